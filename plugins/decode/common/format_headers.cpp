@@ -81,6 +81,7 @@ ImageHeader read_jpeg_header(Bytes file) {
     position += length;
     if (starts_frame(marker)) {
       read_jpeg_frame(ByteReader(segment, Order::kBigEndian), header);
+      header.progressive = (marker & 3U) == 2;
     } else if (marker == kExifSegment && header.orientation == kUpright &&
                as_text(segment).starts_with(kExifPrefix)) {
       header.orientation = exif_orientation(segment);

@@ -66,6 +66,15 @@ ImageHeader inspect_as(const KnownFormat& known, Bytes file) {
 
 }  // namespace
 
+std::optional<Format> format_of_file(Bytes file) {
+  for (const KnownFormat& known : kKnownFormats) {
+    if (known.matches(as_text(file))) {
+      return known.format;
+    }
+  }
+  return std::nullopt;
+}
+
 ImageHeader inspect_image(Bytes file) {
   if (file.empty()) {
     throw Skip("empty file");

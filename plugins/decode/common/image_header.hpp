@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
 #include "decode/common/byte_reader.hpp"
@@ -20,7 +21,11 @@ struct ImageHeader {
   int orientation = kUpright;  // EXIF's numbering, 1 to 8
   bool grey = false;           // known only of JPEG and PNG
   bool rich = false;           // a PNG with transparency, a palette or 16 bits
+  bool progressive = false;    // known only of JPEG
 };
+
+// By the signature alone.
+std::optional<Format> format_of_file(Bytes file);
 
 // Throws Skip for a file that is empty, cut short, too large or of another format.
 ImageHeader inspect_image(Bytes file);
