@@ -72,8 +72,7 @@ fs::path absolute_from(const fs::path& base, const std::string& path) {
 }
 
 fs::path existing_path(const Setting& setting, const fs::path& config_dir) {
-  const auto path =
-      std::get<std::string>(setting.as(typed_spec("path", FUNNEL_PARAM_PATH), config_dir));
+  auto path = std::get<std::string>(setting.as(typed_spec("path", FUNNEL_PARAM_PATH), config_dir));
   if (std::error_code error; !fs::exists(path, error)) {
     setting.reject(error ? "cannot open " + path + ": " + error.message() + "."
                          : path + " does not exist." + did_you_mean_path(path));

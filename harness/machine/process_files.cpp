@@ -15,8 +15,8 @@ std::optional<ProcessStat> read_process_stat(const std::string& folder) {
   enum Field {
     kState,
     kParent,
-    kUser = 11,
-    kSystem,
+    kUserTicks = 11,
+    kSystemTicks,
     kReapedUser,
     kReapedSystem,
     kStart = 19,
@@ -41,7 +41,7 @@ std::optional<ProcessStat> read_process_stat(const std::string& folder) {
   return ProcessStat{.name = stat.substr(open + 1, close - open - 1),
                      .state = fields[kState].front(),
                      .parent = static_cast<int>(number(kParent)),
-                     .cpu_seconds = seconds(kUser) + seconds(kSystem),
+                     .cpu_seconds = seconds(kUserTicks) + seconds(kSystemTicks),
                      .reaped_cpu_seconds = seconds(kReapedUser) + seconds(kReapedSystem),
                      .start_seconds = seconds(kStart),
                      .resident_bytes = number(kPages) * static_cast<std::uint64_t>(getpagesize())};

@@ -14,7 +14,8 @@
     python3-pil python3-lmdb python3-venv pkg-config dpkg-dev chromium
   )
   ARCHIVE_PACKAGES=(patchelf)
-  LINT_PACKAGES=(git clang-format-19 clang-tidy-19 shellcheck)
+  LINT_PACKAGES=(git clang-format-19 clang-tidy-22 shellcheck)
+  SANITIZER_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)
 }
 
 say() {

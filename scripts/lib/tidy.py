@@ -1,6 +1,6 @@
 """Runs clang-tidy on source files. Usage: tidy.py BUILD_DIR JOBS FILE...
 
-Nearly all of its time goes to the standard library's headers, so the files of one folder that are
+Most of its time goes to parsing the libraries' headers, so the files of one folder that are
 compiled alike are first checked as one. If that finds anything, which may only be a clash between
 their private names, they are checked one by one, and that decides.
 """
@@ -14,9 +14,10 @@ from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+# Unlike earlier versions, 22 does not run its checks over system headers.
 # Deprecations are left to GCC, since Clang reports them inside GCC's own std::stable_sort.
 TIDY = [
-    "clang-tidy-19",
+    "clang-tidy-22",
     "--quiet",
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-deprecated-declarations",
@@ -43,7 +44,11 @@ def is_clean_as_one(files: list[Path], flags: Flags) -> bool:
         joined.flush()
         command = [*TIDY, f"--config-file={CONFIG}", joined.name, "--", *flags]
         command += ["-iquote", str(files[0].parent)]
-        return subprocess.run(command, capture_output=True).returncode == 0
+        done = subprocess.run(command, capture_output=True, text=True)
+    if done.returncode != 0:
+        finding = done.stdout.partition("error: ")[2].partition("\n")[0]
+        print(f"Checking {files[0].parent} file by file, which is slow, for: {finding}", flush=True)
+    return done.returncode == 0
 
 
 def is_clean(file: Path, build: Path) -> bool:
