@@ -1,15 +1,15 @@
-# Run by CPack on the staged files. Its own scan would also cover the CUDA modules, and so make the
-# package depend on NVIDIA's, whose libraries the plugins look for at run time.
+# Run by CPack on the staged files. Its own scan would also cover the CUDA and MPI modules, and so
+# make the package depend on libraries that only some users need.
 if(NOT CPACK_GENERATOR STREQUAL "DEB")
   return()
 endif()
 
 set(tree "${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX}")
 file(GLOB binaries "${tree}/bin/*" "${tree}/lib/funnel/*.so" "${tree}/lib/funnel/funnel-*")
-file(GLOB cuda_modules "${tree}/lib/funnel/cuda*/*.so")
+file(GLOB modules "${tree}/lib/funnel/cuda*/*.so" "${tree}/lib/funnel/mpi/*.so")
 
 # The builder's folders mean nothing where the package is installed.
-foreach(file IN LISTS cuda_modules)
+foreach(file IN LISTS modules)
   file(RPATH_REMOVE FILE "${file}")
 endforeach()
 

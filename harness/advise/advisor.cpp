@@ -9,6 +9,7 @@
 #include "advise/gain.hpp"
 #include "advise/ideas.hpp"
 #include "advise/lab.hpp"
+#include "advise/machine_size.hpp"
 #include "advise/sizing.hpp"
 #include "analysis/repeats.hpp"
 #include "render/layout.hpp"
@@ -17,12 +18,6 @@
 namespace funnel::advise {
 
 namespace {
-
-// A trial, with the fixes that it is made of.
-struct Tried {
-  std::vector<Fix> steps;
-  Outcome outcome;
-};
 
 bool helps(const Outcome& outcome) {
   return outcome.measurement && outcome.gain.verdict == "helps";
@@ -130,7 +125,7 @@ class Advisor {
     }
   }
 
-  void size_machine() {
+  void size_machine(const Layout& layout) {
     if (!lab_.baseline_runs().empty()) {
       const Measurement all = joined(lab_.baseline_runs());
       PointResult& point = result_->points[advice_->point];
@@ -139,47 +134,15 @@ class Advisor {
         record(*result_, advice_->point, {&all, 1});
         point.interleaved_with.clear();
       }
+      // A resumed point has none.
+      point.analysis->sample_shape = all.sample_shape;
       advice_->items = lab_.baseline_runs().front().survey;
     }
-    const Analysis& now = *result_->points[advice_->point].analysis;
-    const DatasetInfo info = result_->dataset.info.value_or(DatasetInfo{});
-    Sizing& sizing = advice_->sizing;
-    const auto epoch = [&info](double rate) {
-      return info.items > 0 ? std::optional(static_cast<double>(info.items) / rate) : std::nullopt;
-    };
-    sizing.epoch_seconds = epoch(now.measured.items_per_second);
-    sizing.epoch_seconds_after_fixes =
-        best_ ? epoch(best_->outcome.gain.items_per_second) : std::nullopt;
-    const Limit* gpu = gpu_limit_of(now);
-    if (gpu == nullptr) {
-      return;
-    }
-    sizing.gpu_items_per_second = gpu->items_per_second;
-    sizing.emulated = gpu->emulated;
-    sizing.epoch_seconds_fed = epoch(kFedShare * gpu->items_per_second);
-    Loader loader{&lab_.baseline(), &now, static_cast<double>(info.total_bytes),
-                  3.0 * info.median_width * info.median_height, process_bytes()};
-    loader.crowded = crowded_ ? &*crowded_ : nullptr;
-    loader.storage_bytes_per_second =
-        advice_->sustained ? advice_->sustained->last_bytes_per_second : 0;
-    sizing.now = needs_of(loader, gpu->items_per_second, result_->machine);
     // Where the GPU is fed already, a fix can still make a smaller machine do.
-    if (const std::optional<Tried>& chosen = best_ ? best_ : thriftiest_) {
-      std::ranges::transform(chosen->steps, std::back_inserter(sizing.fix_ids), &Fix::id);
-      const Outcome& fixed = chosen->outcome;
-      // A lock stays as it is unless the work changes.
-      loader.crowded = chosen->steps.front().changes.empty() ? loader.crowded : nullptr;
-      loader.spec = &fixed.spec;
-      loader.analysis = &fixed.analysis;
-      if (fixed.change.data.is_set()) {
-        loader.dataset_bytes = lab_.samples().get(fixed.change.data).whole_bytes;
-        const DatasetInfo sample = fixed.measurement->dataset.value_or(DatasetInfo{});
-        loader.image_bytes = 3.0 * sample.median_width * sample.median_height;
-      }
-      const Limit* faster = gpu_limit_of(fixed.analysis);
-      sizing.after_fixes =
-          needs_of(loader, (faster == nullptr ? gpu : faster)->items_per_second, result_->machine);
-    }
+    const std::optional<Tried>& chosen = best_ ? best_ : thriftiest_;
+    add_sizing(*result_, lab_,
+               {chosen ? &*chosen : nullptr, best_.has_value(), crowded_ ? &*crowded_ : nullptr},
+               layout);
   }
 
   void read_for(double seconds) {
@@ -213,14 +176,6 @@ class Advisor {
       situation.descriptors.push_back(&*catalog_->backend(stage.stage, stage.backend).descriptor);
     }
     return situation;
-  }
-
-  // The first group's processes were all there together, so the baseline's share is by its workers.
-  [[nodiscard]] double process_bytes() const {
-    return lab_.baseline_runs().empty()
-               ? 0
-               : static_cast<double>(lab_.baseline_runs().front().helper_process_bytes) *
-                     lab_.first_baseline_share();
   }
 
   void note_proof(const std::vector<Outcome>& outcomes) {
@@ -369,26 +324,23 @@ std::optional<std::size_t> point_to_advise_on(const Result& result) {
   if (best.empty()) {
     return std::nullopt;
   }
-  return std::ranges::min(best, {}, [&](std::size_t point) {
-    return result.points[point].analysis->measured.items_per_second;
-  });
+  return lowest_rate_among(best, result);
 }
 
-void give_advice(Config config, const PlannedPoint& point, std::size_t index,
-                 std::optional<double> sustained_seconds, Result& result, Supervisor& supervisor,
-                 Catalog& catalog) {
+void give_advice(Config config, const PlannedPoint& point, std::size_t index, const Wishes& wishes,
+                 Result& result, Supervisor& supervisor, Catalog& catalog) {
   config.sweep = point.choices;
   if (result.dataset.path) {
     config.dataset_path = {*result.dataset.path, true, "the dataset"};
   }
   Advisor advisor(config, point, index, result, supervisor, catalog);
   // First, or the trials could spend a burst credit unseen.
-  if (sustained_seconds) {
-    advisor.read_for(*sustained_seconds);
+  if (wishes.sustained_seconds) {
+    advisor.read_for(*wishes.sustained_seconds);
   }
   advisor.try_fixes();
   advisor.combine();
-  advisor.size_machine();
+  advisor.size_machine({wishes.gpus_per_host, wishes.hosts});
 }
 
 }  // namespace funnel::advise

@@ -43,7 +43,7 @@ double cpu_per_item(const Analysis& analysis) {
   return std::max(analysis.cpu_seconds(), cpu_bound ? analysis.measured.cpu_seconds_per_item : 0);
 }
 
-std::string qualifications(const Needs& needs, const Loader& loader) {
+std::string qualifications(const Needs& needs, const Loader& loader, const Layout& layout) {
   const Analysis& analysis = *loader.analysis;
   std::vector<std::string> words;
   if (needs.extrapolated) {
@@ -57,7 +57,16 @@ std::string qualifications(const Needs& needs, const Loader& loader) {
   }
   std::string text = words.empty() ? "" : " (" + join(words, ", ") + ")";
   if (needs.workers > (1.5 * *needs.cores) + 1) {
-    text += fmt::format(", and run {} workers, since they wait", needs.workers);
+    text +=
+        fmt::format(", and run {} workers{}, since they wait", needs.workers / layout.gpus_per_host,
+                    layout.gpus_per_host > 1 ? " a GPU" : "");
+  }
+  if (layout.gpus_per_host * layout.hosts > 1 && needs.reads_per_second > 0) {
+    text += fmt::format(". Until the dataset is cached, {} must serve {}/s in {} reads a second",
+                        layout.hosts > 1 ? "storage that the hosts share" : "the storage",
+                        bytes_text(needs.disk_bytes_per_second * layout.hosts),
+                        with_commas(needs.reads_per_second * layout.hosts));
+    return text;
   }
   if (loader.storage_bytes_per_second > 0 &&
       loader.storage_bytes_per_second < needs.disk_bytes_per_second) {
@@ -95,10 +104,12 @@ const Limit* gpu_limit_of(const Analysis& analysis) {
   return found == analysis.limits.end() || !fed ? nullptr : &*found;
 }
 
-Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine& machine) {
+Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine& machine,
+               const Layout& layout) {
+  const int gpus = layout.gpus_per_host;
   const Analysis& analysis = *loader.analysis;
   const double rate = kFedShare * gpu_items_per_second;
-  const double cores = rate * cpu_per_item(analysis);
+  const double cores = gpus * rate * cpu_per_item(analysis);
   const StageCost& source = analysis.stages.front();
   const double busy_cores = analysis.measured.items_per_second * cpu_per_item(analysis);
   const bool hyperthreads_seen =
@@ -109,17 +120,20 @@ Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine&
   }
   const double doubt = 1 + std::max(0.1, analysis.measured.margin.value_or(0.25));
 
-  Needs needs{.gpu_items_per_second = gpu_items_per_second,
-              .workers = static_cast<int>(std::clamp(std::ceil(rate * loader_seconds), 1.0, 1e6))};
+  Needs needs{
+      .gpu_items_per_second = gpu_items_per_second,
+      .workers = gpus * static_cast<int>(std::clamp(std::ceil(rate * loader_seconds), 1.0, 1e6))};
   needs.vcpus = {cores / doubt, cores * doubt * (hyperthreads_seen ? 1 : kVcpusPerCore)};
-  needs.extrapolated = cores > std::min<double>(machine.usable_cores, analysis.workers() - 1);
+  needs.extrapolated = gpus * layout.hosts > 1 ||
+                       cores > std::min<double>(machine.usable_cores, analysis.workers() - 1);
   if (const auto bytes = source.counters.find(FUNNEL_COUNTER_BYTES);
       source.record.source && bytes != source.counters.end()) {
-    needs.reads_per_second = rate;
-    needs.disk_bytes_per_second = rate * bytes->second;
+    needs.reads_per_second = gpus * rate;
+    needs.disk_bytes_per_second = gpus * rate * bytes->second;
   }
-  needs.working_bytes =
-      working_bytes(loader, std::max<double>(needs.workers, std::ceil(needs.vcpus.high)));
+  const Range each =
+      working_bytes(loader, std::ceil(std::max<double>(needs.workers, needs.vcpus.high) / gpus));
+  needs.working_bytes = {gpus * each.low, gpus * each.high};
   needs.cache_bytes = loader.dataset_bytes / 0.8;
   for (const Analysis* seen : {loader.analysis, loader.crowded}) {
     if (const Limit* lock = seen == nullptr ? nullptr : serial_limit_below(*seen, rate)) {
@@ -134,13 +148,13 @@ Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine&
   constexpr double kOtherBytes = 4e9;
   const bool cached = needs.cache_bytes <= kMostCacheBytes;
   needs.cores = cores;
-  needs.rent_vcpus = rounded_up(needs.vcpus.high + 1);
-  needs.rent_gigabytes =
-      rounded_up((needs.working_bytes.high + kOtherBytes + (cached ? needs.cache_bytes : 0)) / 1e9);
+  needs.rent_vcpus = rounded_up(needs.vcpus.high + gpus);
+  needs.rent_gigabytes = rounded_up(
+      (needs.working_bytes.high + (gpus * kOtherBytes) + (cached ? needs.cache_bytes : 0)) / 1e9);
   needs.summary = fmt::format(
       "rent {} vCPUs and {} GB{}{}", needs.rent_vcpus, needs.rent_gigabytes,
       cached ? "" : ", with storage that reads " + bytes_text(needs.disk_bytes_per_second) + "/s",
-      qualifications(needs, loader));
+      qualifications(needs, loader, layout));
   return needs;
 }
 

@@ -31,7 +31,15 @@ struct Loader {
   double storage_bytes_per_second = 0;
 };
 
-Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine& machine);
+// Each GPU has a process of its own, with such a loader.
+struct Layout {
+  int gpus_per_host = 1;
+  int hosts = 1;
+};
+
+// Those of one host. The rate is one GPU's.
+Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine& machine,
+               const Layout& layout = {});
 
 struct ThreadTrial {
   int threads = 0;

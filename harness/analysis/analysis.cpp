@@ -70,7 +70,8 @@ Analysis analyse(const Measurement& measurement, const Hardware& hardware) {
                     .gpus = measurement.gpus,
                     .sample_shape = measurement.sample_shape};
   analysis.limits = find_limits(analysis.stages, hardware.usable_cores);
-  analysis.predicted = predict(analysis.stages, analysis.limits, hardware.affinity_cpus);
+  analysis.predicted =
+      predict(analysis.stages, analysis.limits, hardware.affinity_cpus, hardware.sharers);
   blame_loader_if_it_queues(analysis.limits, analysis.stages, analysis.predicted);
   analysis.bottleneck = find_bottleneck(analysis.limits, analysis.stages,
                                         costs_by_round(measurement.stages, measurement.rounds));

@@ -17,12 +17,36 @@ struct Hardware {
   double usable_cores = 1;
   // The CPUs that the process may run on, which a quota can leave above usable_cores.
   int affinity_cpus = 1;
+  // The ranks that run on those CPUs.
+  int sharers = 1;
 };
 
 // The source's rate alone in the cache state that the point does not use.
 struct OtherCache {
   std::string cache;
   double items_per_second = 0;
+};
+
+// A rank's rate among the others, against its rate while they sleep.
+struct Efficiency {
+  double one_rank_items_per_second = 0;
+  double share = 1;
+  // The 95% interval.
+  std::optional<double> low;
+  std::optional<double> high;
+  // "cores", "storage", "gpu", "pcie" or "unclear". Empty without a clear loss.
+  std::string cause;
+};
+
+// Of a point that a launcher's ranks ran together.
+struct Scaling {
+  // All ranks at the slowest one's rate, which is what synchronous training gets.
+  Throughput paced;
+  // A rank that is clearly slower than the others.
+  std::optional<std::size_t> straggler;
+  // Whose stages and verdict stand for the point.
+  std::size_t explained_rank = 0;
+  std::optional<Efficiency> efficiency;
 };
 
 struct Analysis {
@@ -39,6 +63,9 @@ struct Analysis {
   std::vector<Warning> warnings;
   // See Measurement. It is not stored.
   std::vector<std::int64_t> sample_shape;
+  // Both are empty in a plain run. See analyse_ranks.
+  std::vector<Analysis> ranks;
+  std::optional<Scaling> scaling;
 
   // False for a stored point that has only a rate. Stages, limits and the bottleneck may then be
   // empty.
@@ -46,6 +73,13 @@ struct Analysis {
   // Positive if the prediction is too high.
   [[nodiscard]] double prediction_error() const {
     return (predicted / measured.items_per_second) - 1;
+  }
+  [[nodiscard]] double rank_count() const {
+    return ranks.empty() ? 1 : static_cast<double>(ranks.size());
+  }
+  // The rate that the limits bound. With a straggler they are its own, and the total may pass them.
+  [[nodiscard]] const Throughput& bounded() const {
+    return scaling && scaling->straggler ? scaling->paced : measured;
   }
   [[nodiscard]] bool emulated() const;
   // Per item, of all the stages alone with their workers.

@@ -108,7 +108,7 @@ std::optional<double> gpu_busy_share(const Analysis& analysis) {
     }
     if (limit.kind != LimitKind::cores && seconds > 0) {
       busiest = std::max(busiest.value_or(0),
-                         analysis.measured.items_per_second * seconds / limit.capacity);
+                         analysis.bounded().items_per_second * seconds / limit.capacity);
     }
   }
   return std::ranges::all_of(analysis.stages, is_on_gpu) ? std::nullopt : busiest;

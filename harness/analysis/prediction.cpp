@@ -17,15 +17,18 @@ BusyWorkers busy_for(int count, double seconds, double cpu) {
   return {count, std::min(cpu, seconds), std::max(0.0, seconds - cpu)};
 }
 
-double rate_beside(const BusyWorkers& busy, const OtherWorkers& all, int cpus) {
+double rate_beside(const BusyWorkers& busy, const OtherWorkers& all, int cpus, int sharers) {
   const bool sleeps = busy.asleep > 0.02 * busy.cpu;
-  return shared_cpu_rate(busy, {all.count - busy.count, all.cpu - busy.cpu}, cpus,
-                         sleeps ? kWakeUpImbalance : 0);
+  return shared_cpu_rate({sharers * busy.count, busy.cpu, busy.asleep},
+                         {sharers * (all.count - busy.count), all.cpu - busy.cpu}, cpus,
+                         sleeps ? kWakeUpImbalance : 0) /
+         sharers;
 }
 
 }  // namespace
 
-double predict(std::span<const StageCost> costs, std::span<const Limit> limits, int cpus) {
+double predict(std::span<const StageCost> costs, std::span<const Limit> limits, int cpus,
+               int sharers) {
   std::map<std::size_t, BusyWorkers> lanes;
   OtherWorkers all;
   for (const StageCost& stage : costs) {
@@ -42,13 +45,14 @@ double predict(std::span<const StageCost> costs, std::span<const Limit> limits, 
 
   double rate = limits.front().items_per_second;
   for (const auto& [index, lane] : lanes) {
-    rate = std::min(rate, rate_beside(lane, all, cpus));
+    rate = std::min(rate, rate_beside(lane, all, cpus, sharers));
   }
   for (const Limit& limit : limits) {
     // Whichever worker holds a lock acts as a lane of one.
     if (limit.resource == "lock") {
       const double cpu = costs[limit.stages.front()].team_cpu;
-      rate = std::min(rate, rate_beside(busy_for(1, 1 / limit.items_per_second, cpu), all, cpus));
+      rate = std::min(
+          rate, rate_beside(busy_for(1, 1 / limit.items_per_second, cpu), all, cpus, sharers));
     }
   }
   return rate;

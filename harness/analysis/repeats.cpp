@@ -26,6 +26,14 @@ Measurement joined(std::span<const Measurement> runs) {
       }
     }
   }
+  for (std::size_t other = 0; other < all.other_ranks.size(); ++other) {
+    std::vector<Measurement> own;
+    own.reserve(runs.size());
+    for (const Measurement& run : runs) {
+      own.push_back(run.other_ranks[other]);
+    }
+    all.other_ranks[other] = joined(own);
+  }
   return all;
 }
 
@@ -41,6 +49,22 @@ Throughput across_runs(Throughput of_all_rounds, std::span<const Throughput> run
   const double margin = student_t(count - 1) * std::sqrt(variance_of(logs) / count);
   of_all_rounds.set_margin(std::max(margin, *of_all_rounds.margin));
   return of_all_rounds;
+}
+
+Throughput pooled_runs(std::span<const Throughput> runs) {
+  const auto count = static_cast<double>(runs.size());
+  Throughput pooled;
+  double logs = 0;
+  double squares = 0;
+  for (const Throughput& run : runs) {
+    logs += std::log(run.items_per_second);
+    squares += std::pow(run.margin.value_or(0), 2);
+    pooled.rounds += run.rounds;
+    pooled.cpu_seconds_per_item += run.cpu_seconds_per_item / count;
+  }
+  pooled.items_per_second = std::exp(logs / count);
+  pooled.set_margin(std::sqrt(squares) / count);
+  return across_runs(pooled, runs);
 }
 
 }  // namespace funnel

@@ -14,4 +14,7 @@ Measurement joined(std::span<const Measurement> runs);
 // Rounds within a run agree better than runs do, so the interval must cover the runs' spread.
 Throughput across_runs(Throughput of_all_rounds, std::span<const Throughput> runs);
 
+// For two runs or more whose rounds are no longer at hand.
+Throughput pooled_runs(std::span<const Throughput> runs);
+
 }  // namespace funnel

@@ -12,27 +12,6 @@ namespace funnel {
 
 namespace {
 
-std::optional<Warning> prediction_missed(const Analysis& analysis) {
-  const double error = analysis.prediction_error();
-  if (std::abs(error) <= 0.1) {
-    return std::nullopt;
-  }
-  constexpr double kRateAtWhichHandOversMatter = 50'000;
-  const char* cause =
-      "Stages may compete for memory bandwidth or a lock, or the machine is busy. Trust the "
-      "measured rate; the slowest stage is less certain.";
-  if (analysis.predicted > kRateAtWhichHandOversMatter) {
-    cause = "At this rate, Funnel's own work between stages is a large part of the time.";
-  } else if (error < 0) {
-    cause =
-        "The machine or the items vary too much for a run this short, so neither figure is "
-        "certain. Raise measure.max_seconds.";
-  }
-  return Warning{"prediction_missed",
-                 fmt::format("The stages alone predict {:.0f}% {} than the pipeline gave. {}",
-                             std::abs(error) * 100, error > 0 ? "more" : "less", cause)};
-}
-
 std::optional<Warning> few_rounds(const Analysis& analysis) {
   if (analysis.measured.rounds >= kRoundsForInterval) {
     return std::nullopt;
@@ -86,9 +65,10 @@ std::optional<Warning> throttled(const Load& load, const Hardware& hardware) {
 
 std::optional<Warning> busy_machine(const Load& load, const Hardware& hardware) {
   // Under a quota, other work has the CPUs beyond it to itself.
-  const double competing = load.other_cores - (hardware.affinity_cpus - hardware.usable_cores);
+  const double usable = hardware.usable_cores * hardware.sharers;
+  const double competing = load.other_cores - (hardware.affinity_cpus - usable);
   const bool stolen = load.steal_cores > 0.05 * hardware.affinity_cpus;
-  if (!stolen && competing <= 0.1 * hardware.usable_cores) {
+  if (!stolen && competing <= 0.1 * usable) {
     return std::nullopt;
   }
   return Warning{"busy_machine",
@@ -110,6 +90,27 @@ std::optional<Warning> serial_stage(const Analysis& analysis) {
 }
 
 }  // namespace
+
+std::optional<Warning> prediction_missed(const Analysis& analysis) {
+  const double error = analysis.prediction_error();
+  if (std::abs(error) <= 0.1) {
+    return std::nullopt;
+  }
+  constexpr double kRateAtWhichHandOversMatter = 50'000;
+  const char* cause =
+      "Stages may compete for memory bandwidth or a lock, or the machine is busy. Trust the "
+      "measured rate; the slowest stage is less certain.";
+  if (analysis.predicted > kRateAtWhichHandOversMatter) {
+    cause = "At this rate, Funnel's own work between stages is a large part of the time.";
+  } else if (error < 0) {
+    cause =
+        "The machine or the items vary too much for a run this short, so neither figure is "
+        "certain. Raise measure.max_seconds.";
+  }
+  return Warning{kPredictionMissed,
+                 fmt::format("The stages alone predict {:.0f}% {} than the pipeline gave. {}",
+                             std::abs(error) * 100, error > 0 ? "more" : "less", cause)};
+}
 
 std::vector<Warning> find_warnings(const Measurement& measurement, const Analysis& analysis,
                                    const Hardware& hardware) {

@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
 add_executable(funnel ${sources})
-foreach(folder advise budget check compare doctor process render report scaffold watch)
+foreach(folder advise budget check compare doctor ranks render report scaffold watch)
   target_link_libraries(funnel PRIVATE funnel_${folder})
 endforeach()
 target_link_libraries(funnel PRIVATE CLI11::CLI11)

@@ -2,6 +2,7 @@
 #include "cli/commands.hpp"
 #include "cli/numbers.hpp"
 #include "cli/sweep.hpp"
+#include "ranks/launcher.hpp"
 #include "render/advice_view.hpp"
 #include "render/summary.hpp"
 
@@ -22,7 +23,14 @@ int advise_command(const RunOptions& options) {
   if (options.sustained) {
     sustained = parsed_number(*options.sustained, "--sustained", 1, 86'400);
   }
-  Sweep sweep(options, true);
+  refuse_several_ranks("advise",
+                       "Run it by itself, with --gpus-per-host and --hosts for the sizing; funnel "
+                       "run measures the ranks");
+  const advise::Wishes wishes{
+      .sustained_seconds = sustained,
+      .gpus_per_host = parsed_count(options.gpus_per_host.value_or("8"), "--gpus-per-host", 1024),
+      .hosts = parsed_count(options.hosts.value_or("1"), "--hosts", 100'000)};
+  Sweep sweep(options, true, nullptr);
   const std::vector<StageSpec>& stages = sweep.plan.points.front().spec.stages;
   if (sustained &&
       (stages.empty() || !stages.front().is_source() || !stages.front().params.contains("cache"))) {
@@ -33,7 +41,7 @@ int advise_command(const RunOptions& options) {
   }
   return sweep.run(advice_or_summary, [&] {
     if (const std::optional<std::size_t> point = advise::point_to_advise_on(sweep.result)) {
-      advise::give_advice(sweep.config, sweep.plan.points[*point], *point, sustained, sweep.result,
+      advise::give_advice(sweep.config, sweep.plan.points[*point], *point, wishes, sweep.result,
                           sweep.supervisor, *sweep.catalog);
     }
   });

@@ -50,6 +50,7 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
   add_text(run, "--budget", options.budget, "SECONDS",
            "Run the likely points, and predict the rest");
   add_text(run, "-o,--output", options.output, "FILE", "The result (default: under results/)");
+  run.add_flag("--resume", options.resume, "Continue the sweep that -o holds");
   run.add_flag("--json", options.json, "Print the result instead of the summary");
   run.footer("With no target, the default pipeline runs on synthetic photos.");
 }
@@ -64,6 +65,9 @@ CLI::App* add_advise(CLI::App& app, RunOptions& options) {
   CLI::App& advise = *app.add_subcommand("advise", "Try fixes, rank them, and size the machine");
   add_sweep_options(advise, options);
   add_text(advise, "--sustained", options.sustained, "SECONDS", "Also read cold for this long");
+  add_text(advise, "--gpus-per-host", options.gpus_per_host, "N",
+           "Extrapolate the sizing to this many (default: 8)");
+  add_text(advise, "--hosts", options.hosts, "N", "And to this many hosts (default: 1)");
   return &advise;
 }
 

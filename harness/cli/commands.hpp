@@ -1,6 +1,7 @@
 // The commands. Each returns the exit status, or throws an Error.
 #pragma once
 
+#include <exception>
 #include <optional>
 #include <string>
 #include <vector>
@@ -19,7 +20,10 @@ struct RunOptions {
   std::optional<std::string> budget;
   // For advise.
   std::optional<std::string> sustained;
+  std::optional<std::string> gpus_per_host;
+  std::optional<std::string> hosts;
   std::optional<std::string> output;
+  bool resume = false;
   bool json = false;
   std::vector<std::string> command;
 };
@@ -110,6 +114,9 @@ int run_command_line(int argc, char** argv);
 
 // The "--" of funnel watch, after which all is the command's; or else the arguments' end.
 char** start_of_watched_command(int argc, char** argv);
+
+// Says what went wrong, and gives the exit status for it.
+int complain_of(const std::exception& error);
 
 // To standard output; throws if that fails.
 void print(const std::string& text);

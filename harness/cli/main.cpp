@@ -27,12 +27,15 @@ int exit_status(ErrorKind kind) {
   }
 }
 
-// On one line, so that editors and grep find the place and the cause together.
-void complain(std::string_view message) {
-  write_all(STDERR_FILENO, "funnel: " + printable(message) + '\n');
-}
-
 }  // namespace
+
+// On one line, so that editors and grep find the place and the cause together.
+int complain_of(const std::exception& error) {
+  const auto* own = dynamic_cast<const Error*>(&error);
+  write_all(STDERR_FILENO,
+            "funnel: " + printable(own == nullptr ? error.what() : own->attributed()) + '\n');
+  return own == nullptr ? 1 : exit_status(own->kind());
+}
 
 void print(const std::string& text) {
   if (!write_all(STDOUT_FILENO, text)) {
@@ -51,11 +54,8 @@ int main(int argc, char** argv) {
   const bool runs_command = funnel::start_of_watched_command(argc, argv) + 1 < argv + argc;
   try {
     return funnel::run_command_line(argc, argv);
-  } catch (const funnel::Error& error) {
-    funnel::complain(error.attributed());
-    return runs_command ? kWatchFailed : funnel::exit_status(error.kind());
   } catch (const std::exception& error) {
-    funnel::complain(error.what());
-    return runs_command ? kWatchFailed : 1;
+    const int status = funnel::complain_of(error);
+    return runs_command ? kWatchFailed : status;
   }
 }

@@ -1,9 +1,58 @@
 #include "cli/commands.hpp"
 #include "cli/sweep.hpp"
+#include "ranks/module.hpp"
 #include "render/summary.hpp"
 
 namespace funnel {
 
-int run_command(const RunOptions& options) { return Sweep(options, false).run(summary); }
+namespace {
+
+int run_as_rank(const RunOptions& options, Team& team) {
+  World& world = team.world();
+  int status = 0;
+  try {
+    status = Sweep(options, false, &team).run(summary);
+  } catch (const RunEnded&) {
+    status = 0;
+  } catch (const Error& error) {
+    // The first rank speaks for all.
+    const bool is_silent = !world.leads() && error.kind() == ErrorKind::interrupted;
+    status = is_silent ? 0 : complain_of(error);
+  } catch (const std::exception& error) {
+    status = complain_of(error);
+  }
+  world.leave(status);
+  return status;
+}
+
+// Null for a plain run, which a single rank falls back on.
+std::unique_ptr<Transport> transport_for(const std::optional<Launch>& launch,
+                                         const RunOptions& options) {
+  if (!launch || options.budget) {
+    return nullptr;
+  }
+  try {
+    return start_mpi(*launch, this_program());
+  } catch (const Error&) {
+    if (launch->size != 1) {
+      throw;
+    }
+    return nullptr;
+  }
+}
+
+}  // namespace
+
+int run_command(const RunOptions& options) {
+  if (options.budget) {
+    refuse_several_ranks("--budget", "Narrow the sweep with a plain run, then measure the ranks");
+  }
+  const std::optional<Launch> launch = launch_in(own_variables());
+  if (std::unique_ptr<Transport> transport = transport_for(launch, options)) {
+    Team team(std::move(transport), launch->launcher);
+    return run_as_rank(options, team);
+  }
+  return Sweep(options, false, nullptr).run(summary);
+}
 
 }  // namespace funnel

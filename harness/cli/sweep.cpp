@@ -1,20 +1,19 @@
 #include "cli/sweep.hpp"
 
-#include <fmt/chrono.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
-#include <ctime>
 
 #include "cli/default_model.hpp"
 #include "cli/numbers.hpp"
+#include "cli/resuming.hpp"
 #include "cli/sweep_runner.hpp"
 #include "config/dataset_path.hpp"
 #include "process/interrupt.hpp"
 #include "render/summary.hpp"
 #include "result/result_json.hpp"
+#include "stored/resumption.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
 
@@ -36,7 +35,7 @@ std::optional<std::string> python_loader(const std::optional<std::string>& targe
                                                                                 : std::nullopt;
 }
 
-Job job_for(const RunOptions& options, const Machine& machine, Inspector& inspector) {
+Job job_for(const RunOptions& options, double usable_cores, Inspector& inspector) {
   Overrides overrides = options.overrides;
   const std::optional<std::string> loader = python_loader(options.target);
   const std::optional<fs::path> target =
@@ -55,10 +54,9 @@ Job job_for(const RunOptions& options, const Machine& machine, Inspector& inspec
     job.config = load_config(fs::exists(*options.target) ? fs::path(*options.target) : *target);
   } else {
     const ModelChoice choice = choose_default_model(overrides, inspector);
-    job = {
-        parse_config(default_config_text(std::nullopt, machine.usable_cores, choice.model, loader),
-                     "default config", fs::current_path()),
-        choice.note, true};
+    job = {parse_config(default_config_text(std::nullopt, usable_cores, choice.model, loader),
+                        "default config", fs::current_path()),
+           choice.note, true};
     if (loader) {
       job.config.pipeline.front().origin.place = *loader;
     }
@@ -76,37 +74,15 @@ Environment environment_of(const Machine& machine) {
           .available_bytes = machine.available_bytes};
 }
 
-fs::path default_output(std::string label) {
-  std::ranges::replace_if(
-      label,
-      [](unsigned char letter) {
-        return std::isalnum(letter) == 0 && letter != '.' && letter != '_';
-      },
-      '-');
-  const std::time_t now = std::time(nullptr);
-  std::tm local{};
-  localtime_r(&now, &local);
-  const std::string stem =
-      fmt::format("results/{}-{:%Y-%m-%dT%H%M%S}", label.substr(0, 100), local);
-  fs::path path = stem + ".json";
-  std::error_code error;
-  for (int copy = 2; fs::exists(path, error); ++copy) {
-    path = fmt::format("{}-{}.json", stem, copy);
-  }
-  return path;
-}
-
-fs::path checked_output(const RunOptions& options, const std::string& label,
-                        const std::optional<std::string>& dataset) {
-  const fs::path output = options.output ? fs::path(*options.output) : default_output(label);
+void refuse_to_overwrite_input(const RunOptions& options,
+                               const std::optional<std::string>& dataset) {
   for (const auto& [input, name] : {std::pair{dataset, "dataset"}, {options.target, "config"}}) {
-    if (std::error_code error;
-        input && !fs::is_directory(output, error) && fs::equivalent(*input, output, error)) {
-      reject(fmt::format("-o {} would overwrite the {}.", output.string(), name));
+    if (std::error_code error; input && options.output &&
+                               !fs::is_directory(*options.output, error) &&
+                               fs::equivalent(*input, *options.output, error)) {
+      reject(fmt::format("-o {} would overwrite the {}.", *options.output, name));
     }
   }
-  require_writable(output);
-  return output;
 }
 
 // The most threads and the smallest batch, unless the command line gave others.
@@ -120,8 +96,28 @@ void keep_one_point(Config& config) {
 
 }  // namespace
 
-Sweep::Sweep(const RunOptions& options, bool one_default_point) : options_(&options) {
+Sweep::Sweep(const RunOptions& options, bool one_default_point, Team* team)
+    : options_(&options), team_(team), measurer_(plan, supervisor, team) {
   catch_interrupts();
+  if (team == nullptr) {
+    plan_job(one_default_point);
+  } else {
+    team->introduce(FUNNEL_VERSION " by " FUNNEL_COMPILER);
+    team->attend(supervisor);
+    team->agree_on_plan([&]() -> Plan& {
+      plan_job(one_default_point);
+      return plan;
+    });
+  }
+  if (team == nullptr || team->world().leads()) {
+    describe_run();
+    refuse_to_overwrite_input(options, plan.dataset_path);
+    output_.emplace(options.output, result.label);
+  }
+}
+
+void Sweep::plan_job(bool one_default_point) {
+  const RunOptions& options = *options_;
   if (options.price) {
     result.price_per_hour = parsed_price(*options.price, "--price");
   }
@@ -132,36 +128,55 @@ Sweep::Sweep(const RunOptions& options, bool one_default_point) : options_(&opti
   if (budget_seconds_ && result.repeat > 1) {
     reject("--budget and --repeat do not go together: find the best point first, then repeat it.");
   }
-  const Machine& machine = result.machine = read_machine();
-  Job job = job_for(options, machine, supervisor);
+  if (options.resume && !options.output) {
+    reject("--resume needs -o, with the result to continue.");
+  }
+  result.machine = read_machine();
+  const Environment environment =
+      team_ == nullptr ? environment_of(result.machine) : team_->planning_environment();
+  Job job = job_for(options, environment.usable_cores, supervisor);
   config = std::move(job.config);
   if (one_default_point && job.is_default) {
     keep_one_point(config);
   }
   catalog.emplace(plugin_folders(config.plugin_path, config.dir, this_program()), supervisor);
-  plan = make_plan(config, environment_of(machine), supervisor, *catalog);
+  plan = make_plan(config, environment, supervisor, *catalog);
+  if (job.note) {
+    plan.warnings.push_back(*job.note);
+  }
   // Planning loaded back ends that will not run.
   supervisor.dismiss();
+}
 
+void Sweep::describe_run() {
+  Machine& machine = result.machine;
   result.version = FUNNEL_VERSION;
   result.compiler = FUNNEL_COMPILER;
-  result.label = options.label.value_or(machine.instance_type.empty() ? machine.hostname
-                                                                      : machine.instance_type);
-  result.command = options.command;
+  result.label = machine.instance_type.empty() ? machine.hostname : machine.instance_type;
+  result.command = options_->command;
   result.config = plan.resolved_config;
   result.context = current_context();
   result.dataset.path = plan.dataset_path;
   result.dataset.synthetic = plan.synthetic.has_value();
   result.run_warnings = plan.warnings;
-  if (job.note) {
-    result.run_warnings.push_back(*job.note);
-  }
   result.planned_points = plan.points.size();
-  output_ = checked_output(options, result.label, plan.dataset_path);
+  if (team_ != nullptr) {
+    result.launcher = team_->launcher();
+    result.ranks = team_->ranks();
+    machine.usable_cores = total_cores(result.ranks);
+    // Files that share a label are pooled, which those of other rank counts must not be.
+    result.label += fmt::format("-x{}", result.ranks.size());
+    if (const std::optional<Warning> warning = binding_warning(result.ranks)) {
+      result.run_warnings.push_back(*warning);
+    }
+  }
+  result.label = options_->label.value_or(result.label);
 }
 
 void Sweep::report(View view) const {
-  print(options_->json ? result_json(result) : view(result, Style::for_descriptor(STDOUT_FILENO)));
+  // mpirun gives a rank a terminal, wherever its own output goes.
+  const Style style = team_ == nullptr ? Style::for_descriptor(STDOUT_FILENO) : Style(false);
+  print(options_->json ? result_json(result) : view(result, style));
   if (const std::string text =
           problems(result, Style::for_descriptor(STDERR_FILENO), !options_->json);
       !text.empty()) {
@@ -170,33 +185,86 @@ void Sweep::report(View view) const {
 }
 
 void Sweep::say_saved() const {
-  write_all(options_->json ? STDERR_FILENO : STDOUT_FILENO,
-            printable(fmt::format("\nSaved {}\n", output_.string())));
+  const std::string path = output_->path().string();
+  write_all(
+      options_->json ? STDERR_FILENO : STDOUT_FILENO,
+      printable(fmt::format(
+          "\nSaved {}\n{}", path,
+          result.complete ? "" : "To continue, add: -o " + shell_word(path) + " --resume\n")));
+}
+
+void Sweep::resume(bool advises) {
+  std::optional<Result> stored = resumable_result(output_->path(), plan, result, measurer_);
+  if (!stored) {
+    return;
+  }
+  if (stored->advice && !advises) {
+    reject(fmt::format("cannot resume {}: funnel advise wrote it, and must continue it.",
+                       output_->path().string()));
+  }
+  // Trials that were stopped start again, since each is measured against the others.
+  if (stored->complete) {
+    result.advice = stored->advice;
+  }
+  result.label = options_->label.value_or(stored->label);
+  result.price_per_hour = result.price_per_hour ? result.price_per_hour : stored->price_per_hour;
+  carry_over(std::move(*stored), result);
+  output_->continue_it();
+}
+
+void Sweep::stop(View view, bool may_save) {
+  const bool saves = may_save && std::ranges::any_of(result.points, &PointResult::was_run);
+  // First, since a launcher may be about to kill this process.
+  if (saves) {
+    output_->save(result);
+  }
+  if (std::ranges::any_of(result.points, &PointResult::was_run)) {
+    report(view);
+  }
+  if (saves) {
+    say_saved();
+  }
 }
 
 int Sweep::run(View view, const std::function<void()>& afterwards) {
-  const auto has_failed = [](const PointResult& point) { return point.failure.has_value(); };
+  measurer_.get_ready(result);
+  if (!output_) {
+    measurer_.follow();
+  }
+  if (options_->resume) {
+    resume(afterwards != nullptr);
+  }
   try {
-    SweepRunner(plan, result, output_, supervisor).run(budget_seconds_);
-    if (afterwards) {
+    SweepRunner(plan, result, *output_, measurer_).run(budget_seconds_);
+    if (afterwards && !result.advice) {
       afterwards();
     }
     result.complete = true;
-    replace_file(output_, result_json(result));
-  } catch (const Error& error) {
-    if (std::ranges::any_of(result.points, &PointResult::was_run)) {
-      report(view);
-      if (error.kind() == ErrorKind::interrupted) {
-        replace_file(output_, result_json(result));
-        say_saved();
-      }
-    }
+    output_->save(result);
+  } catch (const RankLost& lost) {
+    result.run_warnings.push_back(
+        {"rank_lost", std::string("The run ended early: ") + lost.what()});
+    stop(view, true);
     throw;
+  } catch (const Error& error) {
+    const bool interrupted = error.kind() == ErrorKind::interrupted;
+    const std::string silent = interrupted && team_ != nullptr ? team_->world().roll_call() : "";
+    if (!silent.empty()) {
+      result.run_warnings.push_back(
+          {"rank_lost",
+           fmt::format("When the run was stopped, there was no answer from {}.", silent)});
+    }
+    stop(view, interrupted);
+    throw silent.empty() ? error
+                         : Error(error.kind(), "interrupted, with no answer from " + silent);
   }
-  supervisor.dismiss();
+  measurer_.dismiss();
   report(view);
   say_saved();
-  return std::ranges::any_of(result.points, has_failed) ? 1 : 0;
+  return std::ranges::any_of(result.points,
+                             [](const PointResult& point) { return point.failure.has_value(); })
+             ? 1
+             : 0;
 }
 
 }  // namespace funnel

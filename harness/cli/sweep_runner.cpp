@@ -6,12 +6,9 @@
 #include <utility>
 
 #include "budget/search.hpp"
-#include "process/interrupt.hpp"
 #include "render/layout.hpp"
-#include "result/result_json.hpp"
 #include "spec/lanes.hpp"
 #include "util/clock.hpp"
-#include "util/files.hpp"
 #include "util/text.hpp"
 
 namespace funnel {
@@ -34,35 +31,25 @@ PointFailure failure_of(const Error& error) {
   return {error.attributed(), error.stage(), error.kind() == ErrorKind::out_of_memory};
 }
 
-bool uses_gpu(const PlannedPoint& point) {
-  return std::ranges::any_of(point.spec.stages, [](const StageSpec& stage) {
-    const std::uint32_t resource = stage.traits.resource;
-    return (resource == FUNNEL_RESOURCE_GPU || resource == FUNNEL_RESOURCE_PCIE) &&
-           !stage.has(FUNNEL_TRAIT_EMULATED);
-  });
-}
-
 }  // namespace
 
-SweepRunner::SweepRunner(Plan& plan, Result& result, std::filesystem::path output,
-                         Supervisor& supervisor)
+SweepRunner::SweepRunner(const Plan& plan, Result& result, ResultOutput& output, Measurer& measurer)
     : plan_(&plan),
       result_(&result),
-      output_(std::move(output)),
-      supervisor_(&supervisor),
-      runs_(plan_->points.size()),
-      progress_(0, plan_->points.front().spec.environment.measure.max_seconds + kSetUpSeconds) {}
+      output_(&output),
+      measurer_(&measurer),
+      stored_runs_(plan.points.size()),
+      runs_(plan.points.size()),
+      progress_(0, plan.points.front().spec.environment.measure.max_seconds + kSetUpSeconds) {
+  for (std::size_t index = 0; index < result.points.size(); ++index) {
+    if (const PointResult& point = result.points[index]; point.analysis) {
+      stored_runs_[index] = std::max<std::size_t>(point.runs.size(), 1);
+      has_measured_ = true;
+    }
+  }
+}
 
 void SweepRunner::run(std::optional<double> budget_seconds) {
-  if (std::ranges::any_of(plan_->points, uses_gpu)) {
-    prior_gpu_use_.emplace();
-  }
-  if (plan_->synthetic) {
-    make_synthetic_photos();
-  }
-  if (result_->dataset.path) {
-    result_->dataset.storage = storage_under(*result_->dataset.path, system_root());
-  }
   if (budget_seconds) {
     run_within(*budget_seconds);
   } else {
@@ -71,13 +58,18 @@ void SweepRunner::run(std::optional<double> budget_seconds) {
 }
 
 void SweepRunner::run_all() {
-  progress_.add_units(plan_->points.size() * result_->repeat);
-  for (int run = 0; run < result_->repeat; ++run) {
+  const auto repeat = static_cast<std::size_t>(result_->repeat);
+  for (const std::size_t stored : stored_runs_) {
+    progress_.add_units(repeat - std::min(stored, repeat));
+  }
+  for (std::size_t run = 0; run < repeat; ++run) {
     // A new process has a new layout of memory, which is part of what differs between runs.
-    supervisor_->dismiss();
+    measurer_->dismiss();
     for (std::size_t index = 0; index < plan_->points.size(); ++index) {
-      measure_point(index, run);
-      save();
+      if (run >= stored_runs_[index]) {
+        measure_point(index, run);
+        output_->save(*result_);
+      }
     }
   }
   // Repeats have taken the points in turn already.
@@ -95,13 +87,23 @@ void SweepRunner::run_within(double seconds) {
   const double shortest = std::min(usual, 0.2);
   std::vector<const PointSpec*> specs;
   for (const PlannedPoint& planned : plan_->points) {
+    const std::size_t index = specs.size();
     specs.push_back(&planned.spec);
-    result_->points.push_back({.params = planned.params, .workload = planned.workload});
+    if (index == result_->points.size()) {
+      result_->points.push_back({.params = planned.params, .workload = planned.workload});
+    }
+    result_->points[index].failure.reset();
     if (planned.failure) {
-      result_->points.back().failure = failure_of(*planned.failure);
+      result_->points[index].failure = failure_of(*planned.failure);
     }
   }
   Search search(specs, *result_);
+  for (std::size_t index = 0; index < specs.size(); ++index) {
+    // A stored point may have been no more than a probe.
+    if (std::exchange(stored_runs_[index], 0) > 0) {
+      search.learn(index, true);
+    }
+  }
   double set_up = std::min(kSetUpSeconds, usual);
   std::size_t steps = 0;
   const auto step = [&](std::size_t point, double most, bool is_probe) {
@@ -113,9 +115,9 @@ void SweepRunner::run_within(double seconds) {
         static_cast<std::size_t>(std::max(0.0, end - start - usual) / (usual + set_up)));
     ++steps;
     measure_point(point, 0);
-    search.learn(point, is_probe && *most_seconds_ < usual);
-    save();
-    set_up = (set_up + std::max(0.0, wall_seconds() - start - *most_seconds_)) / 2;
+    search.learn(point, is_probe && most_seconds_ < usual);
+    output_->save(*result_);
+    set_up = (set_up + std::max(0.0, wall_seconds() - start - most_seconds_)) / 2;
   };
   const auto left = [&] { return end - wall_seconds() - set_up; };
 
@@ -124,7 +126,7 @@ void SweepRunner::run_within(double seconds) {
        probes = search.probes()) {
     if (steps > 0 && left() < shortest) {
       result_->run_warnings.push_back(
-          {"budget_short",
+          {kBudgetShort,
            fmt::format("The budget ran out with {} still needed to time every stage's settings, so "
                        "some points have no prediction, and the best may be among them.",
                        counted(static_cast<double>(probes.size()), "point"))});
@@ -143,7 +145,8 @@ void SweepRunner::run_within(double seconds) {
 void SweepRunner::settle_close_points(std::optional<double> seconds) {
   std::vector<std::vector<std::size_t>> heats;
   for (const std::vector<Candidate>& workload : workloads_of(*result_)) {
-    if (const std::vector<Candidate> contenders = contenders_of(workload); !contenders.empty()) {
+    if (const std::vector<Candidate> contenders = contenders_of(workload);
+        !contenders.empty() && !is_settled(workload)) {
       progress_.add_units(heats.emplace_back(affordable(contenders)).size());
     }
   }
@@ -154,7 +157,7 @@ void SweepRunner::settle_close_points(std::optional<double> seconds) {
   if (seconds && points > 0) {
     const double usual = plan_->points.front().spec.environment.measure.max_seconds;
     most_seconds_ = (*seconds / static_cast<double>(points)) - std::min(kSetUpSeconds, usual / 4);
-    if (*most_seconds_ < usual / 4) {
+    if (most_seconds_ < usual / 4) {
       result_->run_warnings.push_back({"best_unconfirmed",
                                        "The budget left no time to measure the close points again, "
                                        "together, so drift may have decided the best."});
@@ -163,31 +166,21 @@ void SweepRunner::settle_close_points(std::optional<double> seconds) {
   }
   for (const std::vector<std::size_t>& heat : heats) {
     measure_again(heat);
-    save();
+    output_->save(*result_);
   }
 }
 
-void SweepRunner::make_synthetic_photos() {
-  const SyntheticSpec& photos = *plan_->synthetic;
-  bool making = false;
-  const std::filesystem::path folder =
-      ensure_synthetic_photos(photos, result_->machine.affinity_cpus, [&](int done) {
-        throw_if_interrupted();
-        if (!std::exchange(making, true)) {
-          progress_.start_step("synthetic photos", 0);
-        }
-        progress_.tick(fmt::format("making synthetic photos, {} of {}", done, photos.count));
-      });
-  if (making) {
-    progress_.finish_step("made and cached");
-  }
-  result_->dataset.path = folder.string();
-  for (PlannedPoint& point : plan_->points) {
-    point.spec.environment.dataset_path = folder.string();
-  }
+// By an earlier run, with nothing measured since.
+bool SweepRunner::is_settled(const std::vector<Candidate>& workload) const {
+  return std::ranges::none_of(
+             workload,
+             [this](const Candidate& one) { return measured_now_.contains(one.point); }) &&
+         std::ranges::any_of(workload, [this](const Candidate& one) {
+           return !result_->points[one.point].interleaved_with.empty();
+         });
 }
 
-void SweepRunner::measure_point(std::size_t index, int run) {
+void SweepRunner::measure_point(std::size_t index, std::size_t run) {
   const PlannedPoint& planned = plan_->points[index];
   const std::string which_run =
       result_->repeat > 1 ? fmt::format("run {} of {}", run + 1, result_->repeat) : "";
@@ -200,7 +193,7 @@ void SweepRunner::measure_point(std::size_t index, int run) {
   std::optional<Error> failure = planned.failure;
   try {
     if (!failure) {
-      runs_[index].push_back(measure({index}).front());
+      runs_[index].push_back(measure({index}, run).front());
     }
   } catch (const Error& error) {
     // Input or hardware that is wrong from the start is not one point's problem.
@@ -212,6 +205,7 @@ void SweepRunner::measure_point(std::size_t index, int run) {
     failure = error;
   }
   has_measured_ = true;
+  measured_now_.insert(index);
   if (index == result_->points.size()) {
     result_->points.push_back({.params = planned.params, .workload = planned.workload});
   }
@@ -219,12 +213,14 @@ void SweepRunner::measure_point(std::size_t index, int run) {
   if (failure) {
     point.analysis.reset();
     point.forecast.reset();
+    point.runs.clear();
     point.failure = failure_of(*failure);
     point.failure->message += run > 0 ? " (in " + which_run + ")" : "";
   } else {
-    record(*result_, index, runs_[index]);
+    record(*result_, index, runs_[index], stored_runs_[index]);
+    point.interleaved_with.clear();
   }
-  if (run + 1 == result_->repeat) {
+  if (std::cmp_equal(run + 1, result_->repeat)) {
     runs_[index].clear();
   }
   progress_.finish_step(outcome_text(point));
@@ -240,7 +236,7 @@ void SweepRunner::measure_again(const std::vector<std::size_t>& contenders) {
   progress_.start_step(fmt::format("{} close points again, interleaved", contenders.size()),
                        contenders.size());
   try {
-    const std::vector<Measurement> measurements = measure(contenders);
+    const std::vector<Measurement> measurements = measure(contenders, 0);
     for (std::size_t place = 0; place < contenders.size(); ++place) {
       record(*result_, contenders[place], {&measurements[place], 1});
       std::vector<std::size_t>& others = result_->points[contenders[place]].interleaved_with;
@@ -278,27 +274,15 @@ std::vector<std::size_t> SweepRunner::affordable(const std::vector<Candidate>& c
   return chosen;
 }
 
-std::vector<Measurement> SweepRunner::measure(const std::vector<std::size_t>& points) {
-  std::vector<PointSpec> specs;
-  specs.reserve(points.size());
+std::vector<Measurement> SweepRunner::measure(const std::vector<std::size_t>& points,
+                                              std::size_t run) {
+  std::vector<Assignment> assignments;
+  assignments.reserve(points.size());
   for (const std::size_t point : points) {
-    MeasureSettings& settings = specs.emplace_back(plan_->points[point].spec).environment.measure;
-    settings.max_seconds =
-        std::min(settings.max_seconds, most_seconds_.value_or(settings.max_seconds));
-    settings.seed += runs_[point].size();
+    assignments.push_back({point, run, most_seconds_});
   }
-  std::vector<Measurement> measurements = supervisor_->measure(
-      specs, [this](const std::string& activity) { progress_.tick(activity); });
-  for (Measurement& measurement : measurements) {
-    for (GpuState& gpu : measurement.gpus) {
-      if (prior_gpu_use_) {
-        prior_gpu_use_->add_to(gpu);
-      }
-    }
-  }
-  return measurements;
+  return measurer_->measure(assignments,
+                            [this](const std::string& activity) { progress_.tick(activity); });
 }
-
-void SweepRunner::save() const { replace_file(output_, result_json(*result_)); }
 
 }  // namespace funnel

@@ -1,13 +1,13 @@
-// Measures a plan's points one after the other, saving the result after each.
+// Measures those of a plan's points that the result lacks, saving it after each.
 #pragma once
 
 #include <cstddef>
-#include <filesystem>
+#include <set>
 #include <vector>
 
-#include "gpu/observation.hpp"
+#include "cli/measurer.hpp"
+#include "cli/result_output.hpp"
 #include "plan/plan.hpp"
-#include "process/supervisor.hpp"
 #include "render/progress.hpp"
 #include "result/result.hpp"
 
@@ -15,34 +15,34 @@ namespace funnel {
 
 class SweepRunner {
  public:
-  // It gives the plan's points the path of any synthetic photos.
-  SweepRunner(Plan& plan, Result& result, std::filesystem::path output, Supervisor& supervisor);
+  // The result has no points, or those of an earlier run of the same plan.
+  SweepRunner(const Plan& plan, Result& result, ResultOutput& output, Measurer& measurer);
 
   // Whatever it throws, the result holds the points that were finished.
   void run(std::optional<double> budget_seconds);
 
  private:
-  void make_synthetic_photos();
-  void measure_point(std::size_t index, int run);
+  void measure_point(std::size_t index, std::size_t run);
   void run_all();
   void run_within(double seconds);
   // Without `seconds`, each takes the config's time.
   void settle_close_points(std::optional<double> seconds);
+  [[nodiscard]] bool is_settled(const std::vector<Candidate>& workload) const;
   void measure_again(const std::vector<std::size_t>& contenders);
   [[nodiscard]] std::vector<std::size_t> affordable(const std::vector<Candidate>& contenders) const;
-  std::vector<Measurement> measure(const std::vector<std::size_t>& points);
-  void save() const;
+  std::vector<Measurement> measure(const std::vector<std::size_t>& points, std::size_t run);
 
-  Plan* plan_;
+  const Plan* plan_;
   Result* result_;
-  std::filesystem::path output_;
-  Supervisor* supervisor_;
-  // For each point, until its last run.
+  ResultOutput* output_;
+  Measurer* measurer_;
+  // For each point: how many runs the result had at the start, and those since, until its last.
+  std::vector<std::size_t> stored_runs_;
   std::vector<std::vector<Measurement>> runs_;
+  std::set<std::size_t> measured_now_;
   Progress progress_;
-  std::optional<PriorGpuUse> prior_gpu_use_;
   // In place of the config's time for a point, if it is less.
-  std::optional<double> most_seconds_;
+  double most_seconds_ = Assignment{}.most_seconds;
   bool has_measured_ = false;
 };
 

@@ -11,7 +11,7 @@ double capacity_for(const StageCost& stage, const Analysis& analysis, LimitKind 
   if (kind == LimitKind::cores && cores != analysis.limits.end()) {
     return cores->capacity;
   }
-  return kind == LimitKind::lane ? stage.record.workers : 1;
+  return analysis.rank_count() * (kind == LimitKind::lane ? stage.record.workers : 1);
 }
 
 const StageCost* stage_named(const Analysis& analysis, const std::string& name) {

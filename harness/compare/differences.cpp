@@ -103,6 +103,7 @@ std::vector<Trait> traits_of(const Result& result) {
   };
   std::vector<Trait> traits{
       {"instance", machine.instance_type},
+      {"ranks", result.ranks.empty() ? "" : ranks_text(result)},
       {"cores", cores_text(machine)},
       {"CPU", machine.cpu_model},
       {"memory",
@@ -123,7 +124,10 @@ std::vector<DifferingTrait> differing_traits(std::span<const Side> sides) {
     for (const Trait& trait : traits_of(sides[index].first())) {
       auto known = std::ranges::find(all, trait.name, &DifferingTrait::name);
       if (known == all.end()) {
-        known = all.insert(known, {trait.name, std::vector<std::string>(sides.size(), "unknown")});
+        known = all.insert(
+            known,
+            {trait.name, std::vector<std::string>(
+                             sides.size(), trait.name == "ranks" ? "a plain run" : "unknown")});
       }
       known->values[index] = trait.value;
     }
@@ -147,6 +151,7 @@ bool is_same_machine(const Result& one, const Result& other) {
 bool is_same_kind(const Result& one, const Result& other) {
   return one.machine.cpu_model == other.machine.cpu_model &&
          one.machine.instance_type == other.machine.instance_type &&
+         one.ranks.size() == other.ranks.size() &&
          one.machine.usable_cores == other.machine.usable_cores && one.compiler == other.compiler;
 }
 

@@ -8,7 +8,6 @@
 #include <set>
 
 #include "analysis/repeats.hpp"
-#include "analysis/statistics.hpp"
 #include "compare/differences.hpp"
 #include "compare/settings.hpp"
 #include "util/error.hpp"
@@ -51,20 +50,8 @@ Params matched_by(Params params, const std::set<std::string>& swept, const Param
 }
 
 Throughput pooled_rate(const PooledPoint& point) {
-  if (point.sources.size() == 1) {
-    return point.sources.front()->analysis->measured;
-  }
-  Throughput pooled;
-  std::vector<double> logs;
-  double squares = 0;
-  for (const Throughput& run : point.runs) {
-    logs.push_back(std::log(run.items_per_second));
-    squares += std::pow(run.margin.value_or(0), 2);
-    pooled.rounds += run.rounds;
-  }
-  pooled.items_per_second = std::exp(mean_of(logs));
-  pooled.set_margin(std::sqrt(squares) / static_cast<double>(logs.size()));
-  return across_runs(pooled, point.runs);
+  return point.sources.size() == 1 ? point.sources.front()->analysis->measured
+                                   : pooled_runs(point.runs);
 }
 
 void pool_points(Side& side, const SweptKeys& keys) {
@@ -127,6 +114,10 @@ void add_file(Side& side, StoredResult file) {
         found.push_back({"", fmt::format("They differ in {}: {} in {}, and {} in {}.", trait.name,
                                          trait.value, first.file, other->value, file.file)});
       }
+    }
+    if (first.result.ranks.empty() != file.result.ranks.empty()) {
+      found.push_back(
+          {"", fmt::format("Only one of {} and {} is of ranks.", first.file, file.file)});
     }
     for (const Warning& difference : found) {
       side.notes.push_back({"pool_mixed", fmt::format("The files pooled as {} are not alike. {}",

@@ -192,13 +192,16 @@ void Alone::run_lane(Worker& worker, std::uint64_t position, std::uint64_t index
 }
 
 Tally Alone::time_team(std::size_t stage, WindowSize size, std::uint64_t position,
-                       std::uint32_t cache) {
+                       std::uint32_t cache, Peers* peers) {
   const std::size_t lane = rig_->lane_of(stage);
   const LaneSpec& spec = rig_->lane(lane);
   rig_->before_slice(stage, spec.workers,
                      {position, size.ramp + size.counted + spec.workers, cache});
 
-  Window window(size);
+  if (peers != nullptr) {
+    peers->meet();
+  }
+  Window window(size, peers);
   std::atomic<std::uint64_t> next = 0;
   std::atomic<bool> failed = false;
   std::mutex mutex;
@@ -235,8 +238,11 @@ Tally Alone::time_team(std::size_t stage, WindowSize size, std::uint64_t positio
   // Libraries' own threads, where the stage has not reported them.
   total.cpu += std::max(0.0, process_cpu_seconds() - cpu_before - workers_cpu - reported_cpu);
   total.window_items =
-      static_cast<double>(size.counted) * (spec.batch ? rig_->spec().environment.batch_size : 1);
+      window.completions() * (spec.batch ? rig_->spec().environment.batch_size : 1);
   total.window_seconds = window.seconds() * total.wall / (total.wall + untimed_seconds);
+  if (peers != nullptr) {
+    peers->wait();
+  }
   return total;
 }
 

@@ -38,7 +38,7 @@ class Alone {
   // All the lane's workers run one stage, on what the two functions above recorded. Time the last
   // stage first: a stage's calls overwrite the views that the next one reads.
   Tally time_team(std::size_t stage, WindowSize size, std::uint64_t position,
-                  std::uint32_t cache = FUNNEL_CACHE_UNSPECIFIED);
+                  std::uint32_t cache = FUNNEL_CACHE_UNSPECIFIED, Peers* peers = nullptr);
 
   // Frees the recordings.
   void forget();

@@ -31,7 +31,7 @@ double seconds_for(const Body& body) {
 
 }  // namespace
 
-Experiment::Experiment(const PointSpec& spec) : rig_(spec), alone_(rig_) {
+Experiment::Experiment(const PointSpec& spec, Peers* peers) : rig_(spec), alone_(rig_) {
   const std::span<const Packet> examples = alone_.probe();
   if (const std::optional<CollateSettings> settings = open_for_batches(rig_, examples)) {
     collator_.emplace(*settings, examples);
@@ -48,6 +48,7 @@ Experiment::Experiment(const PointSpec& spec) : rig_(spec), alone_(rig_) {
   batch_stage_seconds_ = 0;
   // Some facts are known only once a stage has run.
   records_ = stage_records();
+  peers_ = peers;
 }
 
 void Experiment::finish_recording() {
@@ -66,10 +67,44 @@ void Experiment::run_round() {
   const double rate =
       rounds_.empty() ? find_limits(costs, spec.environment.usable_cores).front().items_per_second
                       : measured_throughput(rounds_).items_per_second;
-  const Extras extras{.batch_stages = batch_stage_seconds_ <= 0.2 * seconds_,
-                      .other_cache = other_cache_window()};
-  seconds_ += seconds_for([&] { rounds_.push_back(run(plan_round(spec, costs, rate), extras)); });
+  const Extras extras = choose_extras();
+  seconds_ += seconds_for([&] {
+    const SlicePlan plan = plan_round(spec, costs, rate);
+    Round round = run(plan, extras);
+    round.lone = take_lone_turn(plan.pipeline);
+    rounds_.push_back(std::move(round));
+  });
   rounds_.back().elapsed_seconds = seconds_;
+}
+
+Experiment::Extras Experiment::choose_extras() {
+  constexpr std::uint8_t kBatchStages = 1;
+  constexpr std::uint8_t kNoOtherCache = 2;
+  const std::optional<WindowSize> other_cache = other_cache_window();
+  std::uint8_t votes = (batch_stage_seconds_ <= 0.2 * seconds_ ? kBatchStages : 0) |
+                       (other_cache ? 0 : kNoOtherCache);
+  votes = peers_ == nullptr ? votes : peers_->meet(votes);
+  Extras extras{.batch_stages = (votes & kBatchStages) != 0};
+  if ((votes & kNoOtherCache) == 0) {
+    extras.other_cache = other_cache;
+  }
+  return extras;
+}
+
+void Experiment::meet() {
+  if (peers_ != nullptr) {
+    peers_->meet();
+  }
+}
+
+// The others go on to the next meeting, and sleep there.
+PipelineRound Experiment::take_lone_turn(const PipelineSlice& slice) {
+  const Environment& environment = rig_.spec().environment;
+  const auto ranks = static_cast<std::uint64_t>(environment.share.ranks);
+  meet();
+  const std::uint64_t turn = shuffled(rounds_.size() % ranks, ranks, environment.measure.seed);
+  return ranks > 1 && std::cmp_equal(turn, environment.share.rank) ? pipeline_->run_lone(slice)
+                                                                   : PipelineRound{};
 }
 
 Round Experiment::run(const SlicePlan& plan, const Extras& extras) {
@@ -96,12 +131,15 @@ Round Experiment::run(const SlicePlan& plan, const Extras& extras) {
     });
   }
   add("solo/samples", nullptr, [&] {
+    meet();
     const std::uint64_t position = position_for(plan.solo_items + plan.recorded_items);
     alone_.time_sample_stages(position, plan.solo_items, plan.recorded_items, solo);
   });
   if (extras.batch_stages) {
-    add("solo/batches", &batch_stage_seconds_,
-        [&] { alone_.time_batch_stages(plan.solo_batches, solo); });
+    add("solo/batches", &batch_stage_seconds_, [&] {
+      meet();
+      alone_.time_batch_stages(plan.solo_batches, solo);
+    });
   }
   for (std::size_t stage = spec.stages.size(); stage-- > 0;) {
     const StageSpec& timed = spec.stages[stage];
@@ -115,7 +153,7 @@ Round Experiment::run(const SlicePlan& plan, const Extras& extras) {
   slices.push_back({"pipeline", [&] {
                       alone_.forget();
                       const double before = reference_speed();
-                      round.pipeline = pipeline_->run(plan.pipeline);
+                      round.pipeline = pipeline_->run(plan.pipeline, peers_);
                       round.reference_seconds = 2 / (before + reference_speed());
                       return round.pipeline.seconds;
                     }});
@@ -132,7 +170,7 @@ Round Experiment::run(const SlicePlan& plan, const Extras& extras) {
 
 Tally Experiment::time_team(std::size_t stage, WindowSize size, std::uint32_t cache) {
   const std::uint64_t most = size.ramp + size.counted + rig_.spec().stages[stage].workers;
-  return alone_.time_team(stage, size, position_for(stage == 0 ? most : 0), cache);
+  return alone_.time_team(stage, size, position_for(stage == 0 ? most : 0), cache, peers_);
 }
 
 // On the loader's own threads, since the cores of a virtual machine change speed one by one.

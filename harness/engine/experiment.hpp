@@ -16,8 +16,8 @@ namespace funnel {
 
 class Experiment {
  public:
-  // Sets up and warms up.
-  explicit Experiment(const PointSpec& spec);
+  // Sets up and warms up, without the peers. They are null in a plain run.
+  Experiment(const PointSpec& spec, Peers* peers);
 
   // Times each stage alone and then the pipeline, on the same items.
   void run_round();
@@ -39,7 +39,10 @@ class Experiment {
 
   // For a stage that is replayed.
   void finish_recording();
+  Extras choose_extras();
   Round run(const SlicePlan& plan, const Extras& extras);
+  void meet();
+  PipelineRound take_lone_turn(const PipelineSlice& slice);
   Tally time_team(std::size_t stage, WindowSize size, std::uint32_t cache);
   // Pieces of the reference work a second.
   double reference_speed();
@@ -55,6 +58,7 @@ class Experiment {
   Alone alone_;
   std::optional<Pipeline> pipeline_;
 
+  Peers* peers_ = nullptr;
   std::vector<StageRecord> records_;
   Round warm_up_;
   std::vector<Round> rounds_;

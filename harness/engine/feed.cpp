@@ -43,6 +43,13 @@ std::uint64_t shuffled(std::uint64_t index, std::uint64_t count, std::uint64_t s
   return index;
 }
 
+Feed::Feed(std::uint64_t items, std::uint64_t seed, const Share& share)
+    : count_((items + share.ranks - 1 - share.rank) / share.ranks),
+      seed_(seed),
+      dataset_items_(items),
+      rank_(share.rank),
+      ranks_(share.ranks) {}
+
 Feed::Feed(const funnel_buffer& format, const Environment& environment)
     : count_(kGeneratedItems), seed_(environment.measure.seed), generated_(kGeneratedItems) {
   std::uint64_t index = 0;
@@ -65,14 +72,15 @@ Feed::Feed(const funnel_buffer& format, const Environment& environment)
 }
 
 std::uint64_t Feed::id_at(std::uint64_t position) const {
-  return generated_.empty() ? shuffled(position % count_, count_, seed_) : position;
+  return generated_.empty() ? shuffled((position % count_ * ranks_) + rank_, dataset_items_, seed_)
+                            : position;
 }
 
 void Feed::fill(Packet& packet, std::uint64_t position) const {
   packet.resize(1);
   packet.ids[0] = id_at(position);
   packet.labels[0] = -1;
-  packet.seeds[0] = mix(seed_, position);
+  packet.seeds[0] = mix(seed_, (position * ranks_) + rank_);
   packet.buffer = generated_.empty() ? no_data() : generated_[position % count_].buffer;
   packet.source = &heap_memory();
   packet.block = nullptr;

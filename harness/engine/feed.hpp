@@ -14,8 +14,9 @@ std::uint64_t shuffled(std::uint64_t index, std::uint64_t count, std::uint64_t s
 
 class Feed {
  public:
-  // Indexes into a source. The order repeats, so any `count` items in a row are distinct.
-  Feed(std::uint64_t count, std::uint64_t seed) : count_(count), seed_(seed) {}
+  // Indexes into a source. The order repeats, so any count() items in a row are distinct. Ranks
+  // that have the same seed take its items in turn.
+  Feed(std::uint64_t items, std::uint64_t seed, const Share& share = {});
   // Generated data of this format, for a pipeline without a source.
   Feed(const funnel_buffer& format, const Environment& environment);
 
@@ -33,6 +34,9 @@ class Feed {
 
   std::uint64_t count_;
   std::uint64_t seed_;
+  std::uint64_t dataset_items_ = 0;
+  std::uint64_t rank_ = 0;
+  std::uint64_t ranks_ = 1;
   std::vector<Generated> generated_;
 };
 

@@ -25,7 +25,8 @@ class LoadMeter {
     const auto throttled = static_cast<double>(now.throttled_periods - start_.throttled_periods);
     return {.steal_cores = (now.steal_seconds - start_.steal_seconds) / seconds,
             .other_cores = std::max(0.0, now.busy_seconds - start_.busy_seconds - own) / seconds,
-            .throttled_share = periods > 0 ? throttled / periods : 0};
+            .throttled_share = periods > 0 ? throttled / periods : 0,
+            .own_cores = own / seconds};
   }
 
  private:
@@ -49,13 +50,20 @@ double cpu_in_slices(const Measurement& measurement) {
 
 }  // namespace
 
-std::vector<Measurement> measure(std::span<const PointSpec> points) {
+std::vector<Measurement> measure(std::span<const PointSpec> points, Peers* peers) {
   const Environment& environment = points.front().environment;
   if (environment.available_bytes > 0) {
     limit_memory(environment.available_bytes / 10 * 9);
   }
-  std::deque<Experiment> experiments(points.begin(), points.end());
+  std::deque<Experiment> experiments;
+  for (const PointSpec& point : points) {
+    experiments.emplace_back(point, peers);
+  }
   show_progress("");
+  const auto agree = [peers](std::uint8_t votes) {
+    return peers == nullptr ? votes : peers->meet(votes);
+  };
+  agree(0);
 
   const LoadMeter meter;
   double now = wall_seconds();
@@ -73,7 +81,10 @@ std::vector<Measurement> measure(std::span<const PointSpec> points) {
     now = wall_seconds();
     const bool time_is_up =
         now + (now - start) > deadline && rounds >= environment.measure.least_rounds;
-    if (time_is_up || std::ranges::all_of(experiments, &Experiment::is_precise)) {
+    constexpr std::uint8_t kTimeIsUp = 1;
+    constexpr std::uint8_t kImprecise = 2;
+    const bool precise = std::ranges::all_of(experiments, &Experiment::is_precise);
+    if (agree((time_is_up ? kTimeIsUp : 0) | (precise ? 0 : kImprecise)) != kImprecise) {
       break;
     }
   }

@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "engine/peers.hpp"
 #include "spec/measurement.hpp"
 #include "spec/point_spec.hpp"
 
@@ -10,6 +11,6 @@ namespace funnel {
 
 // Measures the points in turn, a round of each at a time, so that drift affects them alike. It
 // stops when all are precise or their time is up.
-std::vector<Measurement> measure(std::span<const PointSpec> points);
+std::vector<Measurement> measure(std::span<const PointSpec> points, Peers* peers = nullptr);
 
 }  // namespace funnel

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/gathering.hpp"
+#include "engine/stopwatch.hpp"
 #include "spec/lanes.hpp"
 #include "util/clock.hpp"
 
@@ -15,6 +16,9 @@ Pipeline::Totals& Pipeline::Totals::operator+=(const Totals& other) {
   idle_seconds += other.idle_seconds;
   hook_seconds += other.hook_seconds;
   reported_cpu_seconds += other.reported_cpu_seconds;
+  run_queue_seconds += other.run_queue_seconds;
+  source_seconds += other.source_seconds;
+  source_items += other.source_items;
   for (const auto& [device, busy] : other.device_seconds) {
     device_seconds[device] += busy;
   }
@@ -25,6 +29,7 @@ Pipeline::Pipeline(Rig& rig, Collator* collator)
     : rig_(&rig),
       collator_(collator),
       direct_(collator != nullptr && writes_into_batch(rig, collator->settings())),
+      has_other_ranks_(rig.spec().environment.share.ranks > 1),
       queues_(rig.spec().lanes.size()),
       progress_(rig.worker_count()),
       lane_totals_(rig.spec().lanes.size()) {
@@ -38,7 +43,24 @@ Pipeline::Pipeline(Rig& rig, Collator* collator)
   });
 }
 
-PipelineRound Pipeline::run(const PipelineSlice& slice) {
+PipelineRound Pipeline::run_lone(const PipelineSlice& slice) {
+  // Until a batch lane has been seen at work alone, what it needed among the others bounds it.
+  const std::vector<Totals> together = lane_totals_;
+  lone_totals_.resize(together.size());
+  std::swap(lane_totals_, lone_totals_);
+  PipelineRound round = run(slice);
+  lone_totals_ = lane_totals_;
+  for (std::size_t lane = 0; lane < together.size(); ++lane) {
+    if (lane_totals_[lane].items == 0) {
+      lane_totals_[lane] = together[lane];
+    }
+  }
+  round.seconds = std::max(round.seconds, round.items * least_seconds_per_item(slice.lane));
+  lane_totals_ = together;
+  return round;
+}
+
+PipelineRound Pipeline::run(const PipelineSlice& slice, Peers* peers) {
   const PointSpec& spec = rig_->spec();
   const std::uint64_t unit = rig_->lane(slice.lane).batch ? spec.environment.batch_size : 1;
   const std::uint64_t expected = (slice.window.ramp + slice.window.counted) * unit;
@@ -50,7 +72,12 @@ PipelineRound Pipeline::run(const PipelineSlice& slice) {
   // A skipped item would keep the parts that it had earned.
   const PipelineSlice by_lane{slice.lane, slice.window};
   slice_ = rig_->skips().items().empty() ? &slice : &by_lane;
-  window_.emplace(slice.window);
+  peers_ = peers;
+  has_arrived_ = false;
+  if (peers != nullptr) {
+    peers->meet();
+  }
+  window_.emplace(slice.window, peers);
   clock_window_.reset();
   if (slice.times) {
     clock_window_.emplace(*slice.times, wall_seconds());
@@ -69,6 +96,9 @@ PipelineRound Pipeline::run(const PipelineSlice& slice) {
   const double seconds = clock_window_ ? clock_window_->seconds() : window_->seconds();
   PipelineRound round{.items = completions * static_cast<double>(unit),
                       .cpu_seconds = process_cpu_seconds() - cpu_before};
+  if (peers != nullptr) {
+    peers->wait();
+  }
 
   std::vector<Totals> lanes(spec.lanes.size());
   auto progress = progress_.begin();
@@ -79,7 +109,10 @@ PipelineRound Pipeline::run(const PipelineSlice& slice) {
     }
     lane_totals_[lane] += lanes[lane];
     reported_cpu_seconds += lanes[lane].reported_cpu_seconds;
+    round.run_queue_seconds += lanes[lane].run_queue_seconds;
   }
+  round.source_seconds = lanes.front().source_seconds;
+  round.source_items = lanes.front().source_items;
   round.cpu_seconds = std::max(round.cpu_seconds, reported_cpu_seconds);
   round.cpu_items = std::max(lanes[slice.lane].items, round.items);
   round.seconds = seconds * (rig_->readers_collide() ? 1 : 1 - untimed_share(lanes));
@@ -136,6 +169,10 @@ void Pipeline::work(Worker& worker) {
   for (const auto& instance : worker.instances) {
     instance->reported().clear();
   }
+  std::optional<Stopwatch> stopwatch;
+  if (has_other_ranks_) {
+    stopwatch.emplace();
+  }
   const double start = wall_seconds();
   if (counts) {
     window_->start();
@@ -155,6 +192,7 @@ void Pipeline::work(Worker& worker) {
 
   progress.totals.seconds = wall_seconds() - start;
   progress.totals.idle_seconds = progress.waiter.idle_seconds;
+  progress.totals.run_queue_seconds = stopwatch ? stopwatch->elapsed().run_queue : 0;
   for (const auto& instance : worker.instances) {
     const StageSpec& stage = instance->stage().spec();
     progress.totals.reported_cpu_seconds += instance->reported().cpu_seconds;
@@ -206,8 +244,15 @@ bool Pipeline::run_stages(Worker& worker, Progress& progress) {
       passed = instance.before_item(packet, progress.call_flags);
       progress.totals.hook_seconds += wall_seconds() - start;
     }
-    if (!passed || !instance.process(packet, progress.call_flags, scratch,
-                                     into_batch ? &progress.slot->buffer : nullptr)) {
+    const bool times_source = has_other_ranks_ && worker.lane == 0 && progress.next_stage == 0;
+    const double called = times_source ? wall_seconds() : 0;
+    passed = passed && instance.process(packet, progress.call_flags, scratch,
+                                        into_batch ? &progress.slot->buffer : nullptr);
+    if (times_source) {
+      progress.totals.source_seconds += wall_seconds() - called;
+      ++progress.totals.source_items;
+    }
+    if (!passed) {
       if (progress.slot) {
         collator_->cancel(*std::exchange(progress.slot, std::nullopt));
       }
@@ -252,9 +297,17 @@ bool Pipeline::reserve_slot(Progress& progress) {
 
 void Pipeline::count(std::uint64_t parts) {
   if (parts > 0 &&
-      (clock_window_ ? clock_window_->count(parts, wall_seconds()) : window_->count(parts))) {
+      (clock_window_ ? clock_window_->count(parts, wall_seconds()) && may_stop_by_the_clock()
+                     : window_->count(parts))) {
     pause();
   }
+}
+
+bool Pipeline::may_stop_by_the_clock() {
+  if (peers_ != nullptr && !has_arrived_.exchange(true)) {
+    peers_->arrive(0);
+  }
+  return peers_ == nullptr || peers_->have_all_arrived();
 }
 
 void Pipeline::pause() {

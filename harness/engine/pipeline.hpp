@@ -37,7 +37,10 @@ class Pipeline {
   // collator is null if samples are not gathered.
   Pipeline(Rig& rig, Collator* collator);
 
-  PipelineRound run(const PipelineSlice& slice);
+  // With peers, it starts and stops together with them.
+  PipelineRound run(const PipelineSlice& slice, Peers* peers = nullptr);
+  // While they sleep. It leaves no trace in the figures of other slices.
+  PipelineRound run_lone(const PipelineSlice& slice);
 
   // The position in the feed of the next item.
   [[nodiscard]] std::uint64_t position() const { return position_; }
@@ -51,6 +54,9 @@ class Pipeline {
     double idle_seconds = 0;
     double hook_seconds = 0;
     double reported_cpu_seconds = 0;
+    double run_queue_seconds = 0;
+    double source_seconds = 0;
+    double source_items = 0;
     DeviceSeconds device_seconds;
 
     Totals& operator+=(const Totals& other);
@@ -70,6 +76,7 @@ class Pipeline {
 
   void work(Worker& worker);
   void count(std::uint64_t parts);
+  bool may_stop_by_the_clock();
   // These three return false if the pipeline pauses first.
   bool take(const Worker& worker, Progress& progress);
   bool run_stages(Worker& worker, Progress& progress);
@@ -84,12 +91,16 @@ class Pipeline {
   Rig* rig_;
   Collator* collator_;
   bool direct_;
+  bool has_other_ranks_;
   // The queue in front of each lane, where that is not the feed or the collator.
   std::vector<std::unique_ptr<PacketQueue>> queues_;
   std::vector<Progress> progress_;
   std::vector<Totals> lane_totals_;
+  std::vector<Totals> lone_totals_;
   // Of the running slice.
   const PipelineSlice* slice_ = nullptr;
+  Peers* peers_ = nullptr;
+  std::atomic<bool> has_arrived_ = false;
   std::optional<Window> window_;
   std::optional<ClockWindow> clock_window_;
   alignas(64) std::atomic<std::uint64_t> position_ = 0;

@@ -36,9 +36,16 @@ Rig::Rig(PointSpec spec)
     size_process_pools(spec_.stages);
     open_lanes(0, sample_lanes_);
     if (dataset_) {
+      const Share& share = spec_.environment.share;
+      if (std::cmp_less(dataset_->items, share.ranks)) {
+        reject(fmt::format("the dataset has fewer items ({}) than there are ranks ({}).",
+                           dataset_->items, share.ranks));
+      }
       // An earlier point, or run, must not have warmed the items of this one.
-      feed_.emplace(dataset_->items, dataset_->cache_is_unmanaged ? std::random_device()()
-                                                                  : spec_.environment.measure.seed);
+      const std::uint64_t fresh_seed = share.ranks > 1 ? share.fresh_seed : std::random_device()();
+      feed_.emplace(dataset_->items,
+                    dataset_->cache_is_unmanaged ? fresh_seed : spec_.environment.measure.seed,
+                    share);
     } else {
       feed_.emplace(spec_.stages.front().input, spec_.environment);
     }

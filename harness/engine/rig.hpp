@@ -49,7 +49,7 @@ class Rig {
   // With few items, a source's workers wait in before_item for their turn at one. That time cannot
   // be left out, or one reader's work would count as many readers'.
   [[nodiscard]] bool readers_collide() const {
-    return dataset_ && dataset_->is_small_for(lane(0).workers);
+    return dataset_ && DatasetInfo{.items = feed_->count()}.is_small_for(lane(0).workers);
   }
   // Whether an instance of a replayed stage has yet to make real calls.
   [[nodiscard]] bool is_recording() const;

@@ -26,8 +26,8 @@ std::uint64_t at_least_one(double count) {
 }
 
 // Workers in step finish in bursts, and a window must hold whole bursts.
-std::uint64_t whole_bursts(double count, std::uint64_t burst) {
-  return at_least_one(count / static_cast<double>(burst)) * burst;
+WindowSize window_of(std::uint64_t ramp, double count, std::uint64_t burst) {
+  return {ramp, at_least_one(count / static_cast<double>(burst)) * burst, burst};
 }
 
 double round_seconds(const PointSpec& point) {
@@ -99,9 +99,8 @@ PipelineSlice pipeline_slice(const PointSpec& point, std::span<const StageCost> 
   if (!outlook.slowest.batch && !batches_compete) {
     const double items = std::max(seconds * rate, static_cast<double>(items_in_flight(point)));
     return {sample_lane_count(point) - 1,
-            {at_least_one(ramp), whole_bursts(items, outlook.slowest.workers)},
-            weights_of(outlook.tightest, costs),
-            times_for(1)};
+            window_of(at_least_one(ramp), items, outlook.slowest.workers),
+            weights_of(outlook.tightest, costs), times_for(1)};
   }
   const std::size_t lane = outlook.slowest.batch ? outlook.slowest.lane : point.lanes.size() - 1;
   const int workers = point.lanes[lane].workers;
@@ -119,8 +118,8 @@ PipelineSlice pipeline_slice(const PointSpec& point, std::span<const StageCost> 
   const bool needs_ramp = !outlook.slowest.batch || outlook.tightest.kind != LimitKind::lane ||
                           period > 0 || batch_size / rate < long_batch_seconds;
   return {lane,
-          {needs_ramp ? static_cast<std::uint64_t>(ramp / batch_size) + workers : 0,
-           whole_bursts(seconds * rate / batch_size, workers)},
+          window_of(needs_ramp ? static_cast<std::uint64_t>(ramp / batch_size) + workers : 0,
+                    seconds * rate / batch_size, workers),
           {},
           times_for(batch_size)};
 }
@@ -129,7 +128,7 @@ PipelineSlice pipeline_slice(const PointSpec& point, std::span<const StageCost> 
 
 WindowSize team_window(int workers, double calls_per_second, double seconds) {
   const double calls = std::max(seconds, kShortestTeamSeconds) * calls_per_second;
-  return {static_cast<std::uint64_t>(workers), whole_bursts(calls - (1.5 * workers), workers)};
+  return window_of(workers, calls - (1.5 * workers), workers);
 }
 
 SlicePlan plan_warm_up(const PointSpec& point) {

@@ -2,7 +2,9 @@
 
 #include <atomic>
 #include <cstdint>
+#include <mutex>
 
+#include "engine/peers.hpp"
 #include "util/clock.hpp"
 
 namespace funnel {
@@ -11,6 +13,8 @@ namespace funnel {
 struct WindowSize {
   std::uint64_t ramp = 0;
   std::uint64_t counted = 1;
+  // Workers in step finish this many at once.
+  std::uint64_t burst = 1;
 };
 
 // Times a run of completions from one completion to another. Both ends catch the other workers
@@ -20,8 +24,13 @@ class Window {
   // A completion may be counted in parts, which add up to this.
   static constexpr std::uint64_t kWhole = 1024;
 
-  explicit Window(WindowSize size)
-      : opens_at_(size.ramp * kWhole), closes_at_((size.ramp + size.counted) * kWhole) {}
+  // With peers, it arrives at a meeting once it is full, and stays open until they all have. No
+  // rank is then timed after another has stopped.
+  explicit Window(WindowSize size, Peers* peers = nullptr)
+      : opens_at_(size.ramp * kWhole),
+        closes_at_((size.ramp + size.counted) * kWhole),
+        step_(size.burst * (1 + (size.counted / size.burst / kStepsInWindow)) * kWhole),
+        peers_(peers) {}
 
   // Call when a worker starts. Without a ramp, the first call opens the window.
   void start() {
@@ -43,10 +52,13 @@ class Window {
       return crossed;
     };
     crosses(opens_at_, opened_);
-    return crosses(closes_at_, closed_);
+    return peers_ == nullptr ? crosses(closes_at_, closed_)
+                             : after >= closes_at_ && extend(after, parts);
   }
 
-  [[nodiscard]] bool closed() const { return done_ >= closes_at_; }
+  [[nodiscard]] bool closed() const {
+    return peers_ == nullptr ? done_ >= closes_at_ : released_.load();
+  }
 
   // Read these once the workers have stopped.
   [[nodiscard]] double completions() const {
@@ -58,13 +70,41 @@ class Window {
   }
 
  private:
+  static constexpr std::uint64_t kStepsInWindow = 32;
+
   struct Edge {
     std::atomic<double> time = 0;
     std::atomic<std::uint64_t> parts = 0;
   };
 
+  // Moves the window's end on by whole steps.
+  bool extend(std::uint64_t after, std::uint64_t parts) {
+    const bool fills = after - parts < closes_at_;
+    if (!fills && (after - closes_at_) / step_ == (after - parts - closes_at_) / step_) {
+      return false;
+    }
+    const double now = wall_seconds();
+    const std::scoped_lock lock(mutex_);
+    if (!fills && peers_->have_all_arrived()) {
+      released_ = true;
+      return true;
+    }
+    if (after > closed_.parts) {
+      closed_.time = now;
+      closed_.parts = after;
+    }
+    if (fills) {
+      peers_->arrive(0);
+    }
+    return false;
+  }
+
   std::uint64_t opens_at_;
   std::uint64_t closes_at_;
+  std::uint64_t step_;
+  Peers* peers_;
+  std::mutex mutex_;
+  std::atomic<bool> released_ = false;
   std::atomic<std::uint64_t> done_ = 0;
   Edge opened_;
   Edge closed_;

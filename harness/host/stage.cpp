@@ -22,7 +22,9 @@ funnel_setup make_setup(const StageSpec& spec, const Environment& environment) {
   setup.inner_threads = static_cast<std::uint32_t>(spec.inner_threads);
   setup.seed = environment.measure.seed;
   setup.flags = spec.input_is_generated ? FUNNEL_SETUP_INPUT_IS_GENERATED : 0;
-  setup.cache_bytes = environment.available_bytes;
+  // The ranks of a host have one page cache, but each its own buffers.
+  setup.cache_bytes =
+      environment.available_bytes * (spec.is_source() ? environment.share.ranks_on_host : 1);
   setup.name = spec.name.c_str();
   setup.dataset_path =
       environment.dataset_path.empty() ? nullptr : environment.dataset_path.c_str();

@@ -41,7 +41,8 @@ FileDescriptor moved_up(int fd) {
   return copy;
 }
 
-pid_t spawn(const std::filesystem::path& program, int socket, int board) {
+pid_t spawn(const std::filesystem::path& program, int socket, int board,
+            std::optional<std::vector<std::string>> environment) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);
   posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
@@ -57,8 +58,15 @@ pid_t spawn(const std::filesystem::path& program, int socket, int board) {
   std::string name = program.string();
   std::string argument = kChildArgument;
   const std::array<char*, 3> arguments{name.data(), argument.data(), nullptr};
+  std::vector<char*> variables;
+  if (environment) {
+    std::ranges::transform(*environment, std::back_inserter(variables),
+                           [](std::string& variable) { return variable.data(); });
+    variables.push_back(nullptr);
+  }
   pid_t pid = 0;
-  const int error = posix_spawn(&pid, name.c_str(), &files, &attributes, arguments.data(), environ);
+  const int error = posix_spawn(&pid, name.c_str(), &files, &attributes, arguments.data(),
+                                environment ? variables.data() : environ);
   posix_spawnattr_destroy(&attributes);
   posix_spawn_file_actions_destroy(&files);
   if (error != 0) {
@@ -90,7 +98,8 @@ bool kill_orphans() {
 
 }  // namespace
 
-Child::Child(const std::filesystem::path& program) : oom_kills_(read_oom_kills()) {
+Child::Child(const std::filesystem::path& program, const Attendant& attendant)
+    : attendant_(&attendant), oom_kills_(read_oom_kills()) {
   prctl(PR_SET_CHILD_SUBREAPER, 1UL, 0UL, 0UL, 0UL);
   signal(SIGCHLD, SIG_DFL);
   std::array<int, 2> ends{};
@@ -111,7 +120,7 @@ Child::Child(const std::filesystem::path& program) : oom_kills_(read_oom_kills()
     fail_to_start();
   }
   board_ = static_cast<ActivityBoard*>(mapped);
-  pid_ = spawn(program, childs_end.get(), board.get());
+  pid_ = spawn(program, childs_end.get(), board.get(), attendant.environment);
 }
 
 Child::~Child() {
@@ -124,19 +133,31 @@ Message Child::ask(const Message& request, double timeout_seconds, const Tick& t
 
   // Time is counted in ticks, so that a suspended supervisor does not take its child for hung.
   double waited = 0;
+  double looked = 0;
   Suspects suspects(*board_, waited);
   for (bool alive = send_message(socket_.get(), request); alive;) {
     const double start = wall_seconds();
     pollfd socket{.fd = socket_.get(), .events = POLLIN, .revents = 0};
     const bool readable = poll(&socket, 1, kTickMilliseconds) > 0;
     throw_if_interrupted();
-    if (readable) {
-      if (std::optional<Message> reply = receive_message(socket_.get())) {
-        return std::move(*reply);
-      }
-      break;
+    if (attendant_->pulse) {
+      attendant_->pulse();
     }
     waited += std::min(wall_seconds() - start, 1.0);
+    if (readable) {
+      std::optional<Message> message = receive_message(socket_.get());
+      if (!message) {
+        break;
+      }
+      if (message->size() != kMeetingBytes || !attendant_->meet) {
+        return std::move(*message);
+      }
+      alive = send_message(socket_.get(), {attendant_->meet(message->front())});
+      if (waited < looked + (kTickMilliseconds / 1e3)) {
+        continue;
+      }
+    }
+    looked = waited;
     suspects.look(waited);
     if (const std::optional<Error> hang = suspects.find_hang(waited, timeout_seconds)) {
       throw Error(*hang);

@@ -5,7 +5,9 @@
 
 #include <filesystem>
 #include <functional>
+#include <optional>
 #include <string>
+#include <vector>
 
 #include "host/activity.hpp"
 #include "process/channel.hpp"
@@ -17,9 +19,19 @@ namespace funnel {
 // showing as its progress.
 using Tick = std::function<void(const std::string& activity)>;
 
+// What a rank does for its children. A plain run has none of it.
+struct Attendant {
+  // In place of this process's own.
+  std::optional<std::vector<std::string>> environment;
+  // Called a few times a second.
+  std::function<void()> pulse;
+  // Takes the child's votes to a meeting of all ranks, and gives theirs.
+  std::function<std::uint8_t(std::uint8_t)> meet;
+};
+
 class Child {
  public:
-  explicit Child(const std::filesystem::path& program);
+  Child(const std::filesystem::path& program, const Attendant& attendant);
   // Kills it, and whatever it started.
   ~Child();
   Child(const Child&) = delete;
@@ -34,6 +46,7 @@ class Child {
   // Returns its wait status.
   int kill_and_reap();
 
+  const Attendant* attendant_;
   FileDescriptor socket_;
   ActivityBoard* board_ = nullptr;
   pid_t pid_ = 0;

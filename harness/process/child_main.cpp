@@ -21,6 +21,24 @@ namespace funnel {
 
 namespace {
 
+class PeersOfSupervisor final : public Peers {
+ public:
+  void arrive(std::uint8_t votes) override { send_message(kChildSocket, {votes}); }
+
+  bool have_all_arrived() override {
+    pollfd socket{.fd = kChildSocket, .events = POLLIN, .revents = 0};
+    return poll(&socket, 1, 0) > 0;
+  }
+
+  std::uint8_t wait() override {
+    const std::optional<Message> votes = receive_message(kChildSocket);
+    if (!votes) {
+      throw Error(ErrorKind::failed, "the supervisor has gone");
+    }
+    return votes->at(0);
+  }
+};
+
 void name_the_stage_on_a_crash() {
   struct sigaction action{};
   action.sa_handler = [](int signal) {
@@ -80,8 +98,9 @@ int child_main() {
   volunteer_for_the_oom_killer();
   raise_the_open_file_limit();
 
+  PeersOfSupervisor peers;
   while (const std::optional<Message> request = receive_message(kChildSocket)) {
-    const Message reply = answer(*request);
+    const Message reply = answer(*request, peers);
     std::fflush(nullptr);
     // The next point's threads may get other arenas, and could not reuse what these hold.
     malloc_trim(0);

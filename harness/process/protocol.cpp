@@ -5,20 +5,9 @@
 #include "engine/measure.hpp"
 #include "host/library.hpp"
 #include "host/stage.hpp"
+#include "process/serialise.hpp"
 #include "trial/introduction.hpp"
 #include "util/error.hpp"
-#include "util/json.hpp"
-
-// The library's own macro is for nlohmann::json alone, and would compile it a second time.
-#define FUNNEL_SERIALISE(Type, ...)                                            \
-  [[maybe_unused]] static void to_json(funnel::Json& nlohmann_json_j,          \
-                                       const Type& nlohmann_json_t) {          \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_TO, __VA_ARGS__))   \
-  }                                                                            \
-  [[maybe_unused]] static void from_json(const funnel::Json& nlohmann_json_j,  \
-                                         Type& nlohmann_json_t) {              \
-    NLOHMANN_JSON_EXPAND(NLOHMANN_JSON_PASTE(NLOHMANN_JSON_FROM, __VA_ARGS__)) \
-  }
 
 // NOLINTBEGIN(misc-use-anonymous-namespace,bugprone-macro-parentheses): found by argument lookup
 FUNNEL_SERIALISE(funnel_traits, struct_size, role, resource, flags, takes_kinds, takes_memory,
@@ -35,8 +24,9 @@ FUNNEL_SERIALISE(StageSpec, name, stage, backend, library, params, device, worke
 FUNNEL_SERIALISE(LaneSpec, first, end, workers, batch, queue)
 FUNNEL_SERIALISE(MeasureSettings, max_seconds, timeout_seconds, precision_percent, seed,
                  least_rounds, survey)
+FUNNEL_SERIALISE(Share, rank, ranks, ranks_on_host, fresh_seed)
 FUNNEL_SERIALISE(Environment, batch_size, image_size, dataset_path, config_dir, usable_cores,
-                 quota_period_seconds, available_bytes, measure)
+                 quota_period_seconds, available_bytes, share, measure)
 FUNNEL_SERIALISE(PointSpec, environment, stages, lanes)
 FUNNEL_SERIALISE(Warning, id, message)
 FUNNEL_SERIALISE(SkippedItem, path, stage, reason)
@@ -45,13 +35,14 @@ FUNNEL_SERIALISE(DatasetInfo, items, total_bytes, median_bytes, median_width, me
 FUNNEL_SERIALISE(Tally, items, passed, wall, cpu, run_queue, stolen, device, window_items,
                  window_seconds, counters, part_seconds)
 FUNNEL_SERIALISE(StageRound, solo, team)
-FUNNEL_SERIALISE(PipelineRound, items, seconds, cpu_seconds, cpu_items)
-FUNNEL_SERIALISE(Round, stages, pipeline, other_cache, reference_seconds, elapsed_seconds)
+FUNNEL_SERIALISE(PipelineRound, items, seconds, cpu_seconds, cpu_items, run_queue_seconds,
+                 source_seconds, source_items)
+FUNNEL_SERIALISE(Round, stages, pipeline, lone, other_cache, reference_seconds, elapsed_seconds)
 FUNNEL_SERIALISE(CostlyItem, name, seconds)
 FUNNEL_SERIALISE(ItemSurvey, items, median_seconds, costliest)
 FUNNEL_SERIALISE(StageRecord, name, stage, backend, lane, workers, inner_threads, device, resource,
                  source, batch, emulated, to_host, facts)
-FUNNEL_SERIALISE(Load, steal_cores, other_cores, throttled_share)
+FUNNEL_SERIALISE(Load, steal_cores, other_cores, throttled_share, own_cores)
 FUNNEL_SERIALISE(GpuState, bus_id, utilization_percent, sm_clock_mhz, max_sm_clock_mhz,
                  memory_clock_mhz, memory_used_bytes, memory_total_bytes, throttle_bits,
                  pcie_generation, pcie_width, max_pcie_generation, max_pcie_width, processes)
@@ -69,7 +60,7 @@ namespace {
 // MessagePack, since paths need not be UTF-8.
 Message encode(const Json& json) { return Json::to_msgpack(json); }
 
-Json carry_out(const Json& request) {
+Json carry_out(const Json& request, Peers& peers) {
   if (request.contains("describe")) {
     return describe_library(request["describe"]);
   }
@@ -92,17 +83,16 @@ Json carry_out(const Json& request) {
   if (request.contains("loaded_files")) {
     return loaded_shared_objects();
   }
-  return measure(request["measure"].get<std::vector<PointSpec>>());
+  const auto points = request["measure"].get<std::vector<PointSpec>>();
+  return measure(points, points.front().environment.share.ranks > 1 ? &peers : nullptr);
 }
 
-Json failure(ErrorKind kind, const std::string& message, const std::string& stage = {}) {
-  return {{"kind", kind}, {"message", message}, {"stage", stage}};
-}
+Error error_in(const Json& json) { return {json["kind"], json["message"], json["stage"]}; }
 
 Json value_of(const Message& reply) {
   const Json json = Json::from_msgpack(reply);
   if (!json.contains("value")) {
-    throw Error(json["kind"], json["message"], json["stage"]);
+    throw error_in(json);
   }
   return json["value"];
 }
@@ -131,15 +121,25 @@ Message set_up_request(const StageSpec& spec, const Environment& environment) {
 
 Message loaded_files_request() { return encode({{"loaded_files", true}}); }
 
-Message answer(const Message& request) {
+Message measure_reply_of(const std::vector<Measurement>& measurements) {
+  return encode({{"value", measurements}});
+}
+
+Message failure_reply_of(const Error& error) {
+  return encode({{"kind", error.kind()}, {"message", error.what()}, {"stage", error.stage()}});
+}
+
+Error failure_in(const Message& reply) { return error_in(Json::from_msgpack(reply)); }
+
+Message answer(const Message& request, Peers& peers) {
   try {
-    return encode({{"value", carry_out(Json::from_msgpack(request))}});
+    return encode({{"value", carry_out(Json::from_msgpack(request), peers)}});
   } catch (const Error& error) {
-    return encode(failure(error.kind(), error.what(), error.stage()));
+    return failure_reply_of(error);
   } catch (const std::bad_alloc&) {
-    return encode(failure(ErrorKind::out_of_memory, "out of memory"));
+    return failure_reply_of({ErrorKind::out_of_memory, "out of memory"});
   } catch (const std::exception& error) {
-    return encode(failure(ErrorKind::failed, error.what()));
+    return failure_reply_of({ErrorKind::failed, error.what()});
   }
 }
 

@@ -6,11 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "engine/peers.hpp"
 #include "process/channel.hpp"
 #include "spec/descriptor.hpp"
 #include "spec/measurement.hpp"
 #include "spec/point_spec.hpp"
 #include "trial/trial.hpp"
+#include "util/error.hpp"
 
 namespace funnel {
 
@@ -23,7 +25,12 @@ Message set_up_request(const StageSpec& spec, const Environment& environment);
 Message loaded_files_request();
 
 // Carries a request out, in the child.
-Message answer(const Message& request);
+Message answer(const Message& request, Peers& peers);
+
+// For passing a reply on to another rank.
+Message measure_reply_of(const std::vector<Measurement>& measurements);
+Message failure_reply_of(const Error& error);
+Error failure_in(const Message& reply);
 
 // These throw the Error that the child met, if it met one.
 Descriptor describe_reply(const Message& reply);

@@ -19,7 +19,7 @@ template <typename Decode>
 auto Supervisor::ask(const Message& request, double timeout_seconds, const Tick& tick,
                      Decode decode) {
   if (!child_) {
-    child_.emplace(this_program());
+    child_.emplace(this_program(), attendant_);
   }
   try {
     return decode(child_->ask(request, timeout_seconds, tick));

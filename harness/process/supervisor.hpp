@@ -33,6 +33,8 @@ class Supervisor : public Inspector {
   // The shared objects that the child holds, in the order of loading.
   std::vector<std::string> loaded_files();
 
+  // Call it before the first request.
+  void attend(Attendant attendant) { attendant_ = std::move(attendant); }
   // Ends the child, and with it every library that it loaded.
   void dismiss() { child_.reset(); }
 
@@ -41,6 +43,7 @@ class Supervisor : public Inspector {
   auto ask(const Message& request, double timeout_seconds, const Tick& tick, Decode decode);
 
   double load_timeout_seconds_;
+  Attendant attendant_;
   std::optional<Child> child_;
 };
 

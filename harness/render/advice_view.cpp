@@ -165,6 +165,19 @@ std::string rent_text(const Sizing& sizing, const std::string& unit) {
   return text;
 }
 
+std::string cluster_text(const Sizing& sizing) {
+  if (!sizing.cluster || !sizing.cluster->now) {
+    return "";
+  }
+  const ClusterSizing& cluster = *sizing.cluster;
+  return fmt::format(
+      "For {} with {}: {}.{}",
+      cluster.hosts > 1 ? fmt::format("each of {} hosts", cluster.hosts) : "a host",
+      counted(cluster.gpus_per_host, sizing.emulated ? "such emulated GPU" : "such GPU"),
+      cluster.now->summary,
+      cluster.after_fixes ? " After the fixes: " + cluster.after_fixes->summary + "." : "");
+}
+
 std::vector<Cells> needs_rows(const Sizing& sizing) {
   std::vector<Cells> rows{{""},
                           {"cores like these"},
@@ -261,6 +274,9 @@ std::string advice_view(const Result& result, const Style& style) {
   if (advice.sizing.now) {
     paragraphs.push_back(style.bold(wrapped(rent_text(advice.sizing, unit))) +
                          labelled_table(needs_rows(advice.sizing), "lrr", style));
+    if (const std::string cluster = cluster_text(advice.sizing); !cluster.empty()) {
+      paragraphs.push_back(wrapped(cluster));
+    }
   }
   paragraphs.push_back(lines_if_any(
       {epoch_text(advice.sizing), cache_text(analysis, result), threads_text(advice.sizing)}));

@@ -18,6 +18,7 @@ std::string rent_text(const Sizing& sizing, const std::string& unit);
 // With a heading row.
 std::vector<Cells> needs_rows(const Sizing& sizing);
 std::string epoch_text(const Sizing& sizing);
+std::string cluster_text(const Sizing& sizing);
 std::string threads_text(const Sizing& sizing);
 
 // The lines that hold a job to this many threads.

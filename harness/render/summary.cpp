@@ -8,6 +8,7 @@
 #include "render/funnel_view.hpp"
 #include "render/grid_view.hpp"
 #include "render/model_view.hpp"
+#include "render/ranks_view.hpp"
 #include "render/setup_view.hpp"
 #include "render/verdict_view.hpp"
 #include "util/text.hpp"
@@ -44,11 +45,14 @@ std::string answer(const PointResult& point, const Result& result, const Style& 
   std::string text = verdict_line(point, result, style);
   for (const std::string& sentence :
        {part_text(analysis), best_text(point, rivals == 1), doubt_text(point, result),
-        prediction_text(analysis), remedy_text(point, result)}) {
+        prediction_text(analysis), pace_text(analysis, result), efficiency_text(analysis),
+        remedy_text(point, result)}) {
     text += sentence.empty() ? "" : wrapped(sentence);
   }
-  return text + '\n' + funnel_view(analysis, style) + paragraph(parts_view(analysis, style)) +
-         paragraph(what_ran_view(analysis));
+  const std::string whose = explained_rank_text(analysis, result);
+  return text + paragraph(ranks_view(analysis, result, style)) + '\n' +
+         (whose.empty() ? "" : wrapped(whose, 2)) + funnel_view(analysis, style) +
+         paragraph(parts_view(analysis, style)) + paragraph(what_ran_view(analysis));
 }
 
 // With many workloads, one line per stage that is ever the slowest.
@@ -73,8 +77,9 @@ std::string overview(const Result& result, const std::vector<std::size_t>& best,
 std::string setup_lines(const Result& result, const std::vector<std::size_t>& best,
                         const Style& style) {
   const std::string model = model_text(result, best);
-  std::string text = wrapped(input_text(result, best)) + (model.empty() ? "" : wrapped(model)) +
-                     substitution_lines(result, style);
+  std::string text = wrapped(input_text(result, best)) +
+                     (result.ranks.empty() ? "" : wrapped(launch_text(result))) +
+                     (model.empty() ? "" : wrapped(model)) + substitution_lines(result, style);
   if (!result.complete) {
     text += style.caution(wrapped(stopped_text(result)));
   } else if (result.repeat > 1) {
@@ -102,9 +107,7 @@ std::string summary(const Result& result, const Style& style) {
   std::string text = setup_lines(result, best, style);
   if (best.size() > kMostInFull) {
     text += '\n' + overview(result, best, style);
-    best = {std::ranges::min(best, {}, [&](std::size_t point) {
-      return result.points[point].analysis->measured.items_per_second;
-    })};
+    best = {lowest_rate_among(best, result)};
   }
   // Workloads that read the same way share one note, after the last of them.
   const auto observed = [&](std::size_t place) {

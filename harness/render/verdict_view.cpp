@@ -16,7 +16,7 @@ namespace {
 
 // The share of a limit that the pipeline was seen to reach.
 double reached(const Analysis& analysis, const Limit& limit) {
-  return analysis.measured.items_per_second / limit.items_per_second;
+  return analysis.bounded().items_per_second / limit.items_per_second;
 }
 
 // Whether another point of the workload gave the slowest stage more workers.
@@ -150,7 +150,10 @@ std::string remedy_text(const PointResult& best, const Result& result) {
     return fmt::format("More threads for {} were tried, and gained nothing.", stage);
   }
   if (tightest.resource == "cpu") {
-    return cpu_remedy(analysis, result.machine.usable_cores);
+    const std::size_t rank = analysis.scaling ? analysis.scaling->explained_rank : 0;
+    return analysis.scaling && rank < result.ranks.size() && analysis.ranks[rank].is_explained()
+               ? cpu_remedy(analysis.ranks[rank], result.ranks[rank].cores)
+               : cpu_remedy(analysis, result.machine.usable_cores);
   }
   if (on_device && takes_turns_with_copies(analysis)) {
     return "The copies and the model take turns: overlap them, from pinned memory.";
@@ -170,12 +173,14 @@ std::string remedy_text(const PointResult& best, const Result& result) {
         "The copies are the limit: send fewer bytes per {}, and keep them in pinned memory.",
         analysis.item());
   }
-  if (tightest.kind == LimitKind::serial) {
+  const bool storage_is_shared = analysis.scaling && analysis.scaling->efficiency &&
+                                 analysis.scaling->efficiency->cause == "storage";
+  if (tightest.kind == LimitKind::serial || storage_is_shared) {
     return "More readers only wait longer: use faster storage or smaller files.";
   }
   return fmt::format(
       "{} mostly waits, so try more workers for it, as with --set {}.threads={:.0f}.", stage, stage,
-      tightest.capacity * 2);
+      tightest.capacity * 2 / analysis.rank_count());
 }
 
 std::string cache_text(const Analysis& analysis, const Result& result) {
@@ -202,10 +207,11 @@ std::string cache_text(const Analysis& analysis, const Result& result) {
                 ? fmt::format(
                       " On the first pass the disk allows {} img/s, perhaps with help from a "
                       "host's cache.",
-                      rate_text(other->items_per_second))
+                      rate_text(other->items_per_second * analysis.rank_count()))
                 : fmt::format(" If it fitted, {} would allow {} img/s rather than {}.",
-                              source.record.name, rate_text(other->items_per_second),
-                              rate_text(source.items_per_second));
+                              source.record.name,
+                              rate_text(other->items_per_second * analysis.rank_count()),
+                              rate_text(source.items_per_second * analysis.rank_count()));
   }
   return text;
 }

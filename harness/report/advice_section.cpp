@@ -63,6 +63,7 @@ void add_advice(const Result& result, Section& section) {
                                      std::string("lrr").substr(0, rows.front().size()),
                                      {rows.begin() + 1, rows.end()}});
   }
+  sizing.blocks.emplace_back(Paragraph{cluster_text(advice.sizing)});
   sizing.blocks.emplace_back(Paragraph{epoch_text(advice.sizing)});
   sizing.blocks.emplace_back(Paragraph{threads_text(advice.sizing)});
   section.sections.push_back(std::move(sizing));

@@ -64,7 +64,10 @@ Record figures_record(const Subject& subject, std::size_t index) {
       {"usd_per_hour", number_cell(subject.side->price)},
       {"usd_per_million", number_cell(standing.cost_per_million)},
       {"usd_per_epoch", number_cell(standing.cost_per_epoch)},
-      {"warnings", ids_cell(analysis.warnings)}};
+      {"warnings", ids_cell(analysis.warnings)},
+      {"ranks", analysis.scaling ? std::to_string(analysis.ranks.size()) : ""},
+      {"paced_items_per_second",
+       analysis.scaling ? number_cell(analysis.scaling->paced.items_per_second) : ""}};
   for (auto& [name, cell] : record) {
     cell = point.analysis ? cell : "";
     if (point.forecast && name == "predicted_items_per_second") {

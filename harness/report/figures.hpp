@@ -14,6 +14,9 @@ namespace funnel::reporting {
 Figure funnel_figure(const PointResult& point);
 Figure time_figure(const PointResult& point);
 
+// For a point that ranks ran.
+Figure ranks_figure(const PointResult& point, const Result& result);
+
 // The points that differ from this one only in their threads.
 Series threads_series(const PointResult& point, const Result& result);
 // For the best point's workload; nothing without two thread counts.

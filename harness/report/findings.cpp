@@ -5,6 +5,7 @@
 
 #include "compare/standings.hpp"
 #include "render/grid_view.hpp"
+#include "render/ranks_view.hpp"
 #include "render/setup_view.hpp"
 #include "render/verdict_view.hpp"
 #include "report/figures.hpp"
@@ -37,6 +38,11 @@ KeyFigures key_figures(const Subject& subject, const PointResult& point) {
         {"Predicted from the stages alone", rate_text(analysis.predicted) + " " + analysis.unit(),
          fmt::format("{:+.1f}% from the measurement", analysis.prediction_error() * 100)});
   }
+  if (analysis.scaling) {
+    figures.push_back({"At the slowest rank's pace",
+                       rate_text(analysis.scaling->paced.items_per_second) + " " + analysis.unit(),
+                       "what synchronous training gets"});
+  }
   std::ranges::copy(cost_figures(subject, point), std::back_inserter(figures));
   return figures;
 }
@@ -51,9 +57,15 @@ void add_workload(const Subject& subject, const PointResult& best, Section& sect
           ? sentences({"Slowest stage: " + slowest_text(analysis) + ".", gpu_wait_text(analysis)})
           : "The result has a rate, but names no slowest stage."});
   blocks.emplace_back(key_figures(subject, best));
+  if (analysis.scaling) {
+    blocks.emplace_back(
+        Paragraph{sentences({pace_text(analysis, result), efficiency_text(analysis)})});
+    blocks.emplace_back(ranks_figure(best, result));
+  }
   if (explained) {
-    blocks.emplace_back(Paragraph{sentences(
-        {part_text(analysis), remedy_text(best, result), doubt_text(best, result, "its best")})});
+    blocks.emplace_back(
+        Paragraph{sentences({explained_rank_text(analysis, result), part_text(analysis),
+                             remedy_text(best, result), doubt_text(best, result, "its best")})});
     blocks.emplace_back(funnel_figure(best));
     blocks.emplace_back(Paragraph{cache_text(analysis, result)});
   }
@@ -157,7 +169,8 @@ void add_setup(const Subject& subject, Section& section) {
   if (result.plain_benchmarks) {
     lines = {"A plain Google Benchmark file: it has times, but no stages."};
   } else if (!subject.best.empty()) {
-    lines = {input_text(result, subject.best) + ".", model_text(result, subject.best)};
+    lines = {input_text(result, subject.best) + ".", launch_text(result),
+             model_text(result, subject.best)};
   }
   if (const std::size_t files = subject.side->files.size(); files > 1) {
     lines.push_back(fmt::format(

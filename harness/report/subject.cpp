@@ -61,10 +61,7 @@ const PointResult& Subject::point(const PooledPoint& pooled) const {
 }
 
 const PointResult* Subject::leading() const {
-  const auto lowest = std::ranges::min_element(best, {}, [this](std::size_t index) {
-    return result.points[index].analysis->measured.items_per_second;
-  });
-  return lowest == best.end() ? nullptr : &result.points[*lowest];
+  return best.empty() ? nullptr : &result.points[lowest_rate_among(best, result)];
 }
 
 std::size_t Subject::failed_points() const {

@@ -69,6 +69,13 @@ Json needs_json(const std::optional<Needs>& needs) {
           {"rent_gigabytes", null_if_unknown(needs->rent_gigabytes)}};
 }
 
+Json cluster_json(const ClusterSizing& cluster) {
+  return {{"gpus_per_host", cluster.gpus_per_host},
+          {"hosts", cluster.hosts},
+          {"now", needs_json(cluster.now)},
+          {"after_fixes", needs_json(cluster.after_fixes)}};
+}
+
 Json sizing_json(const Sizing& sizing) {
   const auto threads_json = [](const ThreadStep& step) {
     return Json{{"threads", step.threads},
@@ -84,6 +91,7 @@ Json sizing_json(const Sizing& sizing) {
           {"now", needs_json(sizing.now)},
           {"after_fixes", needs_json(sizing.after_fixes)},
           {"fix_ids", sizing.fix_ids},
+          {"cluster", sizing.cluster ? cluster_json(*sizing.cluster) : Json()},
           {"thread_steps", array_of(sizing.thread_steps, threads_json)},
           {"epoch_seconds", rounded(sizing.epoch_seconds)},
           {"epoch_seconds_after_fixes", rounded(sizing.epoch_seconds_after_fixes)},

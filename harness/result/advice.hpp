@@ -94,6 +94,14 @@ struct Needs {
   std::string summary;
 };
 
+// One GPU's needs, extrapolated to many. The Needs are for one host.
+struct ClusterSizing {
+  int gpus_per_host = 1;
+  int hosts = 1;
+  std::optional<Needs> now;
+  std::optional<Needs> after_fixes;
+};
+
 struct Sizing {
   // Unset without a GPU stage.
   std::optional<double> gpu_items_per_second;
@@ -102,6 +110,7 @@ struct Sizing {
   std::optional<Needs> after_fixes;
   // Those fixes.
   std::vector<std::string> fix_ids;
+  std::optional<ClusterSizing> cluster;
   std::vector<ThreadStep> thread_steps;
   std::optional<int> threads_enough;
   // Whether those are a model's own threads, and not a loader's workers.

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "analysis/repeats.hpp"
+#include "analysis/scaling.hpp"
 #include "util/text.hpp"
 
 namespace funnel {
@@ -60,6 +61,45 @@ std::optional<Warning> drift_warning(const Result& result) {
   return std::nullopt;
 }
 
+Analysis analysis_for(const Measurement& measurement, const Result& result) {
+  if (result.ranks.empty()) {
+    return analyse(measurement, {result.machine.usable_cores, result.machine.affinity_cpus});
+  }
+  std::vector<Hardware> hardware;
+  std::vector<std::string> names;
+  for (const Rank& rank : result.ranks) {
+    hardware.push_back({rank.cores, rank.machine.affinity_cpus, rank.sharers});
+    names.push_back(rank_name(names.size(), result));
+  }
+  return analyse_ranks(measurement, hardware, names);
+}
+
+// Every interval must cover the spread between runs.
+void record_runs(PointResult& point, std::span<const Measurement> runs, std::size_t stored_runs) {
+  Analysis& analysis = *point.analysis;
+  point.runs.resize(stored_runs);
+  for (const Measurement& run : runs) {
+    point.runs.push_back(total_throughput(run));
+  }
+  analysis.measured =
+      stored_runs > 0 ? pooled_runs(point.runs) : across_runs(analysis.measured, point.runs);
+  for (std::size_t rank = 0; rank < analysis.ranks.size(); ++rank) {
+    std::vector<Throughput> own;
+    own.reserve(runs.size());
+    for (const Measurement& run : runs) {
+      own.push_back(measured_throughput(run.of_rank(rank).rounds));
+    }
+    analysis.ranks[rank].measured = across_runs(analysis.ranks[rank].measured, own);
+  }
+  if (analysis.scaling) {
+    const auto slowest = std::ranges::min_element(
+        analysis.ranks, {}, [](const Analysis& rank) { return rank.measured.items_per_second; });
+    if (slowest->measured.margin) {
+      analysis.scaling->paced.set_margin(*slowest->measured.margin);
+    }
+  }
+}
+
 }  // namespace
 
 int PointResult::axis(const std::string& key) const {
@@ -75,23 +115,36 @@ std::string status_of(const PointResult& point) {
   return point.forecast ? "predicted" : "not_run";
 }
 
-void record(Result& result, std::size_t point, std::span<const Measurement> runs) {
+void warn_once(Result& result, const Warning& warning) {
+  if (std::ranges::count(result.run_warnings, warning) == 0) {
+    result.run_warnings.push_back(warning);
+  }
+}
+
+void record(Result& result, std::size_t point, std::span<const Measurement> runs,
+            std::size_t stored_runs) {
   const Measurement measurement = joined(runs);
   PointResult& target = result.points[point];
-  target.analysis =
-      analyse(measurement, {result.machine.usable_cores, result.machine.affinity_cpus});
+  target.analysis = analysis_for(measurement, result);
   target.forecast.reset();
-  target.rounds.clear();
-  for (const Round& round : measurement.rounds) {
+  target.failure.reset();
+  std::size_t stored_rounds = 0;
+  for (const Throughput& run : std::span(target.runs).first(stored_runs)) {
+    stored_rounds += run.rounds;
+  }
+  target.rounds.resize(std::min(stored_rounds, target.rounds.size()));
+  for (const Round& round : total_rounds(measurement)) {
     const PipelineRound& timed = round.pipeline;
     target.rounds.push_back({timed.seconds / timed.items, timed.cpu_seconds / timed.cpu_items});
   }
   if (result.repeat > 1) {
-    target.runs.clear();
-    for (const Measurement& run : runs) {
-      target.runs.push_back(measured_throughput(run.rounds));
-    }
-    target.analysis->measured = across_runs(target.analysis->measured, target.runs);
+    record_runs(target, runs, stored_runs);
+  }
+  if (result.dataset.info && measurement.dataset && !measurement.dataset->ignores_path &&
+      !result.dataset.info->is_same_as(*measurement.dataset)) {
+    warn_once(result, {"dataset_changed",
+                       "The dataset was not the same at every point, so they may not have done the "
+                       "same work. The result describes it as it was at first."});
   }
   if (!result.dataset.info) {
     result.dataset.info = measurement.dataset;
@@ -138,6 +191,12 @@ std::vector<std::size_t> best_by_workload(const Result& result) {
     best.push_back(best_of(workload).point);
   }
   return best;
+}
+
+std::size_t lowest_rate_among(std::span<const std::size_t> points, const Result& result) {
+  return std::ranges::min(points, {}, [&result](std::size_t point) {
+    return result.points[point].analysis->measured.items_per_second;
+  });
 }
 
 std::optional<int> largest_batch_that_fitted(const PointResult& point, const Result& result) {
@@ -197,6 +256,18 @@ std::string stopped_text(const Result& result) {
     return fmt::format("The sweep was stopped before the end of its {} runs.", result.repeat);
   }
   return fmt::format("The sweep was stopped after {} of {} points.", run, result.planned_points);
+}
+
+std::string ranks_text(const Result& result) {
+  return counted(static_cast<double>(result.ranks.size()), "rank") + " on " +
+         counted(static_cast<double>(std::ranges::count(result.ranks, 0, &Rank::local_rank)),
+                 "host");
+}
+
+std::string rank_name(std::size_t rank, const Result& result) {
+  return fmt::format(
+      "rank {}{}", rank,
+      rank < result.ranks.size() ? " on " + result.ranks[rank].machine.hostname : "");
 }
 
 std::string params_text(const Params& params) {

@@ -13,6 +13,7 @@
 #include "machine/machine.hpp"
 #include "machine/storage.hpp"
 #include "result/advice.hpp"
+#include "result/rank.hpp"
 #include "spec/notes.hpp"
 #include "util/value.hpp"
 
@@ -24,6 +25,8 @@ inline constexpr const char* kBenchmarkName = "name";
 // Warnings that follow from the rest of a result.
 inline constexpr const char* kItemsSkipped = "items_skipped";
 inline constexpr const char* kSpeedDrifted = "speed_drifted";
+// One that no longer holds once a sweep is resumed.
+inline constexpr const char* kBudgetShort = "budget_short";
 
 struct PointFailure {
   // Starts with the stage's name, if that is known.
@@ -77,7 +80,11 @@ struct Result {
   // JSON.
   std::string config;
   std::string context;
+  // Under a launcher it is the first rank's, but with the usable cores of all.
   Machine machine;
+  // Both are empty in a plain run.
+  std::string launcher;
+  std::vector<Rank> ranks;
   DatasetSummary dataset;
   // About the run as a whole.
   std::vector<Warning> run_warnings;
@@ -93,13 +100,19 @@ struct Result {
 // "ok", "failed", "predicted" or "not_run".
 std::string status_of(const PointResult& point);
 
-// Fills a point from its runs so far, and adds what the last one shows about the dataset.
-void record(Result& result, std::size_t point, std::span<const Measurement> runs);
+// Fills a point from its runs so far, and adds what the last one shows about the dataset. The first
+// `stored_runs` that the point has already come before them.
+void record(Result& result, std::size_t point, std::span<const Measurement> runs,
+            std::size_t stored_runs = 0);
+
+void warn_once(Result& result, const Warning& warning);
 
 Candidate candidate_of(const PointResult& measured, std::size_t index);
 // The measured points of each workload that has any, in the sweep's order.
 std::vector<std::vector<Candidate>> workloads_of(const Result& result);
 std::vector<std::size_t> best_by_workload(const Result& result);
+// Of the points given, of which there must be one.
+std::size_t lowest_rate_among(std::span<const std::size_t> points, const Result& result);
 
 // For a point that ran out of memory: the largest batch that was measured at its other settings.
 std::optional<int> largest_batch_that_fitted(const PointResult& point, const Result& result);
@@ -109,6 +122,10 @@ std::vector<Warning> warnings_of(const Result& result);
 
 // For a result that is not complete: how far it got.
 std::string stopped_text(const Result& result);
+
+// "4 ranks on 2 hosts", and "rank 2 on node7".
+std::string ranks_text(const Result& result);
+std::string rank_name(std::size_t rank, const Result& result);
 
 // "batch 64, 2 threads, size 224, decode.scaled=true", for the keys given.
 std::string params_text(const Params& params);

@@ -154,19 +154,13 @@ Json throughput_json(const Throughput& measured) {
           {"reference_us", null_if_unknown(microseconds(measured.reference_seconds.value_or(0)))}};
 }
 
-void add_analysis(Json& json, const PointResult& point) {
-  const Analysis& analysis = *point.analysis;
-  json["item"] = analysis.item();
-  json["emulated"] = analysis.emulated();
+// What a point and each of its ranks have alike.
+void add_figures(Json& json, const Analysis& analysis) {
   Json& measured = json["measured"] = throughput_json(analysis.measured);
   measured["stopped"] = analysis.precise ? "precise" : "time";
-  measured["round_items_per_second"] =
-      array_of(point.rounds, [](const ItemTimes& round) { return rounded(1 / round.real); });
-  measured["round_cpu_us"] =
-      array_of(point.rounds, [](const ItemTimes& round) { return microseconds(round.cpu); });
-  measured["interleaved_with"] = point.interleaved_with;
   json["predicted"] = {{"items_per_second", rounded(analysis.predicted)}};
-  json["bottleneck"] = bottleneck_json(analysis.bottleneck, analysis.limits.front().emulated);
+  json["bottleneck"] = bottleneck_json(
+      analysis.bottleneck, !analysis.limits.empty() && analysis.limits.front().emulated);
   json["limits"] =
       array_of(analysis.limits, [&](const Limit& limit) { return limit_json(limit, analysis); });
   json["stages"] = array_of(analysis.stages,
@@ -178,13 +172,62 @@ void add_analysis(Json& json, const PointResult& point) {
   json["warnings"] = messages_json(analysis.warnings);
 }
 
-Json point_json(const PointResult& point) {
+Json scaling_json(const Scaling& scaling) {
+  Json json{{"paced", throughput_json(scaling.paced)},
+            {"straggler", scaling.straggler},
+            {"explained_rank", scaling.explained_rank},
+            {"efficiency", nullptr}};
+  if (const std::optional<Efficiency>& efficiency = scaling.efficiency) {
+    json["efficiency"] = {
+        {"one_rank_items_per_second", rounded(efficiency->one_rank_items_per_second)},
+        {"share", rounded(efficiency->share)},
+        {"low", rounded(efficiency->low)},
+        {"high", rounded(efficiency->high)},
+        {"cause", null_if_unknown(efficiency->cause)}};
+  }
+  return json;
+}
+
+void add_analysis(Json& json, const PointResult& point, const Result& result) {
+  const Analysis& analysis = *point.analysis;
+  json["item"] = analysis.item();
+  json["emulated"] = analysis.emulated();
+  add_figures(json, analysis);
+  Json& measured = json["measured"];
+  measured["round_items_per_second"] =
+      array_of(point.rounds, [](const ItemTimes& round) { return rounded(1 / round.real); });
+  measured["round_cpu_us"] =
+      array_of(point.rounds, [](const ItemTimes& round) { return microseconds(round.cpu); });
+  measured["interleaved_with"] = point.interleaved_with;
+  json["scaling"] = analysis.scaling ? scaling_json(*analysis.scaling) : Json();
+  Json& ranks = json["ranks"] = Json::array();
+  for (const Analysis& own : analysis.ranks) {
+    Json rank{{"rank", ranks.size()}, {"host", result.ranks.at(ranks.size()).machine.hostname}};
+    add_figures(rank, own);
+    ranks.push_back(std::move(rank));
+  }
+}
+
+Json ranks_json(const std::vector<Rank>& ranks) {
+  Json json = Json::array();
+  for (const Rank& rank : ranks) {
+    json.push_back({{"rank", json.size()},
+                    {"local_rank", rank.local_rank},
+                    {"cpus", rank.cpus},
+                    {"cores", whole_if_possible(rank.cores)},
+                    {"gpu", null_if_unknown(rank.gpu)},
+                    {"machine", machine_json(rank.machine)}});
+  }
+  return json;
+}
+
+Json point_json(const PointResult& point, const Result& result) {
   Json json{{"params", point.params},
             {"workload", point.workload},
             {"status", status_of(point)},
             {"runs", array_of(point.runs, throughput_json)}};
   if (point.analysis) {
-    add_analysis(json, point);
+    add_analysis(json, point, result);
     return json;
   }
   if (point.failure) {
@@ -192,10 +235,10 @@ Json point_json(const PointResult& point) {
     json["failed_stage"] = null_if_unknown(point.failure->stage);
     json["out_of_memory"] = point.failure->out_of_memory;
   }
-  for (const char* key : {"measured", "predicted", "bottleneck"}) {
+  for (const char* key : {"measured", "predicted", "bottleneck", "scaling"}) {
     json[key] = nullptr;
   }
-  for (const char* key : {"limits", "stages", "gpus", "warnings"}) {
+  for (const char* key : {"limits", "stages", "gpus", "warnings", "ranks"}) {
     json[key] = Json::array();
   }
   if (const std::optional<Forecast>& forecast = point.forecast) {
@@ -219,10 +262,14 @@ std::string result_json(const Result& result) {
               {"command", result.command},
               {"config", Json::parse(result.config)},
               {"machine", machine_json(result.machine)},
+              {"launcher", null_if_unknown(result.launcher)},
+              {"ranks", ranks_json(result.ranks)},
               {"dataset", dataset_json(result.dataset)},
               {"warnings", messages_json(warnings_of(result))},
               {"best_by_workload", best_by_workload(result)},
-              {"points", array_of(result.points, point_json)}};
+              {"points", array_of(result.points, [&result](const PointResult& point) {
+                 return point_json(point, result);
+               })}};
   if (result.advice) {
     add_advice_json(*result.advice, funnel);
   }

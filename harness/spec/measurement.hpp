@@ -44,11 +44,17 @@ struct PipelineRound {
   // Of the whole slice, which is longer than the part counted above.
   double cpu_seconds = 0;
   double cpu_items = 0;
+  // Only with several ranks: the workers' waits for a core, and their time in the source.
+  double run_queue_seconds = 0;
+  double source_seconds = 0;
+  double source_items = 0;
 };
 
 struct Round {
   std::vector<StageRound> stages;
   PipelineRound pipeline;
+  // The pipeline while the other ranks sleep, if it was this rank's turn.
+  PipelineRound lone;
   // The source alone with its lane's workers, in the cache state that the point does not use.
   Tally other_cache;
   // Of the reference work, just before and after the pipeline's slice.
@@ -85,6 +91,7 @@ struct Load {
   double steal_cores = 0;
   double other_cores = 0;
   double throttled_share = 0;  // of the quota's periods
+  double own_cores = 0;
 };
 
 struct CostlyItem {
@@ -115,6 +122,13 @@ struct Measurement {
   // With MeasureSettings::survey. The memory is that of stages' own processes.
   std::optional<ItemSurvey> survey;
   std::uint64_t helper_process_bytes = 0;
+  // Where all the above is the first rank's.
+  std::vector<Measurement> other_ranks;
+
+  [[nodiscard]] std::size_t rank_count() const { return other_ranks.size() + 1; }
+  [[nodiscard]] const Measurement& of_rank(std::size_t rank) const {
+    return rank == 0 ? *this : other_ranks[rank - 1];
+  }
 };
 
 }  // namespace funnel

@@ -39,6 +39,9 @@ struct DatasetInfo {
   bool cache_is_unmanaged = false;
   bool ignores_path = false;
 
+  [[nodiscard]] bool is_same_as(const DatasetInfo& other) const {
+    return items == other.items && fingerprint == other.fingerprint;
+  }
   // Whether this many readers will often want the same item at once.
   [[nodiscard]] bool is_small_for(int readers) const {
     return readers > 1 && items < std::uint64_t{4} * static_cast<std::uint64_t>(readers);

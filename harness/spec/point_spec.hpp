@@ -62,6 +62,15 @@ struct MeasureSettings {
   bool survey = false;
 };
 
+// This process's part of a job of several ranks.
+struct Share {
+  int rank = 0;
+  int ranks = 1;
+  int ranks_on_host = 1;
+  // New for each measurement, and the same on every rank.
+  std::uint64_t fresh_seed = 0;
+};
+
 // What the stages of a point have in common.
 struct Environment {
   int batch_size = 1;
@@ -71,7 +80,9 @@ struct Environment {
   double usable_cores = 1;
   // Non-zero where a CPU quota, and not the affinity mask, sets usable_cores.
   double quota_period_seconds = 0;
+  // Under a launcher, this and usable_cores are the rank's own part.
   std::uint64_t available_bytes = 0;
+  Share share;
   MeasureSettings measure;
 };
 

@@ -54,6 +54,13 @@ Sizing read_sizing(const Field& field) {
   sizing.emulated = field["emulated"].flag();
   sizing.now = read_needs(field["now"]);
   sizing.after_fixes = read_needs(field["after_fixes"]);
+  if (const Field cluster = field["cluster"]; cluster.is_set()) {
+    ClusterSizing& read = sizing.cluster.emplace();
+    read.gpus_per_host = cluster["gpus_per_host"].whole<int>();
+    read.hosts = cluster["hosts"].whole<int>();
+    read.now = read_needs(cluster["now"]);
+    read.after_fixes = read_needs(cluster["after_fixes"]);
+  }
   const Field steps = field["thread_steps"];
   for (const Field& step : steps.elements()) {
     sizing.thread_steps.push_back({step["threads"].whole<int>(), step["share"].number(),

@@ -162,6 +162,35 @@ Analysis read_analysis(const Field& point) {
   return analysis;
 }
 
+void read_ranks(const Field& point, Analysis& analysis) {
+  const Field ranks = point["ranks"];
+  std::ranges::transform(ranks.elements(), std::back_inserter(analysis.ranks), read_analysis);
+  const Field field = point["scaling"];
+  if (!field.is_set()) {
+    return;
+  }
+  const auto read_rank = [&analysis](const Field& rank) {
+    if (rank.whole<std::size_t>() >= analysis.ranks.size()) {
+      rank.reject("is not one of the point's ranks");
+    }
+    return rank.whole<std::size_t>();
+  };
+  Scaling& scaling = analysis.scaling.emplace();
+  scaling.paced = read_throughput(field["paced"]);
+  scaling.explained_rank = read_rank(field["explained_rank"]);
+  if (field["straggler"].is_set()) {
+    scaling.straggler = read_rank(field["straggler"]);
+  }
+  if (const Field efficiency = field["efficiency"]; efficiency.is_set()) {
+    Efficiency& read = scaling.efficiency.emplace();
+    read.one_rank_items_per_second = efficiency["one_rank_items_per_second"].positive();
+    read.share = efficiency["share"].positive();
+    read.low = efficiency["low"].maybe_number();
+    read.high = efficiency["high"].maybe_number();
+    read.cause = efficiency["cause"].text();
+  }
+}
+
 void read_rounds(const Field& measured, PointResult& point) {
   const Field rates = measured["round_items_per_second"];
   const Field cpu = measured["round_cpu_us"];
@@ -199,6 +228,7 @@ PointResult read_point(const Field& point) {
                     point["out_of_memory"].flag()};
   } else if (status == "ok" && point["measured"].is_set()) {
     read.analysis = read_analysis(point);
+    read_ranks(point, *read.analysis);
     read_rounds(point["measured"], read);
   } else if (status == "predicted" && point["predicted"].is_set()) {
     read.forecast = {point["predicted"]["items_per_second"].number(),

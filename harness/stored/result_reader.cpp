@@ -27,6 +27,16 @@ Machine read_stored_machine(const Field& field) {
   return machine;
 }
 
+Rank read_stored_rank(const Field& field) {
+  Rank rank;
+  rank.machine = read_stored_machine(field["machine"]);
+  rank.local_rank = field["local_rank"].whole<int>();
+  rank.cpus = field["cpus"].text();
+  rank.cores = field["cores"].number();
+  rank.gpu = field["gpu"].text();
+  return rank;
+}
+
 DatasetSummary read_dataset(const Field& field) {
   DatasetSummary dataset;
   if (field["items"].number() > 0) {
@@ -80,6 +90,9 @@ Result read_funnel_result(const Field& root) {
   result.config = funnel["config"].dumped();
   result.context = root["context"].dumped();
   result.machine = read_stored_machine(funnel["machine"]);
+  result.launcher = funnel["launcher"].text();
+  const Field ranks = funnel["ranks"];
+  std::ranges::transform(ranks.elements(), std::back_inserter(result.ranks), read_stored_rank);
   result.dataset = read_dataset(funnel["dataset"]);
   result.repeat = std::max(1, funnel["repeat"].whole<int>());
   result.complete = funnel["complete"].flag();
@@ -88,6 +101,10 @@ Result read_funnel_result(const Field& root) {
   std::set<Params> seen;
   for (const Field& point : points.required().elements()) {
     result.points.push_back(read_point(point));
+    if (const std::optional<Analysis>& analysis = result.points.back().analysis;
+        analysis && analysis->ranks.size() > result.ranks.size()) {
+      point["ranks"].reject("has more ranks than the run");
+    }
     if (!seen.insert(result.points.back().params).second) {
       point.reject("has the same params as an earlier point");
     }

@@ -18,12 +18,6 @@ namespace fs = std::filesystem;
 
 namespace {
 
-fs::path link_target(const fs::path& path) {
-  std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::absolute(path) : target;
-}
-
 fs::path temporary_beside(const fs::path& target) {
   return target.parent_path() / fmt::format(".{}.{}.tmp", target.filename().string(), getpid());
 }
@@ -82,6 +76,18 @@ bool write_all(int fd, std::string_view content) {
     }
   }
   return true;
+}
+
+fs::path link_target(const fs::path& path) {
+  std::error_code error;
+  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
+  return error ? fs::absolute(path) : target;
+}
+
+bool is_draft_of(const fs::path& file, const fs::path& target) {
+  const fs::path process = file.stem().extension();
+  return file.extension() == ".tmp" && file.stem().stem() == "." + target.filename().string() &&
+         process.string().find_first_not_of(".0123456789") == std::string::npos;
 }
 
 void replace_file(const fs::path& path, std::string_view content) {

@@ -37,6 +37,10 @@ bool write_all(int fd, std::string_view content);
 // A reader, or a crash, sees the old content or the new, never a part. A link is followed.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
+// The absolute path that replace_file writes, and whether a file is what a killed call left there.
+std::filesystem::path link_target(const std::filesystem::path& path);
+bool is_draft_of(const std::filesystem::path& file, const std::filesystem::path& target);
+
 // Makes the file's own folder, and rejects a path that replace_file could not write.
 void require_writable(const std::filesystem::path& path);
 

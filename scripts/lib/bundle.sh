@@ -8,6 +8,8 @@ declare -A NEWEST_VERSION=([GLIBC]=2.35 [GLIBCXX]=3.4.30 [CXXABI]=1.3.13 [GCC]=1
 SYSTEM_LIBRARY='^(ld-linux-x86-64|lib(c|m|mvec|dl|pthread|rt|resolv|util|stdc\+\+|gcc_s))\.so\.'
 # The plugins look for these on the machine that has the GPU.
 NVIDIA_LIBRARY='^lib(cuda|cudart|cublas|cublasLt|cudnn[a-z_]*|nvidia-ml)\.so\.'
+# It must be that of the cluster's launcher.
+MPI_LIBRARY='^libmpi\.so\.'
 # Their code is compiled into the programs and plugins.
 HEADER_PACKAGES=(nlohmann-json3-dev libcli11-dev libstb-dev libxxhash-dev)
 
@@ -38,7 +40,8 @@ needed_libraries() {
   local queue=("$1")
   while ((${#queue[@]} > 0)); do
     for name in $(readelf --dynamic "${queue[0]}" | sed -n 's/.*(NEEDED).*\[\(.*\)\]$/\1/p'); do
-      if [[ $name =~ $SYSTEM_LIBRARY || $name =~ $NVIDIA_LIBRARY || -n ${seen[$name]:-} ]]; then
+      if [[ $name =~ $SYSTEM_LIBRARY || $name =~ $NVIDIA_LIBRARY || $name =~ $MPI_LIBRARY ||
+        -n ${seen[$name]:-} ]]; then
         continue
       fi
       seen[$name]=yes

@@ -11,9 +11,9 @@
   )
   TEST_PACKAGES=(
     libgtest-dev libgmock-dev libbenchmark-tools python3-scipy python3-pytest python3-jsonschema
-    python3-pil python3-lmdb python3-venv pkg-config dpkg-dev chromium
+    python3-pil python3-lmdb python3-venv pkg-config dpkg-dev chromium libopenmpi-dev openmpi-bin
   )
-  ARCHIVE_PACKAGES=(patchelf)
+  ARCHIVE_PACKAGES=(patchelf libopenmpi-dev)
   LINT_PACKAGES=(git clang-format-19 clang-tidy-22 shellcheck)
   SANITIZER_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)
 }

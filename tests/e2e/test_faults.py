@@ -2,10 +2,9 @@
 
 import json
 import signal
-import time
-from pathlib import Path
 
 import pytest
+from conftest import eventually, is_gone
 
 
 def pipeline(**params):
@@ -14,21 +13,6 @@ def pipeline(**params):
         {"stage": "misbehave", "name": "suspect", **params},
         {"stage": "emulated_gpu", "images_per_second": 1e5},
     ]
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
-
-
-def is_gone(pid):
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
-    except OSError:
-        return True
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import signal
 from pathlib import Path
 
 import pytest
-from test_faults import eventually, is_gone
+from conftest import eventually, is_gone
 
 MISBEHAVE = """
     def f(x, how="pass"):

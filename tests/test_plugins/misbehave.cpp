@@ -65,9 +65,13 @@ void go_wrong(const funnel::Context& context, const std::string& how) {
   }
 }
 
+std::string how_now(const funnel::Setup& setup) {
+  return access(setup.text("only_while").c_str(), F_OK) == 0 ? setup.text("how") : "not";
+}
+
 void go_wrong_in(const funnel::Setup& setup, const char* callback) {
   if (setup.text("in") == callback) {
-    go_wrong(setup, setup.text("how"));
+    go_wrong(setup, how_now(setup));
   }
 }
 
@@ -85,7 +89,7 @@ class Misbehave {
         .flags = FUNNEL_TRAIT_KEEPS_FORMAT,
         .takes = FUNNEL_KIND_ANY,
         .params = {
-            Param::text("how", "not", ""),
+            Param::text("how", "not", ""), Param::text("only_while", ".", "this file exists"),
             Param::text("in", "process", "").choices({"configure", "open", "create", "process"}),
             Param::path("pid_file", nullptr, "").optional()}};
   }
@@ -95,7 +99,7 @@ class Misbehave {
   }
 
   explicit Misbehave(const funnel::Setup& setup)
-      : how_(setup.text("in") == "process" ? setup.text("how") : "not") {
+      : how_(setup.text("in") == "process" ? how_now(setup) : "not") {
     go_wrong_in(setup, "create");
     if (how_ == "print") {
       std::puts("chatter from a plugin");

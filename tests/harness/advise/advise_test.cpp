@@ -86,6 +86,25 @@ TEST(Sizing, FollowsFromCpuTimeAndAllowsForHyperthreads) {
               HasSubstr("8 GB, with storage that reads 180 MB/s"));
 }
 
+TEST(Sizing, GpusMultiplyTheCoresAndHostsTheReadsButNeitherTheCache) {
+  Analysis analysis = analyse(
+      measurement_of(
+          {{"read", 0, 0, 1, 0, 0, FUNNEL_RESOURCE_DISK}, {"decode", 1}, emulated_model(500, 1)},
+          500, 4),
+      kFourCores);
+  analysis.stages[0].counters["bytes"] = 200e3;
+  const PointSpec spec{.stages = {{}}, .lanes = {{0, 1, 1}}};
+  const Loader loader{&spec, &analysis, 80e9};
+  const Needs one = needs_of(loader, 500, {.usable_cores = 4});
+  const Needs many = needs_of(loader, 500, {.usable_cores = 4}, {.gpus_per_host = 8, .hosts = 4});
+  EXPECT_FALSE(one.extrapolated);
+  EXPECT_NEAR(*many.cores, 8 * *one.cores, 1e-9);
+  EXPECT_EQ(many.cache_bytes, one.cache_bytes);
+  EXPECT_EQ(many.summary,
+            "rent 16 vCPUs and 192 GB (extrapolated). Until the dataset is cached, storage that "
+            "the hosts share must serve 2.88 GB/s in 14,400 reads a second");
+}
+
 TEST(Sizing, NoCoresMakeUpForALock) {
   const Needs needs = needs_for(1000, 4, 0, 105);
   EXPECT_FALSE(needs.cores);

@@ -1,0 +1,72 @@
+#include "advise/machine_size.hpp"
+
+#include <algorithm>
+
+namespace funnel::advise {
+
+namespace {
+
+// The first group's processes were all there together, so the baseline's share is by its workers.
+double baseline_process_bytes(const Lab& lab) {
+  return lab.baseline_runs().empty()
+             ? 0
+             : static_cast<double>(lab.baseline_runs().front().helper_process_bytes) *
+                   lab.first_baseline_share();
+}
+
+Loader with_fixes(Loader loader, const Tried& fixes, Lab& lab) {
+  const Outcome& fixed = fixes.outcome;
+  // A lock stays as it is unless the work changes.
+  loader.crowded = fixes.steps.front().changes.empty() ? loader.crowded : nullptr;
+  loader.spec = &fixed.spec;
+  loader.analysis = &fixed.analysis;
+  if (fixed.change.data.is_set()) {
+    loader.dataset_bytes = lab.samples().get(fixed.change.data).whole_bytes;
+    const DatasetInfo sample = fixed.measurement->dataset.value_or(DatasetInfo{});
+    loader.image_bytes = 3.0 * sample.median_width * sample.median_height;
+  }
+  return loader;
+}
+
+}  // namespace
+
+void add_sizing(Result& result, Lab& lab, const SizingTrials& trials, const Layout& layout) {
+  Advice& advice = *result.advice;
+  Sizing& sizing = advice.sizing;
+  const Analysis& now = *result.points[advice.point].analysis;
+  const DatasetInfo info = result.dataset.info.value_or(DatasetInfo{});
+  const auto epoch = [&info](double rate) {
+    return info.items > 0 ? std::optional(static_cast<double>(info.items) / rate) : std::nullopt;
+  };
+  sizing.epoch_seconds = epoch(now.measured.items_per_second);
+  if (trials.are_faster) {
+    sizing.epoch_seconds_after_fixes = epoch(trials.fixes->outcome.gain.items_per_second);
+  }
+  const Limit* gpu = gpu_limit_of(now);
+  if (gpu == nullptr) {
+    return;
+  }
+  sizing.gpu_items_per_second = gpu->items_per_second;
+  sizing.emulated = gpu->emulated;
+  sizing.epoch_seconds_fed = epoch(kFedShare * gpu->items_per_second);
+  Loader loader{&lab.baseline(), &now, static_cast<double>(info.total_bytes),
+                3.0 * info.median_width * info.median_height, baseline_process_bytes(lab)};
+  loader.crowded = trials.crowded;
+  loader.storage_bytes_per_second = advice.sustained ? advice.sustained->last_bytes_per_second : 0;
+  sizing.now = needs_of(loader, gpu->items_per_second, result.machine);
+  ClusterSizing cluster{.gpus_per_host = layout.gpus_per_host, .hosts = layout.hosts};
+  cluster.now = needs_of(loader, gpu->items_per_second, result.machine, layout);
+  if (trials.fixes != nullptr) {
+    std::ranges::transform(trials.fixes->steps, std::back_inserter(sizing.fix_ids), &Fix::id);
+    loader = with_fixes(loader, *trials.fixes, lab);
+    const Limit* faster = gpu_limit_of(*loader.analysis);
+    const double rate = (faster == nullptr ? gpu : faster)->items_per_second;
+    sizing.after_fixes = needs_of(loader, rate, result.machine);
+    cluster.after_fixes = needs_of(loader, rate, result.machine, layout);
+  }
+  if (layout.gpus_per_host * layout.hosts > 1) {
+    sizing.cluster = std::move(cluster);
+  }
+}
+
+}  // namespace funnel::advise

@@ -1,0 +1,28 @@
+// From the trials to the advice's sizing.
+#pragma once
+
+#include <vector>
+
+#include "advise/lab.hpp"
+#include "advise/sizing.hpp"
+
+namespace funnel::advise {
+
+// A trial, with the fixes that it is made of.
+struct Tried {
+  std::vector<Fix> steps;
+  Outcome outcome;
+};
+
+struct SizingTrials {
+  // Null if no fix is worth having.
+  const Tried* fixes = nullptr;
+  // Whether they raise the rate, and do not only save CPU time.
+  bool are_faster = false;
+  // The trial with the most threads, or null.
+  const Analysis* crowded = nullptr;
+};
+
+void add_sizing(Result& result, Lab& lab, const SizingTrials& trials, const Layout& layout);
+
+}  // namespace funnel::advise

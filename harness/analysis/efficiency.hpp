@@ -1,0 +1,16 @@
+// What ranks lose by running together, and to what.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "analysis/analysis.hpp"
+
+namespace funnel {
+
+// From the slices in which one rank ran while the others slept. Nullopt if there were none.
+std::optional<Efficiency> find_efficiency(const Measurement& measurement,
+                                          std::span<const Analysis> ranks,
+                                          std::span<const Hardware> hardware);
+
+}  // namespace funnel

@@ -1,0 +1,31 @@
+#include "ranks/messages.hpp"
+
+#include "process/serialise.hpp"
+
+namespace funnel {
+
+// NOLINTBEGIN(misc-use-anonymous-namespace,bugprone-macro-parentheses): found by argument lookup
+FUNNEL_SERIALISE(Assignment, point, run, most_seconds)
+FUNNEL_SERIALISE(Order, kind, assignments, order_seed, votes)
+FUNNEL_SERIALISE(PointOutline, axes, stages, parameters)
+FUNNEL_SERIALISE(Machine, hostname, instance_type, cpu_model, kernel, boot_id, host_cpus,
+                 affinity_cpus, physical_cores, cpu_quota, quota_period_seconds, usable_cores,
+                 memory_bytes, available_bytes)
+FUNNEL_SERIALISE(Introduction, build, machine, cpus, quota_group, gpus)
+// NOLINTEND(misc-use-anonymous-namespace,bugprone-macro-parentheses)
+
+Message encode_order(const Order& order) { return Json::to_msgpack(order); }
+Order decode_order(const Message& message) { return Json::from_msgpack(message); }
+
+Message encode_outline(const Outline& outline) { return Json::to_msgpack(outline); }
+Outline decode_outline(const Message& message) { return Json::from_msgpack(message); }
+
+Message encode_introductions(const std::vector<Introduction>& introductions) {
+  return Json::to_msgpack(introductions);
+}
+
+std::vector<Introduction> decode_introductions(const Message& message) {
+  return Json::from_msgpack(message);
+}
+
+}  // namespace funnel
