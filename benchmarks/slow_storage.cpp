@@ -1,8 +1,10 @@
 // Preloaded, it makes the storage under .jpg files slow in the ways that the environment says:
 //   OPEN_DELAY_US                        each open waits this long
 //   BURST_MB, BURST_MBPS, SUSTAINED_MBPS reads have the first speed until the credit is spent
+//   SHARED_DEVICE                        opens take turns, in all processes that name this file
 #include <dlfcn.h>
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -50,8 +52,12 @@ extern "C" int slow_open(const char* path, int flags, ...) {
   const mode_t mode = creates ? va_arg(arguments, mode_t) : 0;
   va_end(arguments);
   if (std::string_view(path).ends_with(".jpg")) {
+    const char* shared = std::getenv("SHARED_DEVICE");
+    const int device = shared == nullptr ? -1 : real(shared, O_RDONLY | O_CLOEXEC);
+    flock(device, LOCK_EX);
     std::this_thread::sleep_for(
         std::chrono::duration<double, std::micro>(setting("OPEN_DELAY_US")));
+    close(device);
   }
   return real(path, flags, mode);
 }

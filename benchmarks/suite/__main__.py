@@ -18,6 +18,7 @@ from suite import (
     overhead,
     preparing,
     python_stage,
+    ranks,
     traps,
     watching,
 )
@@ -46,8 +47,10 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "sizing": advising.cores_needed,
     "field": field_cases.field_cases,
     "budget": advising.budget,
+    "ranks": ranks.scaling,
 }
 NEED_PHOTOS = {
+    "ranks",
     "advise",
     "advise-dataloader",
     "sizing",
