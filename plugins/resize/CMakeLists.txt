@@ -1,3 +1,5 @@
+funnel_add_plugin(resize native SOURCES native.cpp LIBRARIES funnel_resizer)
+
 find_package(OpenCVModules QUIET COMPONENTS core imgproc)
 if(OpenCVModules_FOUND)
   funnel_add_plugin(resize opencv SOURCES opencv.cpp LIBRARIES funnel_image_support_opencv)

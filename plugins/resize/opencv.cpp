@@ -4,6 +4,7 @@
 #include "funnel/plugin.hpp"
 #include "image_support/opencv_views.hpp"
 #include "image_support/resampler.hpp"
+#include "resize/params.hpp"
 
 namespace funnel::image {
 namespace {
@@ -22,12 +23,7 @@ class OpenCvResize {
             .priority = 20,
             .takes = FUNNEL_KIND_IMAGE,
             .gives = FUNNEL_KIND_IMAGE,
-            .params = {
-                Param::text("fit", "stretch", "stretch the whole image, or crop its central square")
-                    .choices({"stretch", "crop"}),
-                Param::boolean("antialias", "true",
-                               "average all pixels when shrinking; false samples bilinearly"),
-            }};
+            .params = resize_params()};
   }
 
   static void configure(const Setup& setup, funnel_traits& /*traits*/, funnel_buffer& output) {
