@@ -35,13 +35,22 @@ endif()
 if(missing)
   list(JOIN missing " " missing)
   funnel_leave_out_plugin(decode.turbojpeg "${missing}")
+  funnel_leave_out_plugin(decode.native "${missing}")
 else()
   add_library(funnel_decode_codecs STATIC
-    turbojpeg/bmp.cpp turbojpeg/jpeg.cpp turbojpeg/png.cpp turbojpeg/tiff.cpp turbojpeg/webp.cpp)
+    turbojpeg/bmp.cpp turbojpeg/jpeg.cpp turbojpeg/png.cpp turbojpeg/run_length_bmp.cpp
+    turbojpeg/tiff.cpp turbojpeg/webp.cpp)
   target_link_libraries(funnel_decode_codecs PUBLIC
     funnel_decode_common JPEG::JPEG PNG::PNG WebP::webp TIFF::TIFF)
   funnel_add_plugin(decode turbojpeg SOURCES turbojpeg/plugin.cpp turbojpeg/jpeg_simd.cpp
     LIBRARIES funnel_decode_codecs ${CMAKE_DL_LIBS})
+  add_library(funnel_decode_native STATIC
+    native/baseline_jpeg.cpp native/colour_rows.cpp native/huffman_table.cpp
+    native/reduced_idct.cpp native/reduced_jpeg.cpp native/scan_bits.cpp
+    native/shrinking_decoder.cpp)
+  target_link_libraries(funnel_decode_native
+    PUBLIC funnel_decode_codecs funnel_resizer PRIVATE funnel_kernel_options)
+  funnel_add_plugin(decode native SOURCES native/plugin.cpp LIBRARIES funnel_decode_native)
   # conda-forge has no stb, and photos are seldom BMP files.
   find_package(Stb QUIET)
   if(Stb_FOUND)

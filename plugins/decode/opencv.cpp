@@ -8,6 +8,7 @@
 #include <span>
 
 #include "decode/common/decode_plan.hpp"
+#include "decode/common/tiff_directory.hpp"
 #include "decode/common/upright_output.hpp"
 #include "funnel/plugin.hpp"
 #include "image_support/opencv_views.hpp"
@@ -66,6 +67,26 @@ void decode_rgb(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> pixe
   cv::cvtColor(bgr, rgb, cv::COLOR_BGR2RGB);
 }
 
+// OpenCV multiplies a TIFF's colours by its alpha, unless the file says that this is done.
+Bytes with_colours_kept_under_alpha(Bytes tiff, Scratch<>& scratch) {
+  constexpr std::uint8_t kMultiplied = 1;
+  constexpr std::uint8_t kNotMultiplied = 2;
+  Bytes field;
+  try {
+    field = TiffDirectory(tiff).first_field(TiffTag::kExtraSamples);
+  } catch (const PastEnd&) {
+    return tiff;
+  }
+  const auto kind = std::ranges::find(field, kNotMultiplied);
+  if (kind == field.end()) {
+    return tiff;
+  }
+  const std::span<std::uint8_t> copy = scratch.take(tiff.size());
+  std::ranges::copy(tiff, copy.begin());
+  copy[&*kind - tiff.data()] = kMultiplied;
+  return copy;
+}
+
 class OpenCvDecode {
  public:
   static Declaration declare() {
@@ -88,8 +109,11 @@ class OpenCvDecode {
   }
 
   void process(const Call& call) {
-    const Bytes file = call.input().bytes();
+    Bytes file = call.input().bytes();
     const DecodePlan plan = planner_.plan(file);
+    if (plan.format == Format::kTiff) {
+      file = with_colours_kept_under_alpha(file, tiff_copy_);
+    }
     if (plan.format == Format::kTiff && plan.orientation != kUpright) {
       // OpenCV turns a TIFF upright whatever the flags say.
       const cv::Mat bgr = decode_bgr(file, plan);
@@ -103,6 +127,7 @@ class OpenCvDecode {
  private:
   DecodePlanner planner_;
   UprightOutput output_;
+  Scratch<> tiff_copy_;
 };
 
 }  // namespace

@@ -59,7 +59,7 @@ def test_missing_hardware_exits_3(funnel):
     assert "no NVIDIA driver" in funnel("run", config, status=3).stderr
 
 
-@pytest.mark.parametrize("backend", ["opencv", "turbojpeg"])
+@pytest.mark.parametrize("backend", ["opencv", "turbojpeg", "native"])
 def test_unreadable_images_are_skipped_and_named(funnel, photos, backend):
     (photos / "empty.jpg").write_bytes(b"")
     (photos / "cut.jpg").write_bytes((photos / "0.jpg").read_bytes()[:900])

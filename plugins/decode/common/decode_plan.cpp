@@ -43,7 +43,9 @@ DecodePlan plan_decoding(const ImageHeader& header, std::optional<std::uint64_t>
           .reduction = reduction,
           .width = reduced(header.width, reduction),
           .height = reduced(header.height, reduction),
-          .orientation = header.orientation};
+          .orientation = header.orientation,
+          .covered_width = static_cast<double>(header.width) / reduction,
+          .covered_height = static_cast<double>(header.height) / reduction};
 }
 
 }  // namespace funnel::image

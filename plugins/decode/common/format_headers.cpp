@@ -50,10 +50,11 @@ void read_jpeg_frame(const ByteReader& frame, ImageHeader& header) {
 void read_webp_chunk(std::string_view type, Bytes content, ImageHeader& header) {
   constexpr std::uint64_t kSideMask = 0x3FFF;
   const ByteReader chunk(content, Order::kLittleEndian);
-  if (type == "VP8 ") {
+  const bool first_picture = header.width == 0 && header.height == 0;
+  if (type == "VP8 " && first_picture) {
     header.width = chunk.number(6, 2) & kSideMask;
     header.height = chunk.number(8, 2) & kSideMask;
-  } else if (type == "VP8L") {
+  } else if (type == "VP8L" && first_picture) {
     const std::uint64_t sides = chunk.number(1, 4);
     header.width = (sides & kSideMask) + 1;
     header.height = ((sides >> 14U) & kSideMask) + 1;
@@ -70,6 +71,7 @@ ImageHeader read_jpeg_header(Bytes file) {
   const ByteReader reader(file, Order::kBigEndian);
   ImageHeader header{.format = Format::kJpeg};
   std::size_t position = 2;
+  bool has_frame = false;
   // Going by segments steps over a thumbnail, which has an end marker of its own.
   for (std::uint8_t marker = next_marker(file, position); marker != kEndOfImage;
        marker = next_marker(file, position)) {
@@ -79,7 +81,9 @@ ImageHeader read_jpeg_header(Bytes file) {
     }
     const Bytes segment = reader.slice(position + 2, length - 2);
     position += length;
-    if (starts_frame(marker)) {
+    // Libraries allocate by the first frame, so that is the size to hold against the limit.
+    if (starts_frame(marker) && !has_frame) {
+      has_frame = true;
       read_jpeg_frame(ByteReader(segment, Order::kBigEndian), header);
       header.progressive = (marker & 3U) == 2;
     } else if (marker == kExifSegment && header.orientation == kUpright &&
@@ -139,6 +143,7 @@ ImageHeader read_bmp_header(Bytes file) {
   const ImageHeader header{.format = Format::kBmp,
                            .width = short_header ? reader.number(18, 2) : side(18),
                            .height = short_header ? reader.number(20, 2) : side(22)};
+  require_within_pixel_limit(header.width, header.height);
   const std::uint64_t compression = short_header ? 0 : reader.number(30, 4);
   if (compression == 1 || compression == 2) {  // run lengths, whose size the header gives
     reader.require(pixels_start, reader.number(34, 4));
@@ -154,6 +159,9 @@ ImageHeader read_tiff_header(Bytes file) {
   const TiffDirectory directory(file);
   directory.require_blocks(TiffTag::kStripOffsets, TiffTag::kStripByteCounts);
   directory.require_blocks(TiffTag::kTileOffsets, TiffTag::kTileByteCounts);
+  // Libraries allocate a whole tile, however small the picture is.
+  require_within_pixel_limit(directory.first_value(TiffTag::kTileWidth),
+                             directory.first_value(TiffTag::kTileHeight));
   return {.format = Format::kTiff,
           .width = directory.first_value(TiffTag::kWidth),
           .height = directory.first_value(TiffTag::kHeight),

@@ -47,11 +47,7 @@ void check_size(const ImageHeader& header) {
   if (header.width == 0 || header.height == 0) {
     skip_undecodable(header.format, "its header gives no size");
   }
-  if (header.width > kMaxMegapixels * 1'000'000 / header.height) {
-    throw Skip("too large: " + std::to_string(header.width) + " x " +
-               std::to_string(header.height) + " is over the limit of " +
-               std::to_string(kMaxMegapixels) + " megapixels");
-  }
+  require_within_pixel_limit(header.width, header.height);
 }
 
 ImageHeader inspect_as(const KnownFormat& known, Bytes file) {
@@ -85,6 +81,13 @@ ImageHeader inspect_image(Bytes file) {
     }
   }
   throw Skip("not a JPEG, PNG, WebP, BMP or TIFF image");
+}
+
+void require_within_pixel_limit(std::uint64_t width, std::uint64_t height) {
+  if (height > 0 && width > kMaxMegapixels * 1'000'000 / height) {
+    throw Skip("too large: " + std::to_string(width) + " x " + std::to_string(height) +
+               " is over the limit of " + std::to_string(kMaxMegapixels) + " megapixels");
+  }
 }
 
 void skip_undecodable(Format format, const std::string& detail) {

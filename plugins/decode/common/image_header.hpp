@@ -30,6 +30,9 @@ std::optional<Format> format_of_file(Bytes file);
 // Throws Skip for a file that is empty, cut short, too large or of another format.
 ImageHeader inspect_image(Bytes file);
 
+// Throws Skip, with the size and the limit.
+void require_within_pixel_limit(std::uint64_t width, std::uint64_t height);
+
 // Throws Skip for a file that its library refuses.
 [[noreturn]] void skip_undecodable(Format format, const std::string& detail);
 

@@ -44,6 +44,11 @@ std::uint64_t TiffDirectory::first_value(TiffTag tag) const {
   return values.count == 0 ? 0 : value(values, 0);
 }
 
+Bytes TiffDirectory::first_field(TiffTag tag) const {
+  const Values values = find(tag);
+  return values.count == 0 ? Bytes() : reader_.slice(values.start, values.width);
+}
+
 int TiffDirectory::orientation() const {
   const std::uint64_t found = first_value(TiffTag::kOrientation);
   return found >= 1 && found <= 8 ? static_cast<int>(found) : kUpright;

@@ -15,8 +15,11 @@ enum class TiffTag : std::uint16_t {
   kStripOffsets = 273,
   kOrientation = 274,
   kStripByteCounts = 279,
+  kTileWidth = 322,
+  kTileHeight = 323,
   kTileOffsets = 324,
   kTileByteCounts = 325,
+  kExtraSamples = 338,
 };
 
 // The first directory of a classic TIFF or a BigTIFF. Any member may throw PastEnd.
@@ -26,6 +29,8 @@ class TiffDirectory {
 
   // 0 if the tag is missing.
   [[nodiscard]] std::uint64_t first_value(TiffTag tag) const;
+  // Where the first value is in the file. Empty if the tag is missing.
+  [[nodiscard]] Bytes first_field(TiffTag tag) const;
   // Upright if the tag is missing or out of range.
   [[nodiscard]] int orientation() const;
   // Checks that the file holds every block of pixels that the two tags list.

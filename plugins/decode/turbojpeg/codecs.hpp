@@ -16,6 +16,8 @@ void decode_jpeg(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb
 void decode_png(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
 void decode_webp(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
 void decode_bmp(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
+bool is_run_length_bmp(Bytes file);
+void decode_run_length_bmp(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
 void decode_tiff(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb,
                  Scratch<std::uint32_t>& rgba);
 
@@ -34,7 +36,7 @@ class Decoder {
         decode_webp(file, plan, rgb);
         break;
       case Format::kBmp:
-        decode_bmp(file, plan, rgb);
+        (is_run_length_bmp(file) ? decode_run_length_bmp : decode_bmp)(file, plan, rgb);
         break;
       case Format::kTiff:
         decode_tiff(file, plan, rgb, tiff_rgba_);

@@ -1,6 +1,6 @@
 set(plugins "")
 set(quoted_backends "")
-foreach(backend opencv turbojpeg)
+foreach(backend opencv turbojpeg native)
   if(TARGET decode.${backend})
     list(APPEND plugins decode.${backend})
     list(APPEND quoted_backends "\"${backend}\"")
@@ -24,3 +24,8 @@ funnel_add_test(decode SOURCES decode_test.cpp sample_files.cpp
 list(JOIN quoted_backends "," quoted_backends)
 target_compile_definitions(decode_test PRIVATE "DECODE_BACKENDS=${quoted_backends}"
   $<$<TARGET_EXISTS:decode.turbojpeg>:HAS_TURBOJPEG_BACKEND>)
+
+if(TARGET funnel_decode_native)
+  target_sources(decode_test PRIVATE reduced_jpeg_test.cpp)
+  target_link_libraries(decode_test PRIVATE funnel_decode_native)
+endif()

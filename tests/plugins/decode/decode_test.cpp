@@ -157,6 +157,34 @@ TEST_P(Decode, ExpandsGreyAndPalettesAndDropsAlpha) {
       (Pixels{4, 5, 6, 1, 2, 3}));
 }
 
+TEST_P(Decode, DropsATiffsAlpha) {
+  for (const TiffKind order : {TiffKind::kLittleEndian, TiffKind::kBigEndian}) {
+    const TiffFile tiff{1, 1, {200, 100, 50, 64}, 4, 8, 1, order};
+    EXPECT_EQ(pixel(decode(tiff.bytes()), 0, 0), (Rgb{200, 100, 50}));
+  }
+}
+
+TEST_P(Decode, ReadsRunLengthBmps) {
+  const auto file = [](int bits, const std::string& runs) {
+    std::string head = "BM";
+    for (const std::size_t field :
+         std::initializer_list<std::size_t>{66 + runs.size(), 0, 66, 40, 5, 2, 1 + 0x10000U * bits,
+                                            bits == 8 ? 1U : 2U, runs.size(), 0, 0, 3, 0}) {
+      head += little_endian(field, 4);
+    }
+    return head + "\3\2\1\0\6\5\4\0\11\10\7\0"s + runs;
+  };
+  const Data expected = paint(2, 5, [](int y, int x) {
+    const int index = (y == 0 ? "00222" : "11012")[x] - '0';
+    return Rgb{3 * index + 1, 3 * index + 2, 3 * index + 3};
+  });
+  // From the bottom: a run, three pixels as they are, a new row, a jump, and a run.
+  const std::string top_row = "\0\0\0\2\2\0\3"s;
+  EXPECT_EQ(decode(file(8, "\2\1\0\3\0\1\2\0"s + top_row + "\2\0\1"s)).bytes, expected.bytes);
+  EXPECT_EQ(decode(file(4, "\2\x11\0\3\x01\x20"s + top_row + "\x22\0\1"s)).bytes, expected.bytes);
+  EXPECT_THAT(skip_reason(file(8, "\2\1"s)), StartsWith("cannot decode this BMP"));
+}
+
 TEST_P(Decode, ScalesSixteenBitSamples) {
   const Data greys = Data::image(1, 2, {0x10, 0x10, 0x10, 0xC0, 0xC0, 0xC0});
   const std::vector<std::uint8_t> samples{0x10, 0x20, 0xC0, 0xB0};
@@ -251,11 +279,21 @@ TEST_P(Decode, SkipsAJpegWhoseEndIsZeros) {
   EXPECT_THAT(skip_reason(jpeg), StartsWith("truncated JPEG"));
 }
 
+TEST_P(Decode, TakesFiftyMegapixels) {
+  constexpr std::size_t kRows = 5800;
+  const PngFile black{8704, kRows, 1, PngColour::kGrey,
+                      std::vector<std::uint8_t>(8704 / 8 * kRows)};
+  EXPECT_EQ(decode(black.bytes()).shape(), (Shape{5800, 8704, 3}));
+}
+
 TEST_P(Decode, SkipsAnAbsurdOrMissingSize) {
   std::string jpeg = jpeg_file(noise_image(8, 8));
   const std::size_t frame = jpeg.find("\xFF\xC0");
   jpeg.replace(frame + 5, 4, big_endian(16'000, 2) + big_endian(16'001, 2));
   EXPECT_EQ(skip_reason(jpeg), "too large: 16001 x 16000 is over the limit of 256 megapixels");
+  const std::string second_frame = jpeg_file(noise_image(8, 8)).substr(frame, 19);
+  EXPECT_THAT(skip_reason(jpeg.substr(0, jpeg.size() - 2) + second_frame + "\xFF\xD9\n"),
+              StartsWith("too large"));
   EXPECT_THAT(skip_reason(PngFile{~0U, ~0U, 8, PngColour::kRgb}.bytes()), StartsWith("too large"));
   EXPECT_THAT(skip_reason(TiffFile{60'000, 60'000, {0}}.bytes()), StartsWith("too large"));
   EXPECT_THAT(skip_reason(jpeg.replace(frame + 5, 2, big_endian(0, 2))), HasSubstr("no size"));
@@ -292,7 +330,7 @@ TEST_P(Decode, RandomDamageNeverFailsTheStage) {
     EXPECT_GT(skipped, 0) << format;
   }
   const std::string printed = testing::internal::GetCapturedStderr();
-  if (GetParam() == "turbojpeg") {
+  if (GetParam() != "opencv") {
     EXPECT_EQ(printed, "");
   }
 }
@@ -361,11 +399,6 @@ TEST(DecodeTurboJpeg, AcceptsStrayBytesBetweenSegments) {
   jpeg.insert(jpeg.find("\xFF\xC0"), "stray");
   const Data output = StageFixture("decode.turbojpeg").run(Data::encoded(jpeg)).output;
   EXPECT_LE(largest_difference(output, image), kJpegLoss);
-}
-
-TEST(DecodeTurboJpeg, DropsATiffsAlpha) {
-  const Data tiff = Data::encoded(TiffFile{1, 1, {200, 100, 50, 64}, 4}.bytes());
-  EXPECT_EQ(pixel(StageFixture("decode.turbojpeg").run(tiff).output, 0, 0), (Rgb{200, 100, 50}));
 }
 
 TEST(DecodeTurboJpeg, DoesNotLinkOpenCv) {

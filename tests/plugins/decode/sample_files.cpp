@@ -65,6 +65,36 @@ std::string tiff_head(const TiffTags& tags, TiffKind kind) {
   return head + number(0, word);
 }
 
+// The samples are grey, RGB or CMYK, by their number.
+template <typename Adjust>
+std::string by_libjpeg(std::vector<std::uint8_t> samples, int height, int width, Adjust adjust) {
+  jpeg_compress_struct info{};
+  jpeg_error_mgr errors{};
+  info.err = jpeg_std_error(&errors);
+  jpeg_create_compress(&info);
+  unsigned char* encoded = nullptr;
+  unsigned long size = 0;
+  jpeg_mem_dest(&info, &encoded, &size);
+  const std::size_t row_bytes = samples.size() / height;
+  info.image_width = width;
+  info.image_height = height;
+  info.input_components = static_cast<int>(row_bytes / width);
+  const J_COLOR_SPACE colour_input = info.input_components == 4 ? JCS_CMYK : JCS_RGB;
+  info.in_color_space = info.input_components == 1 ? JCS_GRAYSCALE : colour_input;
+  jpeg_set_defaults(&info);
+  adjust(info);
+  jpeg_start_compress(&info, TRUE);
+  while (info.next_scanline < info.image_height) {
+    JSAMPROW row = &samples[info.next_scanline * row_bytes];
+    jpeg_write_scanlines(&info, &row, 1);
+  }
+  jpeg_finish_compress(&info);
+  jpeg_destroy_compress(&info);
+  std::string file(encoded, encoded + size);
+  std::free(encoded);
+  return file;
+}
+
 }  // namespace
 
 std::string little_endian(std::uint64_t value, int width) {
@@ -94,41 +124,32 @@ std::string with_jpeg_segment(const std::string& jpeg, char marker, const std::s
 
 std::string flat_jpeg_file(JpegKind kind, const std::vector<std::uint8_t>& samples) {
   constexpr int kSide = 32;
-  jpeg_compress_struct info{};
-  jpeg_error_mgr errors{};
-  info.err = jpeg_std_error(&errors);
-  jpeg_create_compress(&info);
-  unsigned char* encoded = nullptr;
-  unsigned long size = 0;
-  jpeg_mem_dest(&info, &encoded, &size);
-  info.image_width = kSide;
-  info.image_height = kSide;
-  info.input_components = static_cast<int>(samples.size());
-  const J_COLOR_SPACE colour_input = samples.size() == 4 ? JCS_CMYK : JCS_RGB;
-  info.in_color_space = kind == JpegKind::kGrey ? JCS_GRAYSCALE : colour_input;
-  jpeg_set_defaults(&info);
-  jpeg_set_quality(&info, 100, TRUE);
-  if (kind == JpegKind::kYcck) {
-    jpeg_set_colorspace(&info, JCS_YCCK);
-  } else if (kind == JpegKind::kProgressive) {
-    jpeg_simple_progression(&info);
-  } else if (kind == JpegKind::kRestarts) {
-    info.restart_interval = 1;
+  std::vector<std::uint8_t> pixels;
+  for (int pixel = 0; pixel < kSide * kSide; ++pixel) {
+    pixels.insert(pixels.end(), samples.begin(), samples.end());
   }
+  return by_libjpeg(pixels, kSide, kSide, [&](jpeg_compress_struct& info) {
+    jpeg_set_quality(&info, 100, TRUE);
+    if (kind == JpegKind::kYcck) {
+      jpeg_set_colorspace(&info, JCS_YCCK);
+    } else if (kind == JpegKind::kProgressive) {
+      jpeg_simple_progression(&info);
+    } else if (kind == JpegKind::kRestarts) {
+      info.restart_interval = 1;
+    }
+  });
+}
 
-  std::vector<std::uint8_t> row;
-  for (int x = 0; x < kSide; ++x) {
-    row.insert(row.end(), samples.begin(), samples.end());
-  }
-  jpeg_start_compress(&info, TRUE);
-  for (JSAMPROW start = row.data(); info.next_scanline < kSide;) {
-    jpeg_write_scanlines(&info, &start, 1);
-  }
-  jpeg_finish_compress(&info);
-  jpeg_destroy_compress(&info);
-  std::string file(encoded, encoded + size);
-  std::free(encoded);
-  return file;
+std::string jpeg_file(const Data& image, const JpegLayout& layout) {
+  return by_libjpeg(image.bytes, height_of(image), width_of(image),
+                    [&](jpeg_compress_struct& info) {
+                      jpeg_set_colorspace(&info, layout.grey ? JCS_GRAYSCALE : JCS_YCbCr);
+                      jpeg_set_quality(&info, layout.quality, TRUE);
+                      info.comp_info[0].h_samp_factor = layout.luma_across;
+                      info.comp_info[0].v_samp_factor = layout.luma_down;
+                      info.restart_interval = layout.restart_interval;
+                      info.optimize_coding = layout.own_codes ? TRUE : FALSE;
+                    });
 }
 
 PngFile PngFile::of(const Data& image) {

@@ -23,6 +23,16 @@ enum class JpegKind { kGrey, kCmyk, kYcck, kProgressive, kRestarts };
 // 32 x 32 pixels that all have these samples: grey, RGB, or CMYK with 255 for no ink.
 std::string flat_jpeg_file(JpegKind kind, const std::vector<std::uint8_t>& samples);
 
+struct JpegLayout {
+  int luma_across = 2;  // blocks for each block of chroma
+  int luma_down = 2;
+  int quality = 90;
+  int restart_interval = 0;
+  bool own_codes = false;
+  bool grey = false;
+};
+std::string jpeg_file(const Data& image, const JpegLayout& layout);
+
 enum class PngColour { kGrey = 0, kRgb = 2, kPalette = 3, kGreyAlpha = 4, kRgba = 6 };
 struct PngFile {
   std::uint32_t width;
