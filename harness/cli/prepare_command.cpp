@@ -58,14 +58,11 @@ int prepare_command(const PrepareOptions& options) {
     pointers.push_back(argument.data());
   }
   pointers.push_back(nullptr);
-  // OpenCV may bring in a BLAS that starts a thread for each core as it loads.
-  setenv("OPENBLAS_NUM_THREADS", "1", 1);
-  setenv("OPENCV_OPENCL_RUNTIME", "disabled", 1);
   execv(program.c_str(), pointers.data());
   const std::string cause = errno_text();
   throw Error(ErrorKind::unavailable,
-              fmt::format("cannot start {}: {}. It is built only with libopencv-imgproc-dev, "
-                          "libjpeg-dev, libpng-dev, libwebp-dev and libtiff-dev.",
+              fmt::format("cannot start {}: {}. It is built only with libjpeg-dev, "
+                          "libpng-dev, libwebp-dev and libtiff-dev.",
                           program, cause));
 }
 

@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy
 import pytest
 from conftest import BUILD, ROOT
-from PIL import Image, ImageOps
+from PIL import Image, ImageOps, JpegImagePlugin
 
 FORMATS = Path(os.environ.get("FUNNEL_TEST_DATA", ROOT.parent / "shared/data")) / "formats"
 LEFT_OUT = (BUILD / "plugins-left-out.txt").read_text()
@@ -43,13 +43,13 @@ def psnr(first, second):
     return 10 * numpy.log10(255**2 / max(((one - other) ** 2).mean(), 1e-9))
 
 
-def by_pillow(path, side, resample=Image.BICUBIC):
+def by_pillow(path, side):
     image = ImageOps.exif_transpose(Image.open(path))
     if image.mode.startswith("I"):
         image = Image.fromarray((numpy.asarray(image) >> 8).astype(numpy.uint8))
     shorter = min(image.size)
     size = [length * min(side, shorter) // shorter for length in image.size]
-    return image.convert("RGB").resize(size, resample)
+    return image.convert("RGB").resize(size, Image.BILINEAR)
 
 
 def contents(folder):
@@ -179,15 +179,25 @@ def test_fine_stripes_become_grey_and_quality_sets_the_size(funnel, prepare, sou
     assert json.loads(low.stdout)["written_bytes"] < usual["written_bytes"]
 
 
-@pytest.mark.parametrize("side", [105, 140, 180])
-def test_less_than_a_halving_is_antialiased_as_by_pillow(prepare, tmp_path, out, side):
+@pytest.mark.parametrize("side", [23, 105, 180])
+def test_the_filter_is_pillows_bilinear_one(prepare, tmp_path, out, side):
     noise = numpy.random.default_rng(0).integers(0, 256, (200, 200, 3), dtype=numpy.uint8)
     path = save(tmp_path / "source/noise.png", Image.fromarray(noise))
     prepare("--size", side)
-    made, theirs = Image.open(out / path.name), by_pillow(path, side, Image.BILINEAR)
-    assert psnr(made, theirs) > psnr(by_pillow(path, side, Image.BOX), theirs) + 3
-    # Aliasing would leave more of the noise.
-    assert numpy.std(made) == pytest.approx(numpy.std(theirs), rel=0.12)
+    made, theirs = Image.open(out / path.name), by_pillow(path, side)
+    assert numpy.abs(numpy.asarray(made, int) - numpy.asarray(theirs)).max() <= 1
+
+
+@pytest.mark.parametrize(("side", "subsampling"), [(120, 0), (256, 2)])
+def test_a_scaled_jpeg_keeps_its_edges_in_place(prepare, tmp_path, out, side, subsampling):
+    """Sides of 513 decode to 129 or 257, whose last pixel lies mostly outside the picture."""
+    wave = 128 + 100 * numpy.sin(numpy.arange(513) / 6)
+    grey = Image.fromarray(((wave + wave[:, None]) / 2).astype(numpy.uint8))
+    path = save(tmp_path / "source/waves.jpg", grey.convert("RGB"), quality=95)
+    prepare("--size", side)
+    made = Image.open(out / path.name)
+    assert psnr(made, by_pillow(path, side)) > 38
+    assert JpegImagePlugin.get_sampling(made) == subsampling
 
 
 @pytest.mark.parametrize("side", [64, 500])
@@ -211,10 +221,10 @@ def test_other_peoples_files_match_pillow(funnel, out, folder, side):
     report = json.loads(done.stdout)
     assert report["written"] == report["source_images"]
     assert (report["simplified"] > 0) == (folder == "png")
-    # The PNGs are halved and stored without loss, so the same filter gives the same pixels.
-    resample, least = (Image.BOX, 48) if folder == "png" else (Image.BICUBIC, 24)
+    # The PNGs are stored without loss, so the same filter gives the same pixels.
+    least = 48 if folder == "png" else 30
     for path in (FORMATS / folder).glob("*.??g"):
-        assert psnr(Image.open(out / path.name), by_pillow(path, side, resample)) > least, path.name
+        assert psnr(Image.open(out / path.name), by_pillow(path, side)) > least, path.name
 
 
 @pytest.mark.parametrize("kind", PACKS)

@@ -1,7 +1,6 @@
 # The program behind `funnel prepare`. It is apart because it links the image libraries.
-if(NOT TARGET funnel_decode_codecs OR NOT TARGET funnel_image_support_opencv)
-  funnel_leave_out_plugin("funnel prepare"
-    "libopencv-imgproc-dev libjpeg-dev libpng-dev libwebp-dev libtiff-dev")
+if(NOT TARGET funnel_decode_native)
+  funnel_leave_out_plugin("funnel prepare" "libjpeg-dev libpng-dev libwebp-dev libtiff-dev")
   return()
 endif()
 
@@ -9,7 +8,7 @@ file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
 add_executable(funnel-prepare ${sources})
 target_include_directories(funnel-prepare PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_link_libraries(funnel-prepare PRIVATE
-  funnel_decode_codecs funnel_image_support_opencv funnel_listing funnel_process funnel_render)
+  funnel_decode_native funnel_listing funnel_process funnel_render)
 target_link_options(funnel-prepare PRIVATE "LINKER:--as-needed")
 set_target_properties(funnel-prepare PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}")
 # Its time goes to the libraries.

@@ -1,14 +1,11 @@
 #include "prepare/converter.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <opencv2/core/ocl.hpp>
-#include <opencv2/imgproc.hpp>
+#include <span>
+#include <utility>
 
 #include "decode/common/upright_output.hpp"
 #include "disk_read/file.hpp"
-#include "image_support/opencv_views.hpp"
-#include "image_support/resampler.hpp"
 #include "prepare/encoders.hpp"
 
 namespace funnel::prepare {
@@ -29,36 +26,22 @@ Converted read_unchanged(const fs::path& path) {
 }
 
 // The longer side is rounded down, as by torchvision's Resize.
-cv::Size with_shorter_side(const image::ImageHeader& header, std::uint64_t side) {
+image::Size with_shorter_side(const image::ImageHeader& header, std::uint64_t side) {
   const std::uint64_t shorter = std::min(header.width, header.height);
   side = std::min(side, shorter);
   return {static_cast<int>(header.width * side / shorter),
           static_cast<int>(header.height * side / shorter)};
 }
 
-// Scaled decoding usually leaves less than a halving, for which OpenCV's area filter has no vector
-// code. There, a blur makes bilinear sampling as wide as Pillow's antialiased bilinear filter.
-void shrink(const cv::Mat& source, cv::Mat& target, image::Scratch<>& scratch) {
-  const double factor = std::min(static_cast<double>(source.cols) / target.cols,
-                                 static_cast<double>(source.rows) / target.rows);
-  if (factor <= 1 || factor >= 2) {
-    image::Resampler(/*antialias=*/true).resize(source, target);
-    return;
+void keep_first_channel(std::span<std::uint8_t> rgb) {
+  for (std::size_t pixel = 0; pixel < rgb.size() / 3; ++pixel) {
+    rgb[pixel] = rgb[3 * pixel];
   }
-  const double missing_variance = ((factor * factor) - 1) / 6;
-  const double neighbour_weight = missing_variance / (2 * (1 - missing_variance));
-  cv::Mat blurred = image::scratch_mat(scratch, source.size());
-  cv::GaussianBlur(source, blurred, {3, 3}, std::sqrt(-0.5 / std::log(neighbour_weight)), 0,
-                   cv::BORDER_REPLICATE);
-  image::Resampler(/*antialias=*/false).resize(blurred, target);
 }
 
 }  // namespace
 
-Converter::Converter(const Request& request) : size_(request.size), quality_(request.quality) {
-  cv::setNumThreads(0);
-  cv::ocl::setUseOpenCL(false);
-}
+Converter::Converter(const Request& request) : size_(request.size), quality_(request.quality) {}
 
 Converted Converter::convert(const fs::path& path) {
   Converted result = read_unchanged(path);
@@ -78,28 +61,26 @@ Converted Converter::convert(const fs::path& path) {
 
 std::string Converter::redraw(image::Bytes file, const image::ImageHeader& header) {
   image::DecodePlan plan = image::plan_decoding(header, size_);
-  cv::Mat pixels = image::scratch_mat(decoded_, {plan.width, plan.height});
-  decoder_.decode(file, plan, {pixels.data, pixels.total() * 3});
+  const image::ResizeSource decoded = decoder_.decode_for_resizing(file, plan);
 
-  if (const cv::Size size = with_shorter_side(header, size_); size != pixels.size()) {
-    cv::Mat smaller = image::scratch_mat(resized_, size);
-    shrink(pixels, smaller, blurred_);
-    pixels = smaller;
+  image::Size size = with_shorter_side(header, size_);
+  std::span<std::uint8_t> pixels = resized_.take(size.rgb_bytes());
+  resizer_.resize(decoded, size, pixels.data());
+
+  if (plan.orientation != image::kUpright) {
     plan.width = size.width;
     plan.height = size.height;
-  }
-  if (plan.orientation != image::kUpright) {
-    const cv::Mat turned = image::scratch_mat(
-        turned_, plan.orientation >= 5 ? cv::Size(plan.height, plan.width) : pixels.size());
-    image::turn_upright(plan, {pixels.data, pixels.total() * 3}, turned.data);
+    const std::span<std::uint8_t> turned = turned_.take(pixels.size());
+    image::turn_upright(plan, pixels, turned.data());
     pixels = turned;
+    if (plan.orientation >= 5) {
+      std::swap(size.width, size.height);
+    }
   }
   if (header.grey) {
-    cv::Mat grey;
-    cv::extractChannel(pixels, grey, 0);
-    pixels = grey;
+    keep_first_channel(pixels);
   }
-  return encode({pixels.data, pixels.cols, pixels.rows, pixels.channels()}, header.format,
+  return encode({pixels.data(), size.width, size.height, header.grey ? 1 : 3}, header.format,
                 quality_);
 }
 

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "decode/turbojpeg/codecs.hpp"
+#include "decode/native/shrinking_decoder.hpp"
 #include "prepare/source.hpp"
 
 namespace funnel::prepare {
@@ -27,9 +27,8 @@ class Converter {
 
   std::uint64_t size_;
   int quality_;
-  image::Decoder decoder_;
-  image::Scratch<> decoded_;
-  image::Scratch<> blurred_;
+  image::ShrinkingDecoder decoder_;
+  image::BilinearResizer resizer_;
   image::Scratch<> resized_;
   image::Scratch<> turned_;
 };

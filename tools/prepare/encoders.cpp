@@ -6,6 +6,7 @@
 #include <unistd.h>
 #include <webp/encode.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdio>
 #include <memory>
@@ -19,6 +20,9 @@
 namespace funnel::prepare {
 
 namespace {
+
+// A small picture has colour detail in every pixel: at 128, halving it costs 3 dB.
+constexpr int kLeastSideForHalfChroma = 256;
 
 [[noreturn]] void skip_unencodable(const std::string& format, const std::string& cause) {
   throw Skip("cannot encode it as " + format + ": " + cause);
@@ -46,6 +50,9 @@ std::string encode_jpeg(const Picture& picture, int quality) {
   jpeg.in_color_space = picture.channels == 1 ? JCS_GRAYSCALE : JCS_RGB;
   jpeg_set_defaults(&jpeg);
   jpeg_set_quality(&jpeg, quality, TRUE);
+  if (std::min(picture.width, picture.height) < kLeastSideForHalfChroma) {
+    jpeg.comp_info[0].h_samp_factor = jpeg.comp_info[0].v_samp_factor = 1;
+  }
   jpeg_start_compress(&jpeg, TRUE);
   for (int y = 0; y < picture.height; ++y) {
     JSAMPROW row = picture.row(y);
