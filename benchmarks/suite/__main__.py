@@ -12,6 +12,7 @@ from suite import (
     advising,
     comparing,
     doctor,
+    fast_loader,
     field_cases,
     footprint,
     models,
@@ -41,6 +42,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "compare": comparing.change_or_drift,
     "compare-time": comparing.many_points,
     "watch": watching.pytorch_job,
+    "fast-loader": fast_loader.against_peers,
     "prepare": preparing.against_pillow,
     "advise": advising.photos,
     "advise-dataloader": advising.dataloader,
@@ -64,6 +66,7 @@ NEED_PHOTOS = {
     "compare",
     "compare-time",
     "watch",
+    "fast-loader",
     "prepare",
 }
 

@@ -1,9 +1,9 @@
-"""A script in PyTorch's environment that answers requests, one line of JSON each."""
+"""A script in a peer's environment that answers requests, one line of JSON each."""
 
 import json
 import subprocess
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
 from suite.bench import Bench, Json
@@ -19,10 +19,14 @@ def python_with_pytorch(bench: Bench) -> str:
     return subprocess.run([script], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
 
+def peer(bench: Bench, *arguments: object) -> AbstractContextManager[Ask]:
+    return peer_in(python_with_pytorch(bench), *arguments)
+
+
 @contextmanager
-def peer(bench: Bench, *arguments: object) -> Iterator[Ask]:
+def peer_in(python: str, *arguments: object) -> Iterator[Ask]:
     """One process for all requests, since it takes seconds to start."""
-    command = [python_with_pytorch(bench), "-B", *map(str, arguments)]
+    command = [python, "-B", *map(str, arguments)]
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:
@@ -32,7 +36,7 @@ def peer(bench: Bench, *arguments: object) -> Iterator[Ask]:
             print(json.dumps(request), file=process.stdin, flush=True)
             answer: Json = json.loads(process.stdout.readline() or '{"error": "it stopped"}')
             if "error" in answer:
-                raise RuntimeError(f"PyTorch failed on {request}: {answer['error']}")
+                raise RuntimeError(f"{arguments[0]} failed on {request}: {answer['error']}")
             return answer
 
         yield ask

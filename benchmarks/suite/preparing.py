@@ -4,14 +4,16 @@ import os
 import shutil
 import statistics
 import time
+from pathlib import Path
 
 from suite.bench import Bench, Row, output_of
-from suite.peer import ROOT
+from suite.fast_loader import LEAST_PSNR, USER_CODE
 
 IMAGES = 512
 SIZES = (128, 256)
 # Debian's Pillow is for the system's interpreter.
-PILLOW = ["/usr/bin/python3", "-B", str(ROOT / "benchmarks/user_code/pillow_resize.py")]
+PYTHON = ["/usr/bin/python3", "-B"]
+PILLOW = [*PYTHON, str(USER_CODE / "pillow_resize.py")]
 
 
 def against_pillow(bench: Bench) -> list[Row]:
@@ -45,8 +47,19 @@ def against_pillow(bench: Bench) -> list[Row]:
         name = f"prepare's rate ÷ Pillow's, to {size} px on {threads} processes"
         rows.append(Row(name, spread(plain), "2", statistics.median(plain) >= 2))
         rows.append(Row("  the same, if the script calls draft()", spread(draft), "none", None))
+        rows.append(fidelity_row(bench, dest, size))
     shutil.rmtree(source)
     return rows
+
+
+def fidelity_row(bench: Bench, dest: Path, size: int) -> Row:
+    """Of the files as written, so the loss from encoding them counts too."""
+    folders = [str(bench.photos), str(dest)]
+    output_of([str(bench.build / "bin/funnel"), "prepare", *folders, "--size", str(size)])
+    mean = float(output_of([*PYTHON, str(USER_CODE / "fidelity.py"), *folders]))
+    shutil.rmtree(dest)
+    name = "  its mean PSNR against Pillow's full decode and resize"
+    return Row(name, f"{mean:.1f} dB", f">= {LEAST_PSNR} dB", mean >= LEAST_PSNR)
 
 
 def spread(ratios: list[float]) -> str:
