@@ -17,12 +17,38 @@ bool is_text(const ParamSpec& spec) {
   return spec.type == FUNNEL_PARAM_STRING || spec.type == FUNNEL_PARAM_PATH;
 }
 
+// "1.500" is one and a half to some people, and fifteen hundred to others.
+bool may_group_thousands(std::string text) {
+  std::erase(text, ' ');
+  const std::size_t point = text.find('.');
+  return point >= 1 && point <= 3 && text.size() == point + 4 && text[0] != '0' &&
+         text.find_first_not_of("0123456789.") == std::string::npos;
+}
+
+// The number, true or false in a string such as "64", if its meaning is plain.
+std::optional<Json> unquoted(const Json& given) {
+  if (!given.is_string() || may_group_thousands(given.get<std::string>())) {
+    return std::nullopt;
+  }
+  Json inside = Json::parse(given.get<std::string>(), nullptr, false);
+  return inside.is_number() || inside.is_boolean() ? std::optional(std::move(inside))
+                                                   : std::nullopt;
+}
+
+std::string number_hint(const std::string& text) {
+  if (may_group_thousands(text)) {
+    return " The point could mark decimals or thousands: write the number without quotes.";
+  }
+  const bool is_punctuated = text.find_first_of(",;") != std::string::npos &&
+                             text.find_first_not_of("0123456789.,; ") == std::string::npos;
+  return is_punctuated ? " Write a number as 1500 or 0.5, and a sweep's values as [1, 2]." : "";
+}
+
 [[noreturn]] void reject_value(const ParamSpec& spec, const Json& given) {
   constexpr std::size_t kLongestShown = 60;
   std::string hint;
-  if (given.is_string() && !is_text(spec) &&
-      Json::parse(given.get<std::string>(), nullptr, false).is_primitive()) {
-    hint = " Remove the quotes.";
+  if (given.is_string() && !is_text(spec)) {
+    hint = number_hint(given.get<std::string>());
   } else if (given.is_string()) {
     hint = did_you_mean(given.get<std::string>(), spec.choices);
   } else if (given.is_array()) {
@@ -82,6 +108,9 @@ std::string expected_values(const ParamSpec& spec) {
 Value checked_value(const ParamSpec& spec, const Json& given) {
   if (spec.type == FUNNEL_PARAM_JSON) {
     return dump(given);
+  }
+  if (const std::optional<Json> inside = is_text(spec) ? std::nullopt : unquoted(given)) {
+    return checked_value(spec, *inside);
   }
   if (spec.type == FUNNEL_PARAM_BOOL && given.is_boolean()) {
     return given.get<bool>();
