@@ -5,7 +5,7 @@
 
 #include "advise/ideas.hpp"
 #include "advise/sizing.hpp"
-#include "plan/entry.hpp"
+#include "config/limits.hpp"
 #include "render/advice_view.hpp"
 #include "util/text.hpp"
 
@@ -42,7 +42,8 @@ Idea more_threads(const Situation& situation) {
   const int cores = whole_cores(situation);
   return with_threads(
       "more_threads",
-      situation.threads < cores ? cores : std::min(2 * situation.threads, kMostThreads), situation);
+      situation.threads < cores ? cores : std::min(2 * situation.threads, most::kThreads),
+      situation);
 }
 
 Idea fewer_threads(const Situation& situation) {
@@ -95,7 +96,7 @@ Idea more_readers(const Situation& situation) {
       info && waiter->record.source) {
     readers = std::min(readers, std::max(static_cast<double>(info->items) / 4, 2.0 * workers));
   }
-  const int count = std::min(static_cast<int>(readers), kMostThreads);
+  const int count = std::min(static_cast<int>(readers), most::kThreads);
   const std::string& name = waiter->record.name;
   Idea idea;
   idea.fix = {

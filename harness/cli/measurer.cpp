@@ -127,6 +127,7 @@ std::vector<Measurement> Measurer::measure_here(std::span<const Assignment> assi
     environment.measure.max_seconds =
         std::min(environment.measure.max_seconds, assignment.most_seconds);
     environment.measure.seed += assignment.run;
+    environment.measure.time_items = assignment.time_items;
     environment.share.fresh_seed = order_seed;
   }
   std::vector<Measurement> measurements = supervisor_->measure(specs, tick);

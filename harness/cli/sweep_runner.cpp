@@ -279,7 +279,7 @@ std::vector<Measurement> SweepRunner::measure(const std::vector<std::size_t>& po
   std::vector<Assignment> assignments;
   assignments.reserve(points.size());
   for (const std::size_t point : points) {
-    assignments.push_back({point, run, most_seconds_});
+    assignments.push_back({point, run, most_seconds_, !result_->dataset.item_times});
   }
   return measurer_->measure(assignments,
                             [this](const std::string& activity) { progress_.tick(activity); });

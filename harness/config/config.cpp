@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "config/document.hpp"
+#include "config/limits.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
 #include "util/text.hpp"
@@ -98,8 +99,8 @@ void read_dataset(const Node& node, Config& config) {
   const auto sizes = members.at("synthetic").members({"count", "width", "height", "seed"});
   SyntheticSpec& synthetic = config.synthetic.emplace();
   read_number(sizes, "count", 1, 1e7, synthetic.count);
-  read_number(sizes, "width", 1, 16384, synthetic.width);
-  read_number(sizes, "height", 1, 16384, synthetic.height);
+  read_number(sizes, "width", 1, most::kImageSize, synthetic.width);
+  read_number(sizes, "height", 1, most::kImageSize, synthetic.height);
   read_number(sizes, "seed", 0, kLargestSeed, synthetic.seed);
 }
 
@@ -157,10 +158,9 @@ Entry read_entry(const Node& node, const std::vector<Entry>& earlier) {
 }
 
 std::vector<Entry> read_pipeline(const Node& node) {
-  constexpr std::size_t kMostStages = 100;
   const std::vector<Node> elements = node.elements();
-  if (elements.empty() || elements.size() > kMostStages) {
-    node.reject(fmt::format("a pipeline has from 1 to {} stages.", kMostStages));
+  if (elements.empty() || elements.size() > most::kStages) {
+    node.reject(fmt::format("a pipeline has from 1 to {} stages.", most::kStages));
   }
   std::vector<Entry> entries;
   entries.reserve(elements.size());
@@ -218,12 +218,11 @@ Config parse_config(const std::string& content, const std::string& file_name, co
 }
 
 Config load_config(const fs::path& file) {
-  constexpr std::size_t kLargest = 1U << 20U;
-  const std::optional<std::string> content = read_file(file, kLargest + 1);
+  const std::optional<std::string> content = read_file(file, most::kConfigBytes + 1);
   if (!content) {
     reject(fmt::format("cannot read {}: {}.", file.string(), errno_text()));
   }
-  if (content->size() > kLargest) {
+  if (content->size() > most::kConfigBytes) {
     reject(file.string() +
            " is over 1 MiB, too large for a config, and is no dataset that Funnel knows.");
   }

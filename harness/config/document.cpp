@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "config/limits.hpp"
+#include "config/syntax_hints.hpp"
 #include "util/encoding.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
@@ -50,11 +52,15 @@ class Document::Locator : public nlohmann::json_sax<Json> {
 
   bool key(string_t& name) override {
     const std::size_t start = token_start();
+    if (name.size() > most::kKeyBytes || open_.back().keys.size() == most::kKeysInObject) {
+      reject(fmt::format("{}: an object may have up to {} keys, each of up to {} bytes.",
+                         document_->place_at(start), with_commas(most::kKeysInObject),
+                         most::kKeyBytes));
+    }
     if (!open_.back().keys.insert(name).second) {
       reject(fmt::format("{}: the key \"{}\" appears twice.", document_->place_at(start), name));
     }
-    member_ = member_path(open_.back().path, name);
-    document_->offsets_[member_] = start;
+    member_ = is_placed() ? noted(member_path(open_.back().path, name), start) : "";
     return true;
   }
 
@@ -65,9 +71,10 @@ class Document::Locator : public nlohmann::json_sax<Json> {
     std::string cause = error.what();
     const std::size_t detail = cause.find(" - ");
     cause = cause.substr(detail == std::string::npos ? cause.find("] ") + 2 : detail + 3);
-    reject(fmt::format("{}: not valid JSON: {}.",
-                       document_->place_at(std::max<std::size_t>(position, 1) - 1),
-                       cause.substr(0, kLongestShown)));
+    const std::size_t at = std::max<std::size_t>(position, 1) - 1;
+    const std::string hint = syntax_hint(document_->text_, at);
+    reject(fmt::format("{}: not valid JSON: {}.", document_->place_at(at),
+                       hint.empty() ? cause.substr(0, kLongestShown) : hint));
   }
 
  private:
@@ -86,15 +93,29 @@ class Document::Locator : public nlohmann::json_sax<Json> {
     return start;
   }
 
+  // Deeper values lie inside a stage's parameter, and no message points at them.
+  [[nodiscard]] bool is_placed() const { return open_.size() <= 3; }
+
+  std::string noted(std::string path, std::size_t start) {
+    last_ = document_->advanced(last_, start);
+    document_->places_[path] = last_;
+    return path;
+  }
+
   std::string begin_value() {
     const std::size_t start = token_start();
+    if (++values_ > most::kValues) {
+      reject(fmt::format("{}: a config may have up to {} values.", document_->place_at(start),
+                         with_commas(most::kValues)));
+    }
+    if (!is_placed()) {
+      return "";
+    }
     if (!open_.empty() && !open_.back().is_array) {
       return member_;
     }
-    std::string path =
-        open_.empty() ? "" : element_path(open_.back().path, open_.back().elements++);
-    document_->offsets_[path] = start;
-    return path;
+    return noted(open_.empty() ? "" : element_path(open_.back().path, open_.back().elements++),
+                 start);
   }
 
   bool scalar() {
@@ -103,10 +124,9 @@ class Document::Locator : public nlohmann::json_sax<Json> {
   }
 
   bool open(bool is_array) {
-    constexpr std::size_t kDeepest = 64;
-    if (open_.size() == kDeepest) {
-      reject(
-          fmt::format("{}: nested more than {} deep.", document_->place_at(consumed_), kDeepest));
+    if (open_.size() == most::kNesting) {
+      reject(fmt::format("{}: nested more than {} deep.", document_->place_at(consumed_),
+                         most::kNesting));
     }
     open_.push_back({.path = begin_value(), .is_array = is_array});
     return true;
@@ -121,6 +141,8 @@ class Document::Locator : public nlohmann::json_sax<Json> {
   Document* document_;
   std::istringstream* input_;
   std::size_t consumed_ = 0;
+  std::size_t values_ = 0;
+  Place last_;
   std::vector<Container> open_;
   std::string member_;
 };
@@ -129,8 +151,8 @@ Document::Document(const std::string& content, std::string name)
     : name_(std::move(name)), original_(to_utf8(content)), text_(original_) {
   if (text_.find('\0') != std::string::npos) {
     reject(name_ +
-           " is not a text file. Give a JSON config, or a dataset: a folder of images, tar shards, "
-           "an LMDB or a list.");
+           " is not a text file in UTF-8, or in UTF-16 with a byte-order mark. Give a JSON config, "
+           "or a dataset: a folder of images, tar shards, an LMDB or a list.");
   }
   blank_comments();
   blank_trailing_commas();
@@ -144,15 +166,27 @@ Document::Document(const std::string& content, std::string name)
 }
 
 std::string Document::place(const std::string& path) const {
-  const auto found = offsets_.find(path);
-  return found == offsets_.end() ? name_ : place_at(found->second);
+  const auto found = places_.find(path);
+  return found == places_.end() ? name_ : text_of(found->second);
 }
 
-std::string Document::place_at(std::size_t offset) const {
-  const std::string_view before = std::string_view(original_).substr(0, offset);
-  const std::string_view line = before.substr(before.rfind('\n') + 1);
-  return fmt::format("{}:{}:{}", name_, std::ranges::count(before, '\n') + 1, width_of(line) + 1);
+Document::Place Document::advanced(Place from, std::size_t offset) const {
+  for (; from.offset < std::min(offset, original_.size()); ++from.offset) {
+    if (const char byte = original_[from.offset]; byte == '\n') {
+      ++from.line;
+      from.column = 1;
+    } else if (!is_continuation(byte)) {
+      ++from.column;
+    }
+  }
+  return from;
 }
+
+std::string Document::text_of(const Place& place) const {
+  return fmt::format("{}:{}:{}", name_, place.line, place.column);
+}
+
+std::string Document::place_at(std::size_t offset) const { return text_of(advanced({}, offset)); }
 
 // Both overwrite with spaces, so that everything else keeps its place.
 void Document::blank_comments() {

@@ -20,6 +20,15 @@ class Document {
 
  private:
   class Locator;
+  struct Place {
+    std::size_t offset = 0;
+    std::size_t line = 1;
+    std::size_t column = 1;
+  };
+
+  // Counts on from an earlier place, so that a long file is gone through once.
+  [[nodiscard]] Place advanced(Place from, std::size_t offset) const;
+  [[nodiscard]] std::string text_of(const Place& place) const;
   [[nodiscard]] std::string place_at(std::size_t offset) const;
   void blank_comments();
   void blank_trailing_commas();
@@ -28,7 +37,7 @@ class Document {
   std::string original_;
   // The same length, with what JSON does not allow blanked out.
   std::string text_;
-  std::map<std::string, std::size_t> offsets_;
+  std::map<std::string, Place> places_;
   Json root_;
 };
 

@@ -35,7 +35,10 @@ constexpr std::uint64_t kRingBytes = 8U << 20U;
 }  // namespace
 
 Alone::Alone(Rig& rig)
-    : rig_(&rig), desks_(rig.worker_count()), recordings_(rig.spec().stages.size()) {
+    : rig_(&rig),
+      probed_bytes_(rig.sample_stages()),
+      desks_(rig.worker_count()),
+      recordings_(rig.spec().stages.size()) {
   rig.on_all_workers([this](const Worker& worker) {
     const LaneSpec& lane = rig_->lane(worker.lane);
     desks_[worker.thread].scratch.resize(lane.end - lane.first);
@@ -168,6 +171,9 @@ void Alone::run_lane(Worker& worker, std::uint64_t position, std::uint64_t index
     if (!passed) {
       rig_->skips().add(instance, desk.packet);
       return;
+    }
+    if (probing_ && desk.packet.block == &desk.scratch[stage - lane.first].output) {
+      probed_bytes_[stage] = desk.packet.buffer.bytes;
     }
     if (is_recorded(stage)) {
       recordings_[stage].add(desk.packet, lane.batch, kRecordingBytes / recordings_.size());

@@ -25,6 +25,8 @@ class Alone {
 
   // The sample stages' output for a few items. Rejects a dataset of which none gets through.
   std::span<const Packet> probe();
+  // By sample stage: the size of an item that it made during the probe, or zero if it made none.
+  [[nodiscard]] std::span<const std::uint64_t> probed_bytes() const { return probed_bytes_; }
   // From here on, samples are gathered as they are in the pipeline.
   void gather_with(const Collator& collator);
 
@@ -76,6 +78,7 @@ class Alone {
   bool direct_ = false;
   bool probing_ = false;
   std::uint64_t delivered_ = 0;
+  std::vector<std::uint64_t> probed_bytes_;
   std::vector<Desk> desks_;
   // Of each stage's output.
   std::deque<Recording> recordings_;

@@ -15,8 +15,8 @@ Crew::Crew(std::size_t threads) : members_(threads) {
       members_[index].thread = std::thread([this, index] { serve(members_[index], index); });
     } catch (const std::system_error& error) {
       dismiss();
-      throw Error(ErrorKind::failed, fmt::format("cannot start thread {} of {}: {}", index + 1,
-                                                 threads, error.what()));
+      throw Error(ErrorKind::failed, fmt::format("cannot start thread {} of {}: {}. Lower threads.",
+                                                 index + 1, threads, error.what()));
     }
   }
 }

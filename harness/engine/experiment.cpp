@@ -15,6 +15,7 @@
 #include "gpu/observation.hpp"
 #include "host/inner_threads.hpp"
 #include "machine/descendants.hpp"
+#include "room/fit.hpp"
 #include "spec/lanes.hpp"
 #include "util/clock.hpp"
 
@@ -33,6 +34,9 @@ double seconds_for(const Body& body) {
 
 Experiment::Experiment(const PointSpec& spec, Peers* peers) : rig_(spec), alone_(rig_) {
   const std::span<const Packet> examples = alone_.probe();
+  if (const std::optional<Error> misfit = probed_misfit(spec, alone_.probed_bytes())) {
+    throw Error(*misfit);
+  }
   if (const std::optional<CollateSettings> settings = open_for_batches(rig_, examples)) {
     collator_.emplace(*settings, examples);
     collator_->skip_ahead(2 * items_in_flight(spec));
@@ -220,6 +224,8 @@ void Experiment::add_survey(Measurement& measurement) {
     measurement.helper_process_bytes = descendants_memory_bytes();
     measurement.survey =
         rig_.dataset() ? survey_items(rig_, alone_, settings.max_seconds / 3) : std::nullopt;
+  } else if (settings.time_items && rig_.dataset() && rig_.dataset()->profile) {
+    measurement.survey = survey_items(rig_, alone_, settings.max_seconds / 15);
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "machine/system_files.hpp"
 #include "util/clock.hpp"
+#include "util/error.hpp"
 
 namespace funnel {
 
@@ -23,6 +24,18 @@ std::vector<std::uint64_t> largest_items(const Rig& rig) {
   return ids;
 }
 
+// A huge item that the measurement never met must not cost it the point.
+std::optional<double> time_if_it_fits(Alone& alone, std::uint64_t id) {
+  try {
+    return alone.time_item(id);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::out_of_memory) {
+      throw;
+    }
+    return std::nullopt;
+  }
+}
+
 }  // namespace
 
 std::optional<ItemSurvey> survey_items(Rig& rig, Alone& alone, double seconds) {
@@ -30,7 +43,7 @@ std::optional<ItemSurvey> survey_items(Rig& rig, Alone& alone, double seconds) {
   constexpr std::size_t kMostNamed = 3;
   std::map<std::uint64_t, double> costs;
   const auto time_item = [&](std::uint64_t id) {
-    if (const std::optional<double> cost = alone.time_item(id)) {
+    if (const std::optional<double> cost = time_if_it_fits(alone, id)) {
       double& known = costs.try_emplace(id, *cost).first->second;
       known = std::min(known, *cost);
     }

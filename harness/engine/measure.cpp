@@ -7,6 +7,7 @@
 #include "host/activity.hpp"
 #include "machine/descendants.hpp"
 #include "machine/load.hpp"
+#include "room/fit.hpp"
 #include "util/clock.hpp"
 
 namespace funnel {
@@ -53,7 +54,7 @@ double cpu_in_slices(const Measurement& measurement) {
 std::vector<Measurement> measure(std::span<const PointSpec> points, Peers* peers) {
   const Environment& environment = points.front().environment;
   if (environment.available_bytes > 0) {
-    limit_memory(environment.available_bytes / 10 * 9);
+    limit_memory(room_for_buffers(environment.available_bytes));
   }
   std::deque<Experiment> experiments;
   for (const PointSpec& point : points) {

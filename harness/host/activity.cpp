@@ -92,7 +92,13 @@ std::uint32_t activity_id(std::string_view stage_name) {
   return id;
 }
 
-void show_progress(std::string_view text) { write_text(board->progress, text); }
+void show_progress(std::string_view text) {
+  // A long call that keeps moving on, as listing a large dataset does, is not hung.
+  if (text.substr(0, board->progress.size() - 1) != read_text(board->progress)) {
+    enter(*this_threads_slot(), current_stage);
+  }
+  write_text(board->progress, text);
+}
 
 void blame_this_thread() {
   std::uint32_t nobody = 0;

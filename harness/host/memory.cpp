@@ -38,10 +38,13 @@ class HostMemory : public MemorySource {
       return block;
     }
     held_bytes -= bytes;
+    const std::string room = allowed ? fmt::format("the system refused more than {} MB ({})",
+                                                   held_bytes / 1'000'000, errno_text())
+                                     : fmt::format("{} MB is available", limit_bytes / 1'000'000);
     throw Error(ErrorKind::out_of_memory,
-                allowed ? fmt::format("cannot allocate {} bytes: {}", bytes, errno_text())
-                        : fmt::format("buffers need at least {} MB, and {} MB is available",
-                                      total / 1'000'000, limit_bytes / 1'000'000));
+                fmt::format("buffers need at least {} MB, and {}. Lower batch_size, threads or "
+                            "image_size.",
+                            total / 1'000'000, room));
   }
   void release(const funnel_buffer& block) noexcept final {
     unmap(block);

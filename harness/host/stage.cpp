@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "host/activity.hpp"
+#include "host/profile_fact.hpp"
 #include "spec/format.hpp"
 #include "util/error.hpp"
 
@@ -160,6 +161,10 @@ DatasetInfo Stage::describe_dataset() {
   if (dataset.count == 0) {
     throw Error(ErrorKind::bad_input, "the dataset has no items", spec_.name);
   }
+  std::optional<DatasetProfile> profile;
+  if (const auto fact = notes_.facts.extract(kProfileFact)) {
+    profile = read_profile_fact(fact.mapped(), [this](std::uint64_t id) { return item_name(id); });
+  }
   return {.items = dataset.count,
           .total_bytes = dataset.total_bytes,
           .median_bytes = dataset.median_bytes,
@@ -169,7 +174,8 @@ DatasetInfo Stage::describe_dataset() {
           .cache = dataset.cache,
           .time_both_caches = (dataset.flags & FUNNEL_DATASET_TIME_BOTH_CACHES) != 0,
           .cache_is_unmanaged = (dataset.flags & FUNNEL_DATASET_CACHE_IS_UNMANAGED) != 0,
-          .ignores_path = (dataset.flags & FUNNEL_DATASET_IGNORES_PATH) != 0};
+          .ignores_path = (dataset.flags & FUNNEL_DATASET_IGNORES_PATH) != 0,
+          .profile = std::move(profile)};
 }
 
 std::string Stage::item_name(std::uint64_t id) {

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "config/limits.hpp"
 #include "util/text.hpp"
 
 namespace funnel {
@@ -131,11 +132,11 @@ std::vector<ParamSpec> entry_keys(const Descriptor& descriptor) {
   std::vector<ParamSpec> keys{
       tuning(typed_spec("backend", FUNNEL_PARAM_STRING)),
       {.name = "enabled", .type = FUNNEL_PARAM_BOOL, .fallback = true},
-      tuning(ranged_spec("threads", FUNNEL_PARAM_INT, 1, kMostThreads)),
-      tuning(ranged_spec("inner_threads", FUNNEL_PARAM_INT, 1, kMostThreads)),
+      tuning(ranged_spec("threads", FUNNEL_PARAM_INT, 1, most::kThreads)),
+      tuning(ranged_spec("inner_threads", FUNNEL_PARAM_INT, 1, most::kThreads)),
       tuning(typed_spec("lane", FUNNEL_PARAM_STRING)),
       tuning(ranged_spec("device", FUNNEL_PARAM_INT, 0, 1023), std::int64_t{0}),
-      tuning(ranged_spec("prefetch", FUNNEL_PARAM_INT, 1, 1024))};
+      tuning(ranged_spec("prefetch", FUNNEL_PARAM_INT, 1, most::kPrefetch))};
   keys.insert(keys.end(), descriptor.params.begin(), descriptor.params.end());
   return keys;
 }

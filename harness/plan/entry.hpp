@@ -14,8 +14,6 @@
 
 namespace funnel {
 
-inline constexpr int kMostThreads = 1024;
-
 struct ResolvedEntry {
   Setting origin;
   const Descriptor* descriptor = nullptr;

@@ -5,6 +5,9 @@
 #include <algorithm>
 #include <set>
 
+#include "config/limits.hpp"
+#include "util/text.hpp"
+
 namespace funnel {
 
 namespace {
@@ -64,6 +67,7 @@ std::optional<int> agreed(std::span<const ResolvedEntry> lane, const std::string
 std::vector<LaneSpec> assign_lanes(std::span<ResolvedEntry> entries, int threads) {
   std::vector<LaneSpec> lanes = group(entries);
   int workers_before = 0;
+  int all_workers = 0;
   for (LaneSpec& lane : lanes) {
     const std::span<ResolvedEntry> members = entries.subspan(lane.first, lane.end - lane.first);
     lane.workers = agreed(members, "threads").value_or(lane.batch ? 1 : threads);
@@ -78,6 +82,12 @@ std::vector<LaneSpec> assign_lanes(std::span<ResolvedEntry> entries, int threads
           "batch stage.");
     }
     workers_before = lane.workers;
+    all_workers += lane.workers;
+    if (all_workers > most::kWorkersInPoint) {
+      members.front().origin.reject(
+          fmt::format("the lanes up to here have {} workers, and the most is {}. Lower threads.",
+                      with_commas(all_workers), with_commas(most::kWorkersInPoint)));
+    }
     for (ResolvedEntry& entry : members) {
       const bool cpu_model = lane.batch && entry.spec.traits.resource == FUNNEL_RESOURCE_CPU;
       entry.spec.workers = lane.workers;

@@ -10,6 +10,8 @@
 #include "plan/lane_rules.hpp"
 #include "plan/resolved_config.hpp"
 #include "plan/sweep.hpp"
+#include "room/fit.hpp"
+#include "room/need.hpp"
 
 namespace funnel {
 
@@ -44,6 +46,7 @@ class Planner {
       }
     }
     choose_dataset();
+    refuse_points_too_large();
     plan_.resolved_config = resolved_config(*config_, plan_, axes_, variants_);
     return std::move(plan_);
   }
@@ -138,6 +141,23 @@ class Planner {
     } else if (config_->dataset_path || config_->synthetic) {
       plan_.warnings.push_back(
           {"dataset_unused", "No stage reads the dataset, so the figures say nothing about it."});
+    }
+  }
+
+  void refuse_points_too_large() {
+    std::size_t refused = 0;
+    for (PlannedPoint& point : plan_.points) {
+      if (!point.failure) {
+        point.failure = planned_misfit(point.spec);
+        refused += point.failure ? 1 : 0;
+      }
+    }
+    if (refused == plan_.points.size()) {
+      const PlannedPoint& smallest = *std::ranges::min_element(
+          plan_.points, {},
+          [](const PlannedPoint& point) { return memory_need(point.spec).total(); });
+      reject((refused > 1 ? "even the smallest point is " : "the point is ") +
+             std::string(smallest.failure->what()));
     }
   }
 

@@ -20,7 +20,7 @@ struct PlannedPoint {
   // The same as params, as they were given.
   std::vector<Axis> choices;
   PointSpec spec;
-  // Set if a plugin crashed or hung when asked about this point.
+  // Set if a plugin crashed or hung when asked about this point, or it cannot fit in memory.
   std::optional<Error> failure;
 };
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "plan/entry.hpp"
+#include "config/limits.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
 
@@ -48,6 +48,51 @@ SweepAxis given_or(const Config& config, const std::string& key, int fallback) {
   return {given == config.sweep.end() ? usual : *given, std::nullopt, key};
 }
 
+double point_count(const std::vector<SweepAxis>& axes) {
+  double count = 1;
+  for (const SweepAxis& axis : axes) {
+    count *= static_cast<double>(axis.given.values.size());
+  }
+  return count;
+}
+
+// Roughly what the plan holds for each point.
+double bytes_per_point(const Config& config, const std::vector<SweepAxis>& axes) {
+  constexpr double kPerSetting = 200;
+  double bytes = 0;
+  for (const Entry& entry : config.pipeline) {
+    bytes += sizeof(StageSpec);
+    for (const auto& [key, setting] : entry.settings) {
+      bytes += kPerSetting + static_cast<double>(setting.text.size());
+    }
+  }
+  for (const SweepAxis& axis : axes) {
+    const std::vector<Setting>& values = axis.given.values;
+    for (const Setting& value : values) {
+      // It is kept as it was given, as a parameter, and twice in the point's name.
+      bytes += 4 * (kPerSetting + static_cast<double>(value.text.size())) /
+               static_cast<double>(values.size());
+    }
+  }
+  return bytes;
+}
+
+void require_small_enough(const Config& config, const std::vector<SweepAxis>& axes) {
+  const double count = point_count(axes);
+  if (count > most::kPoints) {
+    reject(fmt::format("the sweep has {} points, and the most is {}. Sweep fewer values.",
+                       count < 1e15 ? with_commas(count) : "over 10^15",
+                       with_commas(most::kPoints)));
+  }
+  if (const double bytes = count * bytes_per_point(config, axes); bytes > most::kPlanBytes) {
+    reject(
+        fmt::format("the plan of {} with this pipeline would take {} MB, and the most is {} MB. "
+                    "Sweep fewer values, or shorten the pipeline and its settings.",
+                    counted(count, "point"), with_commas(std::ceil(bytes / 1e6)),
+                    most::kPlanBytes / 1'000'000));
+  }
+}
+
 }  // namespace
 
 std::vector<SweepAxis> sweep_axes(const Config& config, double usable_cores) {
@@ -59,26 +104,20 @@ std::vector<SweepAxis> sweep_axes(const Config& config, double usable_cores) {
   }
   axes.push_back(given_or(config, "threads", static_cast<int>(std::ceil(usable_cores))));
   axes.push_back(given_or(config, "batch_size", 64));
+  require_small_enough(config, axes);
   return axes;
 }
 
 ParamSpec standard_axis(const std::string& key) {
   if (key == "threads") {
-    return ranged_spec(key, FUNNEL_PARAM_INT, 1, kMostThreads);
+    return ranged_spec(key, FUNNEL_PARAM_INT, 1, most::kThreads);
   }
-  return ranged_spec(key, FUNNEL_PARAM_INT, 1, key == "image_size" ? 16384 : 1 << 20);
+  return ranged_spec(key, FUNNEL_PARAM_INT, 1,
+                     key == "image_size" ? most::kImageSize : most::kBatchSize);
 }
 
 std::vector<std::vector<std::size_t>> combinations(const std::vector<SweepAxis>& axes) {
-  constexpr double kMostPoints = 20'000;
-  double count = 1;
-  for (const SweepAxis& axis : axes) {
-    count *= static_cast<double>(axis.given.values.size());
-  }
-  if (count > kMostPoints) {
-    reject(fmt::format("the sweep has {:.0f} points, and the most is {}.", count, kMostPoints));
-  }
-  std::vector<std::vector<std::size_t>> all(static_cast<std::size_t>(count));
+  std::vector<std::vector<std::size_t>> all(static_cast<std::size_t>(point_count(axes)));
   for (std::size_t point = 0; point < all.size(); ++point) {
     all[point].resize(axes.size());
     std::size_t rest = point;

@@ -17,13 +17,14 @@ struct SweepAxis {
   std::string key;
 };
 
-// Checked, with the three standard axes filled in, the slowest-changing first.
+// Checked, with the three standard axes filled in, the slowest-changing first. Rejects a sweep that
+// is too large.
 std::vector<SweepAxis> sweep_axes(const Config& config, double usable_cores);
 
 // The range of batch_size, threads or image_size.
 ParamSpec standard_axis(const std::string& key);
 
-// For each point, the index of its value on each axis. Rejects a sweep that is too large.
+// For each point, the index of its value on each axis.
 std::vector<std::vector<std::size_t>> combinations(const std::vector<SweepAxis>& axes);
 
 }  // namespace funnel

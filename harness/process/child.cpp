@@ -162,6 +162,7 @@ Message Child::ask(const Message& request, double timeout_seconds, const Tick& t
     if (const std::optional<Error> hang = suspects.find_hang(waited, timeout_seconds)) {
       throw Error(*hang);
     }
+    memory_.check();
     tick(read_text(board_->progress));
     // A process that the child forked keeps the socket open.
     alive = !has_exited();

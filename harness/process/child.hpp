@@ -11,6 +11,7 @@
 
 #include "host/activity.hpp"
 #include "process/channel.hpp"
+#include "room/guard.hpp"
 #include "util/files.hpp"
 
 namespace funnel {
@@ -51,6 +52,7 @@ class Child {
   ActivityBoard* board_ = nullptr;
   pid_t pid_ = 0;
   std::uint64_t oom_kills_ = 0;
+  MemoryGuard memory_;
 };
 
 }  // namespace funnel

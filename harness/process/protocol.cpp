@@ -23,15 +23,19 @@ FUNNEL_SERIALISE(StageSpec, name, stage, backend, library, params, device, worke
                  input_is_generated, replayed, wanted_kinds, traits, input, output)
 FUNNEL_SERIALISE(LaneSpec, first, end, workers, batch, queue)
 FUNNEL_SERIALISE(MeasureSettings, max_seconds, timeout_seconds, precision_percent, seed,
-                 least_rounds, survey)
+                 least_rounds, survey, time_items)
 FUNNEL_SERIALISE(Share, rank, ranks, ranks_on_host, fresh_seed)
 FUNNEL_SERIALISE(Environment, batch_size, image_size, dataset_path, config_dir, usable_cores,
                  quota_period_seconds, available_bytes, share, measure)
 FUNNEL_SERIALISE(PointSpec, environment, stages, lanes)
 FUNNEL_SERIALISE(Warning, id, message)
 FUNNEL_SERIALISE(SkippedItem, path, stage, reason)
+FUNNEL_SERIALISE(Spread, min, p10, median, p90, max)
+FUNNEL_SERIALISE(LargeItem, path, bytes)
+FUNNEL_SERIALISE(HeaderSample, items, unreadable, formats, progressive_jpegs, width, height, pixels)
+FUNNEL_SERIALISE(DatasetProfile, bytes, largest, sample)
 FUNNEL_SERIALISE(DatasetInfo, items, total_bytes, median_bytes, median_width, median_height,
-                 fingerprint, cache, time_both_caches, cache_is_unmanaged, ignores_path)
+                 fingerprint, cache, time_both_caches, cache_is_unmanaged, ignores_path, profile)
 FUNNEL_SERIALISE(Tally, items, passed, wall, cpu, run_queue, stolen, device, window_items,
                  window_seconds, counters, part_seconds)
 FUNNEL_SERIALISE(StageRound, solo, team)

@@ -5,7 +5,7 @@
 namespace funnel {
 
 // NOLINTBEGIN(misc-use-anonymous-namespace,bugprone-macro-parentheses): found by argument lookup
-FUNNEL_SERIALISE(Assignment, point, run, most_seconds)
+FUNNEL_SERIALISE(Assignment, point, run, most_seconds, time_items)
 FUNNEL_SERIALISE(Order, kind, assignments, order_seed, votes)
 FUNNEL_SERIALISE(PointOutline, axes, stages, parameters)
 FUNNEL_SERIALISE(Machine, hostname, instance_type, cpu_model, kernel, boot_id, host_cpus,

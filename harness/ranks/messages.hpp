@@ -17,6 +17,7 @@ struct Assignment {
   std::size_t run = 0;
   // In place of the config's time, if it is less.
   double most_seconds = 1e18;
+  bool time_items = false;
 };
 
 // From the first rank.

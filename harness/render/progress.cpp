@@ -58,11 +58,13 @@ void Progress::start_step(const std::string& label, std::size_t units) {
   label_ = label;
   step_units_ = static_cast<double>(units);
   step_start_ = wall_seconds();
+  next_log_ = 0.5;
   tick("");
 }
 
 void Progress::tick(const std::string& activity) {
   if (!terminal_) {
+    log(activity);
     return;
   }
   const double into_step =
@@ -81,6 +83,17 @@ void Progress::finish_step(const std::string& outcome) {
   if (!terminal_) {
     write_all(STDERR_FILENO,
               wrapped(fmt::format("[{:.0f}/{:.0f}] {}: {}", done_, total_, label_, outcome), 0, 2));
+  }
+}
+
+// Ever more rarely, so that a long set-up does not flood a log.
+void Progress::log(const std::string& activity) {
+  constexpr double kLongestSilence = 30;
+  const double now = wall_seconds() - step_start_;
+  if (!activity.empty() && activity != logged_ && now >= next_log_) {
+    logged_ = activity;
+    next_log_ = now + std::min(now, kLongestSilence);
+    write_all(STDERR_FILENO, wrapped(activity, 2));
   }
 }
 

@@ -23,6 +23,7 @@ class Progress {
 
  private:
   void draw(const std::string& line);
+  void log(const std::string& activity);
 
   bool terminal_;
   double total_;
@@ -32,6 +33,8 @@ class Progress {
   std::string label_;
   double step_units_ = 0;
   double step_start_ = 0;
+  std::string logged_;
+  double next_log_ = 0;  // in seconds into the step
   std::size_t drawn_ = 0;
 };
 

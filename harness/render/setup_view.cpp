@@ -113,6 +113,10 @@ std::vector<std::string> memory_texts(const Result& result) {
     settings.erase("batch_size");
     settings.erase("threads");
     const std::optional<int> largest = largest_batch_that_fitted(point, result);
+    // A refusal says itself what to lower, which need not be the batch.
+    if (!largest && point.failure->message.starts_with("too large for memory")) {
+      continue;
+    }
     const std::string line =
         fmt::format("Memory ran out{}. {}", settings.empty() ? "" : " at " + params_text(settings),
                     largest ? fmt::format("The largest batch that fitted is {}.", *largest)

@@ -76,6 +76,7 @@ Section own_section(const Subject& subject) {
   add_findings(subject, section);
   add_advice(subject.side->first(), section);
   section.sections.push_back(points_section(subject));
+  section.sections.push_back(dataset_section(subject));
   return section;
 }
 
@@ -108,6 +109,9 @@ Section document_of(const Outcome& outcome) {
   }
   for (const Subject& subject : subjects) {
     sections.push_back(several ? own_section(subject) : points_section(subject));
+  }
+  if (!several) {
+    sections.push_back(dataset_section(subjects.front()));
   }
   sections.push_back(machines_section(subjects));
   return document;

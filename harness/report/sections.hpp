@@ -32,6 +32,8 @@ std::string ratio_cell(const Match& match);
 std::string verdict_cell(const Match& match);
 
 Section problems_section(std::span<const Subject> subjects);
+// Empty without a profile.
+Section dataset_section(const Subject& subject);
 Section machines_section(std::span<const Subject> subjects);
 Section points_section(const Subject& subject);
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "result/dataset_record.hpp"
 #include "util/json_writing.hpp"
 #include "util/text.hpp"
 
@@ -98,14 +99,6 @@ Json sizing_json(const Sizing& sizing) {
           {"epoch_seconds_fed", rounded(sizing.epoch_seconds_fed)}};
 }
 
-Json survey_json(const ItemSurvey& survey) {
-  return {{"items", survey.items},
-          {"median_us", rounded(survey.median_seconds * 1e6)},
-          {"costliest", array_of(survey.costliest, [](const CostlyItem& item) {
-             return Json{{"path", item.name}, {"us", rounded(item.seconds * 1e6)}};
-           })}};
-}
-
 Json sustained_json(const SustainedRead& read) {
   return {{"seconds", rounded(read.seconds)},
           {"first_bytes_per_second", rounded(read.first_bytes_per_second)},
@@ -157,7 +150,9 @@ void add_advice_json(const Advice& advice, Json& funnel) {
                                      advice.combination->gain)
                          : Json();
   funnel["sizing"] = sizing_json(advice.sizing);
-  funnel["item_times"] = advice.items ? survey_json(*advice.items) : Json();
+  if (advice.items) {
+    funnel["item_times"] = item_times_json(*advice.items, advice.point);
+  }
   funnel["sustained_read"] = advice.sustained ? sustained_json(*advice.sustained) : Json();
 }
 

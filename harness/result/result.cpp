@@ -8,6 +8,7 @@
 
 #include "analysis/repeats.hpp"
 #include "analysis/scaling.hpp"
+#include "result/dataset_record.hpp"
 #include "util/text.hpp"
 
 namespace funnel {
@@ -146,9 +147,7 @@ void record(Result& result, std::size_t point, std::span<const Measurement> runs
                        "The dataset was not the same at every point, so they may not have done the "
                        "same work. The result describes it as it was at first."});
   }
-  if (!result.dataset.info) {
-    result.dataset.info = measurement.dataset;
-  }
+  record_dataset(result, point, measurement);
   if (measurement.dataset && measurement.dataset->ignores_path && result.dataset.path) {
     if (!result.dataset.synthetic) {
       result.run_warnings.push_back(

@@ -68,6 +68,9 @@ struct DatasetSummary {
   bool synthetic = false;
   std::vector<SkippedItem> skipped;
   std::optional<Storage> storage;
+  // For the profile, and the point at which they were timed.
+  std::optional<ItemSurvey> item_times;
+  std::size_t timed_point = 0;
 };
 
 struct Result {

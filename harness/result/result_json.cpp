@@ -4,6 +4,7 @@
 
 #include "analysis/gpu_findings.hpp"
 #include "gbench/gbench.hpp"
+#include "result/dataset_record.hpp"
 #include "result/rows.hpp"
 #include "spec/format.hpp"
 #include "util/json_writing.hpp"
@@ -57,6 +58,7 @@ Json dataset_json(const DatasetSummary& dataset) {
           {"median_bytes", null_if_unknown(info.median_bytes)},
           {"median_width", null_if_unknown(info.median_width)},
           {"median_height", null_if_unknown(info.median_height)},
+          {"profile", profile_json(dataset)},
           {"storage", dataset.storage ? storage_json(*dataset.storage) : Json()},
           {"skipped", array_of(dataset.skipped, [](const SkippedItem& item) {
              return Json{{"path", item.path}, {"reason", item.reason}, {"stage", item.stage}};
@@ -265,6 +267,9 @@ std::string result_json(const Result& result) {
               {"launcher", null_if_unknown(result.launcher)},
               {"ranks", ranks_json(result.ranks)},
               {"dataset", dataset_json(result.dataset)},
+              {"item_times", result.dataset.item_times ? item_times_json(*result.dataset.item_times,
+                                                                         result.dataset.timed_point)
+                                                       : Json()},
               {"warnings", messages_json(warnings_of(result))},
               {"best_by_workload", best_by_workload(result)},
               {"points", array_of(result.points, [&result](const PointResult& point) {

@@ -119,7 +119,8 @@ struct Measurement {
   std::vector<GpuState> gpus;
   // Of what the sample stages give. Empty if it varies.
   std::vector<std::int64_t> sample_shape;
-  // With MeasureSettings::survey. The memory is that of stages' own processes.
+  // With MeasureSettings::survey, and the first also with time_items. The memory is that of stages'
+  // own processes.
   std::optional<ItemSurvey> survey;
   std::uint64_t helper_process_bytes = 0;
   // Where all the above is the first rank's.

@@ -3,7 +3,10 @@
 
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
+
+#include "spec/dataset_profile.hpp"
 
 namespace funnel {
 
@@ -38,6 +41,7 @@ struct DatasetInfo {
   bool time_both_caches = false;
   bool cache_is_unmanaged = false;
   bool ignores_path = false;
+  std::optional<DatasetProfile> profile;
 
   [[nodiscard]] bool is_same_as(const DatasetInfo& other) const {
     return items == other.items && fingerprint == other.fingerprint;

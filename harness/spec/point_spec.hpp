@@ -57,9 +57,11 @@ struct MeasureSettings {
   double timeout_seconds = 120;
   double precision_percent = 2;
   std::uint64_t seed = 1;
-  // These two are not the config's. The rounds are run even if they take longer than max_seconds.
+  // These are not the config's. The rounds are run even if they take longer than max_seconds.
   int least_rounds = 1;
   bool survey = false;
+  // A short survey of the items alone, for the dataset's profile.
+  bool time_items = false;
 };
 
 // This process's part of a job of several ranks.

@@ -99,11 +99,7 @@ Advice read_advice(const Field& funnel) {
   }
   advice.sizing = read_sizing(funnel["sizing"]);
   if (const Field items = funnel["item_times"]; items.is_set()) {
-    advice.items = {items["items"].whole<std::size_t>(), items["median_us"].number() * 1e-6};
-    const Field costliest = items["costliest"];
-    for (const Field& item : costliest.elements()) {
-      advice.items->costliest.push_back({item["path"].text(), item["us"].number() * 1e-6});
-    }
+    advice.items = read_item_times(items);
   }
   if (const Field read = funnel["sustained_read"]; read.is_set()) {
     advice.sustained = {read["seconds"].number(), read["first_bytes_per_second"].number(),

@@ -94,6 +94,7 @@ Result read_funnel_result(const Field& root) {
   const Field ranks = funnel["ranks"];
   std::ranges::transform(ranks.elements(), std::back_inserter(result.ranks), read_stored_rank);
   result.dataset = read_dataset(funnel["dataset"]);
+  read_profile(funnel, result.dataset);
   result.repeat = std::max(1, funnel["repeat"].whole<int>());
   result.complete = funnel["complete"].flag();
 

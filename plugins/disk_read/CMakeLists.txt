@@ -1,9 +1,10 @@
 # Lists a dataset without reading its images. It needs no plugin host, so programs can link it too.
-set(listing_sources datum.cpp file.cpp file_list.cpp folder_tree.cpp image_header.cpp
+set(listing_sources datum.cpp file.cpp file_list.cpp folder_tree.cpp
   list_dataset.cpp list_layout.cpp lmdb_records.cpp path_pattern.cpp tar_members.cpp tar_shards.cpp
   text_lines.cpp)
 add_library(funnel_listing STATIC ${listing_sources})
-target_link_libraries(funnel_listing PUBLIC funnel_api funnel_storage_support PRIVATE funnel_util)
+target_link_libraries(funnel_listing
+  PUBLIC funnel_api funnel_decode_common funnel_storage_support funnel_util)
 
 find_package(Lmdb QUIET)
 if(Lmdb_FOUND)
@@ -21,5 +22,6 @@ endif()
 
 file(GLOB sources CONFIGURE_DEPENDS RELATIVE "${CMAKE_CURRENT_SOURCE_DIR}" "*.cpp")
 list(REMOVE_ITEM sources ${listing_sources})
-funnel_add_plugin(disk_read posix SOURCES ${sources} LIBRARIES funnel_listing Threads::Threads)
+funnel_add_plugin(disk_read posix SOURCES ${sources}
+  LIBRARIES funnel_listing Threads::Threads)
 target_include_directories(disk_read.posix SYSTEM PRIVATE "${XXHASH_INCLUDE_DIR}")

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "list_dataset.hpp"
 
@@ -30,7 +31,6 @@ std::shared_ptr<Dataset> Dataset::open(const std::string& path, const Context& c
 Dataset::Dataset(std::string path, const Context& context)
     : path_(std::move(path)),
       listing_(list_dataset(path_, context)),
-      largest_items_(disk::largest_items(listing_)),
       cached_packs_(listing_, false, context),
       page_cache_(listing_, cached_packs_) {}
 

@@ -4,7 +4,6 @@
 #include <mutex>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "description.hpp"
 #include "funnel/cpp/context.hpp"
@@ -23,7 +22,6 @@ class Dataset {
   Dataset(std::string path, const Context& context);
 
   [[nodiscard]] const Listing& listing() const { return listing_; }
-  [[nodiscard]] const std::vector<std::uint64_t>& largest_items() const { return largest_items_; }
   // For reads through the page cache.
   [[nodiscard]] const OpenPacks& cached_packs() const { return cached_packs_; }
   const OpenPacks& packs(bool direct, const Context& context);
@@ -33,7 +31,6 @@ class Dataset {
  private:
   std::string path_;
   Listing listing_;
-  std::vector<std::uint64_t> largest_items_;
   OpenPacks cached_packs_;
   std::once_flag opened_directly_;
   std::optional<OpenPacks> direct_packs_;

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <array>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "decode/common/image_header.hpp"
 #include "file.hpp"
 #include "funnel/cpp/context.hpp"
 
@@ -100,7 +102,7 @@ std::uint64_t bmp_row_bytes(const Datum& datum) { return round_up(datum.width * 
 }  // namespace
 
 Datum parse_datum(Bytes value) {
-  if (starts_like_image(value)) {
+  if (image::format_of_file(value)) {
     return {.data = value};
   }
   const std::optional<Message> message = read_message(value);
@@ -125,16 +127,12 @@ Datum parse_datum(Bytes value) {
     datum.width = static_cast<std::uint32_t>(width);
   } else if (is_raw) {
     throw Skip("a Datum of " + std::to_string(channels) + " channels; an image has 1, 3 or 4");
-  } else if (!starts_like_image(datum.data)) {
+  } else if (!image::format_of_file(datum.data)) {
     throw Skip("a Datum whose " + std::to_string(datum.data.size()) +
                " bytes are neither an image file nor " + std::to_string(channels) + " x " +
                std::to_string(height) + " x " + std::to_string(width) + " pixels of 8 bits");
   }
   return datum;
-}
-
-std::optional<ImageSize> Datum::image_size() const {
-  return channels == 0 ? read_image_size(data) : ImageSize{width, height};
 }
 
 std::uint64_t Datum::file_bytes() const {

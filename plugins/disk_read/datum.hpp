@@ -2,10 +2,7 @@
 #pragma once
 
 #include <cstdint>
-#include <optional>
 #include <span>
-
-#include "image_header.hpp"
 
 namespace funnel::disk {
 
@@ -17,7 +14,6 @@ struct Datum {
   std::uint32_t height = 0;
   std::uint32_t width = 0;
 
-  [[nodiscard]] std::optional<ImageSize> image_size() const;
   // As an image file, for `decode`. Raw pixels become a BMP, which holds them as they are.
   [[nodiscard]] std::uint64_t file_bytes() const;
   void write_file(std::span<std::uint8_t> file) const;

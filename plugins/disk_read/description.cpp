@@ -9,19 +9,18 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
-#include "datum.hpp"
-#include "file.hpp"
-#include "image_header.hpp"
+#include "item_content.hpp"
+#include "profile.hpp"
 #include "progress.hpp"
+#include "util/random.hpp"
 
 namespace funnel::disk {
 
 namespace {
 
-// Saved results carry fingerprints: a change to these, or to what is hashed, makes old results
+// Saved results carry fingerprints: a change to this, or to what is hashed, makes old results
 // look as if they came from another dataset.
 constexpr std::uint64_t kSampledFiles = 256;
-constexpr std::uint64_t kHashedBytesPerFile = std::uint64_t{1} << 20U;
 
 class Fingerprint {
  public:
@@ -44,97 +43,72 @@ class Fingerprint {
   std::uint64_t hash_ = 0;
 };
 
-// Of an even count, the upper of the middle two: a size that some file has.
-template <typename Number>
-Number median(std::vector<Number> values) {
-  if (values.empty()) {
-    return 0;
-  }
-  const auto middle = values.begin() + (std::ssize(values) / 2);
-  std::nth_element(values.begin(), middle, values.end());
-  return *middle;
-}
-
-// Each adds an item's first bytes to the fingerprint.
-std::optional<ImageSize> sample_file(const File& file, std::vector<std::uint8_t>& content,
-                                     Fingerprint& fingerprint) {
-  content.resize(kHashedBytesPerFile);
-  fingerprint.add({content.data(), file.read(content, content.size())});
-  return read_image_size(file);
-}
-
-std::optional<ImageSize> sample_packed(const Listing& listing, std::uint64_t id,
-                                       std::vector<std::uint8_t>& content,
-                                       Fingerprint& fingerprint) {
-  constexpr std::uint64_t kMostBytes = std::uint64_t{64} << 20U;
-  const File file(listing.pack(id).path.c_str());
-  file.forbid_read_ahead();
-  content.resize(std::min(listing.items[id].bytes, kMostBytes));
-  content.resize(file.read(content, content.size(), listing.offsets[id]));
-  fingerprint.add({content.data(), std::min<std::uint64_t>(content.size(), kHashedBytesPerFile)});
-  try {
-    return listing.format == Listing::Format::lmdb ? parse_datum(content).image_size()
-                                                   : read_image_size(content);
-  } catch (const Skip&) {
-    return std::nullopt;
-  }
-}
-
-}  // namespace
-
-std::vector<std::uint64_t> largest_items(const Listing& listing) {
-  constexpr std::size_t kMost = 5;
-  const auto is_larger = [&](std::uint64_t a, std::uint64_t b) {
-    return listing.items[a].bytes > listing.items[b].bytes;
-  };
-  std::vector<std::uint64_t> ids;
-  for (std::uint64_t id = 0; id < listing.items.size(); ++id) {
-    ids.insert(std::ranges::upper_bound(ids, id, is_larger), id);
-    ids.resize(std::min(ids.size(), kMost));
+// One from each equal stretch of the dataset, at a place that looks random. A fixed stride would
+// see only the photos of a dataset in which photos and masks alternate.
+std::vector<std::uint64_t> sampled_ids(std::uint64_t count) {
+  std::vector<std::uint64_t> ids(std::min(count, kSampledFiles));
+  for (std::uint64_t sample = 0; sample < ids.size(); ++sample) {
+    const std::uint64_t first = sample * count / ids.size();
+    const std::uint64_t end = (sample + 1) * count / ids.size();
+    ids[sample] = first + (mix(0, sample) % (end - first));
   }
   return ids;
 }
 
+// Checking a long file's structure may take reading all of it, so of such a dataset only one
+// sampled item in this many is inspected. The choice must not depend on an item's own size.
+std::uint64_t thinning(const Listing& listing, const std::vector<std::uint64_t>& ids) {
+  constexpr std::uint64_t kMostBytes = std::uint64_t{2} << 30U;
+  constexpr std::uint64_t kMost = 8;
+  std::uint64_t bytes = 0;
+  for (const std::uint64_t id : ids) {
+    bytes += listing.items[id].bytes;
+  }
+  return std::min(1 + (bytes / kMostBytes), kMost);
+}
+
+}  // namespace
+
 Description describe(const Listing& listing, const Context& context) {
-  const std::uint64_t count = listing.items.size();
   Description description;
   Fingerprint fingerprint;
-  fingerprint.add(count);
-  std::vector<std::uint64_t> sizes;
-  sizes.reserve(count);
+  fingerprint.add(listing.items.size());
   for (const Listing::Item& item : listing.items) {
-    sizes.push_back(item.bytes);
     description.total_bytes += item.bytes;
     fingerprint.add(item.bytes);
   }
-  description.median_bytes = median(std::move(sizes));
 
   Progress progress(context);
-  std::vector<std::uint32_t> widths;
-  std::vector<std::uint32_t> heights;
-  std::vector<std::uint8_t> content;
-  std::string path;
-  const std::uint64_t samples = std::min(count, kSampledFiles);
-  for (std::uint64_t sample = 0; sample < samples; ++sample) {
+  Profiler profiler(listing);
+  const std::vector<std::uint64_t> ids = sampled_ids(listing.items.size());
+  const std::uint64_t one_in = thinning(listing, ids);
+  for (std::uint64_t sample = 0; sample < ids.size(); ++sample) {
     progress.show([&] {
-      return "sampling the dataset: " + std::to_string(sample) + " of " + std::to_string(samples);
+      return "sampling the dataset: " + std::to_string(sample) + " of " +
+             std::to_string(ids.size());
     });
+    const bool is_inspected = sample == 0 || mix(1, sample) % one_in == 0;
     try {
-      const std::uint64_t id = sample * count / samples;
-      const auto size = listing.is_packed()
-                            ? sample_packed(listing, id, content, fingerprint)
-                            : sample_file(File(listing.path(id, path)), content, fingerprint);
-      if (size) {
-        widths.push_back(size->width);
-        heights.push_back(size->height);
+      ItemContent content(listing, ids[sample]);
+      fingerprint.add(content.start());
+      if (is_inspected) {
+        profiler.inspect(ids[sample], content.whole());
       }
     } catch (const std::system_error&) {
-      continue;  // the file is named when a worker meets it
+      if (is_inspected) {
+        profiler.add_unreadable();  // the file is named when a worker meets it
+      }
     }
   }
-  description.median_width = median(std::move(widths));
-  description.median_height = median(std::move(heights));
+  description.median_bytes = profiler.bytes().median;
+  description.median_width = static_cast<std::uint32_t>(profiler.sample().width.median);
+  description.median_height = static_cast<std::uint32_t>(profiler.sample().height.median);
   description.fingerprint = fingerprint.hex();
+  for (const std::uint64_t id : profiler.likely_costliest()) {
+    description.largest_items +=
+        (description.largest_items.empty() ? "" : ",") + std::to_string(id);
+  }
+  description.profile = profiler.text();
   return description;
 }
 

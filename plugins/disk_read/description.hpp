@@ -2,7 +2,6 @@
 
 #include <cstdint>
 #include <string>
-#include <vector>
 
 #include "funnel/cpp/context.hpp"
 #include "listing.hpp"
@@ -15,10 +14,10 @@ struct Description {
   std::uint32_t median_width = 0;  // zero if no sampled file has a known header
   std::uint32_t median_height = 0;
   std::string fingerprint;
+  // The values of two facts.
+  std::string largest_items;
+  std::string profile;
 };
-
-// The ids of up to five, largest first. Of equal items, the earlier comes first.
-std::vector<std::uint64_t> largest_items(const Listing& listing);
 
 // Reads a sample of the files.
 Description describe(const Listing& listing, const Context& context);

@@ -6,6 +6,7 @@
 #include "dataset.hpp"
 #include "funnel/plugin.hpp"
 #include "read_item.hpp"
+#include "spec/dataset_profile.hpp"
 #include "storage.hpp"
 
 namespace funnel::disk {
@@ -35,11 +36,6 @@ void warn_of_unreadable_folders(const Listing& listing, const Context& context) 
 }
 
 void report_dataset(const Dataset& dataset, const Context& context) {
-  std::string ids;
-  for (const std::uint64_t id : dataset.largest_items()) {
-    ids += (ids.empty() ? "" : ",") + std::to_string(id);
-  }
-  context.fact(FUNNEL_FACT_LARGEST_ITEMS, ids);
   context.fact("dataset_format", dataset.listing().format_name());
   warn_of_unreadable_folders(dataset.listing(), context);
   for (const Listing::Warning& warning : dataset.listing().warnings) {
@@ -114,6 +110,8 @@ class DiskRead {
       described.median_height = description.median_height;
       described.fingerprint = description.fingerprint.c_str();
       described.cache = cache;
+      context.fact(FUNNEL_FACT_LARGEST_ITEMS, description.largest_items);
+      context.fact(kProfileFact, description.profile);
     }
 
     [[nodiscard]] std::string item_name(std::uint64_t id) const {
@@ -155,6 +153,7 @@ class DiskRead {
   }
 
   void before_item(const Call& call) {
+    packs().require_unchanged(call.id());
     if (cold_) {
       cold_read_.emplace(*page_cache_, call.id());
     } else {
@@ -164,8 +163,7 @@ class DiskRead {
 
   void process(const Call& call) {
     try {
-      reader_.read(cold_ ? *shared_->packs : shared_->dataset->cached_packs(),
-                   {cold_ && shared_->direct, shared_->counts_storage_bytes}, call);
+      reader_.read(packs(), {cold_ && shared_->direct, shared_->counts_storage_bytes}, call);
     } catch (...) {
       cold_read_.reset();
       throw;
@@ -177,6 +175,10 @@ class DiskRead {
   }
 
  private:
+  [[nodiscard]] const OpenPacks& packs() const {
+    return cold_ ? *shared_->packs : shared_->dataset->cached_packs();
+  }
+
   const Shared* shared_;
   ItemReader reader_;
   PageCache* page_cache_;

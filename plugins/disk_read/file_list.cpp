@@ -78,7 +78,7 @@ class ListedFiles {
     listing_.add_item(is_absolute, std::string_view(file.name).substr(is_absolute),
                       static_cast<std::uint64_t>(status.st_size));
     inodes_.push_back({status.st_dev, status.st_ino});
-    progress_.show([this] { return "listing: " + std::to_string(inodes_.size()) + " images"; });
+    progress_.show([this] { return listing_text(inodes_.size()); });
   }
 
   Listing finish() && {
@@ -117,6 +117,7 @@ Listing read_file_list(const std::string& list, Progress progress) {
   ListedFiles files(layout.root, std::move(progress));
   ListLabels labels;
   Cases missing;
+  std::string hint;
   Cases not_understood;
   TextLines lines(list);
   while (const auto line = lines.next()) {
@@ -134,6 +135,7 @@ Listing read_file_list(const std::string& list, Progress progress) {
     }
     if (!file.status) {
       missing.add(list + ':' + std::to_string(number) + ": " + file.name);
+      hint = hint.empty() ? accents_hint(file.name) : hint;
     }
     files.add(file);
     labels.add(row.label);
@@ -143,7 +145,7 @@ Listing read_file_list(const std::string& list, Progress progress) {
     throw BadInput("no row of " + list + " names an image");
   }
   std::move(labels).give_to(listing);
-  missing.warn(listing, "missing_files", "A listed file is not there, and is skipped: ");
+  missing.warn(listing, "missing_files", "A listed file is not there, and is skipped: ", hint);
   not_understood.warn(listing, "items_left_out", "Left out a line that names no image, ");
   return listing;
 }

@@ -26,6 +26,13 @@ inline bool has_image_extension(std::string_view name) {
   return ends_in_one_of(name, kImageExtensions);
 }
 
+// Images that no decoder here reads.
+inline bool has_other_image_extension(std::string_view name) {
+  constexpr std::array<std::string_view, 11> kEndings{
+      ".gif", ".heic", ".heif", ".avif", ".jxl", ".jp2", ".ppm", ".pgm", ".exr", ".dng", ".dcm"};
+  return ends_in_one_of(name, kEndings);
+}
+
 // Compressed ones too, so that they can be explained.
 inline bool has_shard_extension(std::string_view name) {
   constexpr std::array<std::string_view, 7> kEndings{".tar",     ".tar.gz",  ".tgz",    ".tar.xz",

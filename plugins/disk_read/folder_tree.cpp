@@ -56,6 +56,8 @@ class Walk {
     sort_items();
     assign_labels();
     find_originals(listing_, [this](std::uint32_t id) { return found_[id].inode; });
+    other_images_.warn(listing_, "items_left_out",
+                       "Left out an image in a format that Funnel does not read, ");
     std::ranges::sort(shards_, in_tree_order);
     std::ranges::sort(databases_, in_tree_order);
     return {std::move(listing_), std::move(shards_), std::move(databases_)};
@@ -88,7 +90,7 @@ class Walk {
     const auto linked_before = std::ssize(linked_folders_);
     for (errno = 0; const dirent* entry = readdir(entries.get()); errno = 0) {
       consider(folder, dirfd(entries.get()), *entry);
-      progress_.show([this] { return "listing: " + std::to_string(found_.size()) + " images"; });
+      progress_.show([this] { return listing_text(found_.size()); });
     }
     if (errno != 0) {
       report_unreadable(folder);
@@ -114,7 +116,13 @@ class Walk {
     if (name == kLmdbDataFile) {
       databases_.push_back(folder);
     }
-    if (name[0] == '.' || (entry.d_type == DT_REG && !is_image && !is_shard)) {
+    if (name[0] == '.') {
+      return;
+    }
+    if (!is_image && entry.d_type != DT_DIR && has_other_image_extension(name)) {
+      other_images_.add(folder + name);
+    }
+    if (entry.d_type == DT_REG && !is_image && !is_shard) {
       return;
     }
     struct stat status{};
@@ -193,6 +201,7 @@ class Walk {
   std::set<Inode> visited_;
   std::vector<Found> found_;
   Listing listing_;
+  Cases other_images_;
   std::vector<std::string> shards_;
   std::vector<std::string> databases_;
 };

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <filesystem>
+#include <functional>
 
 #include "file.hpp"
 #include "file_list.hpp"
@@ -77,15 +78,34 @@ Listing list_by_content(const std::string& path, const Progress& progress) {
   return read_file_list(path, progress);
 }
 
+// A glob also matches what lies beside the data, such as notes and indexes.
+Listing list_matches(std::vector<std::string> files, const std::string& pattern,
+                     const Progress& progress) {
+  const auto images = std::ranges::count_if(files, has_image_extension);
+  const auto shards = std::ranges::count_if(files, has_shard_extension);
+  if (images > 0 && shards > 0) {
+    throw BadInput(pattern + " matches both images and tar files. Narrow it to one kind");
+  }
+  if (images > 0) {
+    std::erase_if(files, std::not_fn(has_image_extension));
+    return list_files(files, progress);
+  }
+  if (shards > 0) {
+    std::erase_if(files, std::not_fn(has_shard_extension));
+  }
+  return list_tar_shards(files, pattern, progress);
+}
+
 }  // namespace
 
 Listing list_dataset(const std::string& path, const Progress& progress) try {
   if (const auto folder = folder_of_pattern(path)) {
-    const std::vector<std::string> files = files_matching(path, *folder);
-    return std::ranges::all_of(files, has_image_extension) ? list_files(files, progress)
-                                                           : list_tar_shards(files, path, progress);
+    return list_matches(files_matching(path, *folder), path, progress);
   }
   std::error_code ignored;
+  if (std::filesystem::is_fifo(path, ignored)) {
+    throw BadInput(path + " is a pipe, and a dataset is read more than once. Save it to a file");
+  }
   return std::filesystem::is_regular_file(path, ignored) ? list_by_content(path, progress)
                                                          : list_folder(path, progress);
 } catch (const std::system_error& error) {

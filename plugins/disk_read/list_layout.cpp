@@ -168,13 +168,16 @@ std::optional<std::size_t> label_column(const std::vector<Line>& lines, const Li
   if (!name.starts_with('/')) {
     message += ". Paths start from the list's folder, or from the working directory";
   }
-  if (std::ranges::any_of(name, [](unsigned char byte) { return byte >= 0x80; })) {
-    message += ". A name with accents can look right and be encoded differently, as by macOS (NFD)";
-  }
-  throw BadInput(message);
+  throw BadInput(message + accents_hint(name));
 }
 
 }  // namespace
+
+std::string accents_hint(std::string_view missing) {
+  return std::ranges::any_of(missing, [](unsigned char byte) { return byte >= 0x80; })
+             ? ". A name with accents can look right and be encoded differently, as by macOS (NFD)"
+             : "";
+}
 
 ListRow ListLayout::row(std::string_view line) const {
   if (delimiter == 0) {

@@ -33,6 +33,9 @@ struct ListLayout {
   [[nodiscard]] ListedFile find(std::string path) const;
 };
 
+// A sentence to add to the news that a file is not there, or nothing.
+std::string accents_hint(std::string_view missing);
+
 // The layout under which most of the first lines name a file. Throws BadInput if none names one.
 ListLayout detect_layout(const std::string& list);
 

@@ -2,6 +2,8 @@
 // once.
 #pragma once
 
+#include <sys/stat.h>
+
 #include <array>
 #include <cstdint>
 #include <string>
@@ -9,6 +11,20 @@
 #include <vector>
 
 namespace funnel::disk {
+
+// What changes when a file is written to.
+struct Stamp {
+  Stamp() = default;
+  explicit Stamp(const struct stat& status)
+      : bytes(status.st_size),
+        seconds(status.st_mtim.tv_sec),
+        nanoseconds(status.st_mtim.tv_nsec) {}
+  bool operator==(const Stamp&) const = default;
+
+  std::int64_t bytes = 0;
+  std::int64_t seconds = 0;
+  std::int64_t nanoseconds = 0;
+};
 
 struct Listing {
   enum class Format : std::uint8_t { folder, list, tar, lmdb };
@@ -20,6 +36,7 @@ struct Listing {
   struct Pack {
     std::string path;
     std::uint64_t bytes = 0;
+    Stamp stamp;  // when it was listed
   };
   struct Item {
     std::uint64_t name_offset = 0;
@@ -85,9 +102,10 @@ class Cases {
   [[nodiscard]] std::string text() const {
     return count_ > 1 ? first_ + " (and " + std::to_string(count_ - 1) + " more)" : first_;
   }
-  void warn(Listing& listing, const char* id, const std::string& opening) const {
+  void warn(Listing& listing, const char* id, const std::string& opening,
+            const std::string& ending = "") const {
     if (any()) {
-      listing.warnings.push_back({id, opening + text() + "."});
+      listing.warnings.push_back({id, opening + text() + ending + "."});
     }
   }
 

@@ -69,7 +69,8 @@ class RecordLister {
  public:
   explicit RecordLister(std::string path)
       : path_(std::move(path)),
-        file_bytes_(static_cast<std::uint64_t>(File(path_.c_str()).status().st_size)) {
+        stamp_(File(path_.c_str()).status()),
+        file_bytes_(static_cast<std::uint64_t>(stamp_.bytes)) {
     if (file_bytes_ == 0) {
       throw BadInput("the LMDB " + path_ + " is empty");
     }
@@ -94,7 +95,7 @@ class RecordLister {
 
   Listing run(Progress& progress) && {
     listing_.folders.push_back({path_ + '/'});
-    listing_.packs.push_back({path_, used_bytes_});
+    listing_.packs.push_back({path_, used_bytes_, stamp_});
     listing_.one_id_per_device.push_back(0);
     MDB_val key{};
     MDB_val value{};
@@ -103,8 +104,7 @@ class RecordLister {
          (status = mdb_cursor_get(cursor_.get(), &key, &value, MDB_NEXT)) == MDB_SUCCESS; ++seen) {
       map_ = map_ != nullptr ? map_ : start_of_mapped_file(key.mv_data);
       consider(key, value);
-      progress.show(
-          [this] { return "listing: " + std::to_string(listing_.items.size()) + " images"; });
+      progress.show([this] { return listing_text(listing_.items.size()); });
       if (seen % kRecordsMappedAtOnce == 0) {
         madvise(map_, used_bytes_, MADV_DONTNEED);  // they stay cached, but not as this process's
       }
@@ -192,6 +192,7 @@ class RecordLister {
   using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
 
   std::string path_;
+  Stamp stamp_;
   std::uint64_t file_bytes_;
   Owned<MDB_env> environment_{nullptr, mdb_env_close};
   Owned<MDB_txn> transaction_{nullptr, mdb_txn_abort};

@@ -48,6 +48,28 @@ const File& OpenPacks::holding(std::uint64_t id, std::optional<File>& reopened) 
                                                 : reopened.emplace(open_pack(listing_->pack(id)));
 }
 
+void OpenPacks::require_unchanged(std::uint64_t id) const {
+  if (!listing_->is_packed()) {
+    return;
+  }
+  const std::uint32_t index = listing_->items.at(id).folder;
+  const Listing::Pack& pack = listing_->pack(id);
+  struct stat status{};
+  const bool is_open = index < files_.size() && files_[index];
+  const int failed =
+      is_open ? fstat(files_[index]->descriptor(), &status) : stat(pack.path.c_str(), &status);
+  // The reader says why a file cannot be reached.
+  if (failed != 0 || Stamp(status) == pack.stamp) {
+    return;
+  }
+  if (listing_->packs.size() == 1) {
+    throw std::runtime_error(pack.path +
+                             " has changed since it was listed. Nothing may write to "
+                             "the dataset during a run");
+  }
+  throw Skip("its shard has changed since it was listed");
+}
+
 File OpenPacks::open_pack(const Listing::Pack& pack) const {
   File file(pack.path.c_str(), direct_);
   file.forbid_read_ahead();

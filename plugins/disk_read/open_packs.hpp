@@ -20,6 +20,9 @@ class OpenPacks {
   [[nodiscard]] bool are_all_open() const { return files_.size() == listing_->packs.size(); }
   // The pack that holds an item. One that is not kept open is opened into `reopened`.
   const File& holding(std::uint64_t id, std::optional<File>& reopened) const;
+  // In a pack that was written to, an item's place holds something else. Throws Skip for such an
+  // item, or an error if that pack is the whole dataset.
+  void require_unchanged(std::uint64_t id) const;
 
  private:
   [[nodiscard]] File open_pack(const Listing::Pack& pack) const;

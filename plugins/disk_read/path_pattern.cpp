@@ -99,6 +99,11 @@ void add_matches(const std::string& folder, const std::string& wildcards, Words&
 }  // namespace
 
 std::vector<std::string> files_matching(const std::string& pattern, const std::string& folder) {
+  // Taken for "*", it would leave out the deeper files without a word.
+  if (pattern.find("**", folder.size()) != std::string::npos) {
+    throw BadInput("** is not supported, in " + pattern +
+                   ". Give the folder, which is searched at every depth");
+  }
   Words files;
   Cases missing;
   for (const std::string& rest : expand_braces(std::string_view(pattern).substr(folder.size()))) {

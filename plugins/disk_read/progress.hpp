@@ -1,13 +1,19 @@
 #pragma once
 
 #include <chrono>
+#include <cstddef>
 #include <functional>
 #include <string>
 #include <utility>
 
 #include "funnel/cpp/context.hpp"
+#include "util/text.hpp"
 
 namespace funnel::disk {
+
+inline std::string listing_text(std::size_t images) {
+  return "listing: " + counted(static_cast<double>(images), "image");
+}
 
 // Reports a few times a second, so a short job says nothing.
 class Progress {

@@ -41,15 +41,18 @@ void read_counted(const File& file, const Transfer& transfer, ReadOptions option
   }
 }
 
-void read_whole(const File& file, ReadOptions options, const Call& call) {
+void read_whole(const File& file, std::uint64_t size, ReadOptions options, const Call& call) {
   const struct stat status = file.status();
   if (!S_ISREG(status.st_mode)) {
     throw Skip("not a regular file");
   }
-  if (status.st_size == 0) {
+  if (static_cast<std::uint64_t>(status.st_size) != size) {
+    throw Skip("the file has changed since it was listed, from " + std::to_string(size) + " to " +
+               std::to_string(status.st_size) + " bytes");
+  }
+  if (size == 0) {
     throw Skip("the file is empty");
   }
-  const auto size = static_cast<std::uint64_t>(status.st_size);
   const Output output =
       call.output(bytes_format(status.st_size), options.direct ? kDirectAlignment : 0);
   const std::span buffer(output.bytes().data(),
@@ -75,7 +78,8 @@ void ItemReader::read(const OpenPacks& packs, ReadOptions options, const Call& c
       std::optional<File> reopened;
       read_packed(packs.holding(call.id(), reopened), options, call);
     } else {
-      read_whole(File(listing_->path(call.id(), path_), options.direct), options, call);
+      read_whole(File(listing_->path(call.id(), path_), options.direct),
+                 listing_->items[call.id()].bytes, options, call);
     }
   } catch (const std::system_error& error) {
     if (is_out_of_resources(error.code())) {

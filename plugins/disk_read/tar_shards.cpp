@@ -91,11 +91,10 @@ class ShardLister {
     }
     file.forbid_read_ahead();  // or listing would fetch the images too
     listing_.folders.push_back({shard + '/'});
-    listing_.packs.push_back({shard, static_cast<std::uint64_t>(status.st_size)});
+    listing_.packs.push_back({shard, static_cast<std::uint64_t>(status.st_size), Stamp(status)});
     TarMembers members(file);
     while (const auto member = members.next()) {
-      progress_.show(
-          [this] { return "listing: " + std::to_string(listing_.items.size()) + " images"; });
+      progress_.show([this] { return listing_text(listing_.items.size()); });
       if (is_hidden_member(member->name) || member->name.ends_with('/')) {
         continue;
       }

@@ -186,6 +186,27 @@ def test_a_stray_image_beside_shards_is_pointed_out(funnel, shards):
     assert f"'{shards}/*.tar'" in warning(read(funnel, shards), "shards_ignored")
 
 
+def test_a_glob_passes_over_what_lies_beside_the_data(funnel, shards):
+    (shards / "index.json").write_text("{}")
+    result = read(funnel, "shards/*")
+    assert result["dataset"]["items"] == 6
+    assert "bad_shard" not in {found["id"] for found in result["warnings"]}
+    (shards / "preview.jpg").write_bytes(PICTURES[0])
+    assert "matches both images and tar files" in refusal(funnel, "shards/*")
+    assert read(funnel, "shards/*.j*")["dataset"]["items"] == 1
+    assert "** is not supported" in refusal(funnel, "**/*.jpg")
+
+
+def test_images_of_other_formats_are_pointed_out(funnel, listed):
+    (listed / "cat/phone.HEIC").write_text("x")
+    assert warning(read(funnel, listed), "items_left_out").endswith("cat/phone.HEIC.")
+
+
+def test_a_pipe_is_no_dataset(funnel):
+    os.mkfifo(funnel.folder / "pipe")
+    assert "is a pipe" in funnel("run", "--data", "pipe", status=2).stderr
+
+
 def test_more_shards_than_may_be_open(funnel):
     for number in range(150):
         write_shard(funnel.folder / f"many/{number}.tar", {"a.jpg": PICTURES[0]})
@@ -354,6 +375,11 @@ def test_lists_as_people_save_them(funnel, listed, kind):
     assert items == expected(LABELS)
     assert result["dataset"]["items"] == 6
     assert not {"missing_files", "items_left_out"} & {found["id"] for found in result["warnings"]}
+
+
+def test_a_list_whose_accents_are_encoded_another_way_is_told_so(funnel, listed):
+    (listed / "list").write_text(rows("{} {}").replace("é", "e\u0301"))
+    assert "(NFD)" in warning(read(funnel, listed / "list"), "missing_files")
 
 
 def test_paths_from_the_working_directory_and_a_glob_of_images(funnel, listed):

@@ -60,9 +60,9 @@ TEST(Config, GivesThePlaceTheCauseAndASuggestion) {
       mistake_in("{\n  /* é */ \"pipline\": []}"),
       HasSubstr("c.json:2:11: pipline: unknown key \"pipline\". Did you mean \"pipeline\"?"));
   EXPECT_EQ(
-      mistake_in("{\"pipeline\": [{\"stage\": \"x\"}],\n\"measure\": {\"max_seconds\": \"3\"}}"),
+      mistake_in("{\"pipeline\": [{\"stage\": \"x\"}],\n\"measure\": {\"max_seconds\": \"0,5\"}}"),
       "c.json:2:13: measure.max_seconds: max_seconds must be a number from 0.001 to 86400, "
-      "not \"3\". Remove the quotes.");
+      "not \"0,5\". Write a number as 1500 or 0.5, and a sweep's values as [1, 2].");
   EXPECT_THAT(mistake_in("{\"pipeline\": [\n{\"stage\": \"x\"},\n {\"stage\": \"x\"}]}"),
               HasSubstr("c.json:3:2: pipeline[1]: two stages are named \"x\""));
 }
@@ -80,6 +80,14 @@ TEST(Config, NamesEachKindOfMistake) {
            {"{\n\"a\": 1 \"b\": 2}", "c.json:2:10: not valid JSON"},
            {"{\"pipeline\": [,]}", "not valid JSON"},
            {"{\"a\": 1e999}", "not valid JSON"},
+           {"{“a”: 1}", "c.json:1:2: not valid JSON: this is a curly quote"},
+           {"{'a': 1}", "double quotes"},
+           {R"({"a": [1; 2]})", "c.json:1:9: not valid JSON: this is a semicolon"},
+           {"{};", "semicolon"},
+           {"# mine\n{}", "starts with //"},
+           {R"({"a": True})", "in lower case"},
+           {R"({"a": "C:\data"})", "Write paths with /"},
+           {R"({"pipeline": {"stage": "x"}, "measure": {"max_seconds": "1.500"}})", "thousands"},
            {"{} /* open", "c.json:1:4: this comment is never closed"},
            {std::string("\xff\xd8\0\0", 4), "not a text file"},
            {std::string(100, '['), "nested more than 64 deep"},

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <limits>
+#include <thread>
 
 #include "host/activity.hpp"
 #include "support/errors.hpp"
@@ -132,6 +133,19 @@ TEST(Buffers, MoveIntoTheMemoryThatAStageSupplies) {
   EXPECT_THAT(outcome.output.bytes, ElementsAre(1, 2, 3, 4, 5, 6));
 }
 
+TEST(Activity, NewProgressCountsAsASignOfLife) {
+  const auto steps_during = [](const char* text) {
+    static ActivityBoard board;
+    use_activity_board(board);
+    const std::uint32_t before = board.slots[0].calls;
+    std::thread([text] { show_progress(text); }).join();
+    return board.slots[0].calls - before;
+  };
+  EXPECT_EQ(steps_during("listing: 1 image"), 1);
+  EXPECT_EQ(steps_during("listing: 1 image"), 0);
+  EXPECT_EQ(steps_during("listing: 2 images"), 1);
+}
+
 TEST(Buffers, AreRefusedPastTheMemoryLimit) {
   limit_memory(2'000'000);
   funnel_buffer buffer = bytes_format(1'500'000);
@@ -140,7 +154,8 @@ TEST(Buffers, AreRefusedPastTheMemoryLimit) {
   Block second;
   first.hold(buffer, heap_memory());
   EXPECT_EQ(error_from([&] { second.hold(buffer, heap_memory()); }, ErrorKind::out_of_memory),
-            "buffers need at least 3 MB, and 2 MB is available");
+            "buffers need at least 3 MB, and 2 MB is available. Lower batch_size, threads or "
+            "image_size.");
   first = Block();
   EXPECT_NO_THROW(second.hold(buffer, heap_memory()));
   limit_memory(std::numeric_limits<std::uint64_t>::max());

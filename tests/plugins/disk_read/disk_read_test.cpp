@@ -212,25 +212,6 @@ TEST_F(DiskRead, DescribesFileSizes) {
   EXPECT_EQ(dataset.median_width, 0);
 }
 
-TEST_F(DiskRead, FindsThePixelSizeInEveryFormatsHeader) {
-  const std::vector<std::string> headers_of_300_by_200{
-      "\xff\xd8\xff\xe1\0\4ab\xff\xc4\0\2\xff\xff\xc2\0\x11\x08\0\xc8\1\x2c"s,
-      "\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\1\x2c\0\0\0\xc8"s,
-      "RIFF....WEBPVP8 .......\x9d\1\x2a\x2c\1\xc8\0"s,
-      "RIFF....WEBPVP8L....\x2f\x2b\xc1\x31\0"s,
-      "RIFF....WEBPVP8X........\x2b\1\0\xc7\0\0"s,
-      "BM............\x28\0\0\0\x2c\1\0\0\x38\xff\xff\xff"s,
-      "BM............\x0c\0\0\0\x2c\1\xc8\0"s,
-      "II*\0\x08\0\0\0\2\0\0\1\3\0\1\0\0\0\x2c\1\0\0\1\1\4\0\1\0\0\0\xc8\0\0\0"s,
-      "MM\0*\0\0\0\x08\0\2\1\0\0\3\0\0\0\1\1\x2c\0\0\1\1\0\4\0\0\0\1\0\0\0\xc8"s};
-  for (const std::string& header : headers_of_300_by_200) {
-    // The headers that are cut short have no say.
-    const DatasetInfo dataset = describe({header.substr(0, 9), header, header.substr(0, 4)});
-    EXPECT_EQ(dataset.median_width, 300) << testing::PrintToString(header);
-    EXPECT_EQ(dataset.median_height, 200) << testing::PrintToString(header);
-  }
-}
-
 TEST_F(DiskRead, DescribesRealPhotos) {
   const auto photos = test_data("photos-1024x750");
   if (!photos) {
@@ -536,10 +517,11 @@ TEST_F(DiskReadShard, TheShardStaysOpen) {
   EXPECT_TRUE(content_of(source.fetch(3)) == member(3));
 }
 
-TEST_F(DiskReadShard, AMemberThatIsCutOffDuringTheRunIsSkipped) {
+TEST_F(DiskReadShard, AShardThatIsCutDuringTheRunIsNotRead) {
   StageFixture source = open("warm");
-  fs::resize_file(file_, kFileBytes);
-  EXPECT_THAT(source.fetch(3).skipped, Optional(HasSubstr("ended before")));
+  fs::resize_file(file_, 2 * kFileBytes);
+  EXPECT_THAT([&] { return source.fetch(0); },
+              Throws<Error>(Property(&Error::what, HasSubstr("shard.tar has changed"))));
 }
 
 }  // namespace

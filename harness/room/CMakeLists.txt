@@ -1,0 +1,1 @@
+funnel_add_harness_library(funnel_machine funnel_spec)

@@ -1,0 +1,53 @@
+// What a dataset's files are like, beyond funnel_dataset.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+namespace funnel {
+
+// The fact in which a source hands its profile over, as lines of a key and its numbers. The harness
+// takes it out of the stage's facts. It is no part of the plugin interface.
+inline constexpr const char* kProfileFact = "funnel_profile";
+
+// Each is a value that some item has. All are zero if there is no item.
+struct Spread {
+  std::uint64_t min = 0;
+  std::uint64_t p10 = 0;
+  std::uint64_t median = 0;
+  std::uint64_t p90 = 0;
+  std::uint64_t max = 0;
+};
+
+struct LargeItem {
+  std::string path;
+  std::uint64_t bytes = 0;
+};
+
+// From the headers of some of the items.
+struct HeaderSample {
+  std::uint64_t items = 0;
+  // These are in none of the other figures.
+  std::uint64_t unreadable = 0;
+  std::map<std::string, std::uint64_t> formats;
+  std::uint64_t progressive_jpegs = 0;
+  Spread width;
+  Spread height;
+  Spread pixels;
+
+  [[nodiscard]] std::uint64_t jpegs() const {
+    const auto found = formats.find("jpeg");
+    return found == formats.end() ? 0 : found->second;
+  }
+};
+
+struct DatasetProfile {
+  // Both cover every item.
+  Spread bytes;
+  std::vector<LargeItem> largest;
+  HeaderSample sample;
+};
+
+}  // namespace funnel
