@@ -109,6 +109,8 @@ def fidelity_row(bench: Bench, case: Case) -> Row:
         "arguments": {"originals": originals, "log": str(log)},
     }
     config["sweep"] = {"batch_size": BATCH_SIZE, "threads": CORES, "image_size": case.side}
+    # The judge is slow, and must meet every image before the point ends.
+    config["measure"] = {"max_seconds": 10, "precision_percent": 0}
     bench.run_config(config | {"dataset": {"path": str(listing)}})
     by_label = dict(line.split() for line in log.read_text().splitlines())
     figures = [float(figure) for figure in by_label.values()]
