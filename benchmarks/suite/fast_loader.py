@@ -95,19 +95,20 @@ def speed_rows(bench: Bench, case: Case, pytorch: Ask, dali: Ask | None) -> list
 
 
 def fidelity_row(bench: Bench, case: Case) -> Row:
-    """Puts a judge in the model's place, so that it sees the very batches that a model would."""
+    """Adds a judge as the model, so that it sees the very batches that a model would."""
     originals = [str(path) for path in sorted(case.folder.rglob("*.jpg"))]
     listing, log = bench.scratch / "numbered.txt", bench.scratch / f"psnr-{case.side}.txt"
     listing.write_text("".join(f"{path} {label}\n" for label, path in enumerate(originals)))
     lines = CONFIG.read_text().splitlines()
     config = json.loads("".join(line for line in lines if not line.lstrip().startswith("//")))
-    config["pipeline"][-1] = {
+    judge = {
         "stage": "python",
         "name": "model",
         "function": f"{USER_CODE}/fidelity.py:judge",
         "interpreter": python_with_pytorch(bench),
         "arguments": {"originals": originals, "log": str(log)},
     }
+    config["pipeline"].append(judge)
     config["sweep"] = {"batch_size": BATCH_SIZE, "threads": CORES, "image_size": case.side}
     # The judge is slow, and must meet every image before the point ends.
     config["measure"] = {"max_seconds": 10, "precision_percent": 0}
