@@ -60,7 +60,7 @@ std::string largest_part_text(const PointSpec& point, const MemoryNeed& need) {
                      megabytes(need.queues));
 }
 
-std::optional<Error> misfit_in(double room, const char* limit, const PointSpec& point,
+std::optional<Error> misfit_in(double room, const std::string& limit, const PointSpec& point,
                                const MemoryNeed& need) {
   if (need.total() <= room) {
     return std::nullopt;
@@ -86,7 +86,11 @@ std::optional<Error> misfit(const PointSpec& point, MemoryNeed need, bool has_st
     const std::string status = has_started ? system_files::text_of("/proc/self/status") : "";
     const std::uint64_t used = system_files::number_of(status, limit.used_key).value_or(0) * 1024;
     const double room = static_cast<double>(set.rlim_cur) - static_cast<double>(used);
-    if (auto error = misfit_in(room, limit.name, point, need)) {
+    const std::string taken = used == 0 ? ""
+                                        : fmt::format(", after {} for libraries and {}",
+                                                      megabytes(static_cast<double>(used)),
+                                                      counted(worker_count(point), "thread"));
+    if (auto error = misfit_in(room, limit.name + taken, point, need)) {
       return error;
     }
   }
