@@ -67,6 +67,13 @@ void Progress::tick(const std::string& activity) {
     log(activity);
     return;
   }
+  // A set-up that has outlasted the whole step's estimate gives no basis for another.
+  if (const double spent = wall_seconds() - step_start_;
+      !activity.empty() && step_units_ > 0 && spent > step_units_ * seconds_per_unit_) {
+    draw(clipped(wait_text(spent) + "  " + split(printable(activity), '\n').front(),
+                 usable_columns()));
+    return;
+  }
   const double into_step =
       std::min((wall_seconds() - step_start_) / seconds_per_unit_, 0.95 * step_units_);
   const double units = done_ + into_step;

@@ -1,5 +1,7 @@
 #include "dataset.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <utility>
 #include <vector>
@@ -43,7 +45,10 @@ const OpenPacks& Dataset::packs(bool direct, const Context& context) {
 }
 
 const Description& Dataset::description(const Context& context) {
-  std::call_once(described_, [&] { description_ = describe(listing_, context); });
+  std::call_once(described_, [&] {
+    description_ = describe(listing_, context);
+    malloc_trim(0);  // listing and describing leave many megabytes of freed heap
+  });
   return description_;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
+#include <unordered_map>
 
 #include "file_names.hpp"
 #include "list_layout.hpp"
@@ -74,9 +75,8 @@ class ListedFiles {
 
   void add(const ListedFile& file) {
     const struct stat status = file.status.value_or(Status{});
-    const std::size_t is_absolute = file.name.starts_with('/') ? 1 : 0;
-    listing_.add_item(is_absolute, std::string_view(file.name).substr(is_absolute),
-                      static_cast<std::uint64_t>(status.st_size));
+    const auto [folder, name] = split_off_folder(file.name);
+    listing_.add_item(folder, name, static_cast<std::uint64_t>(status.st_size));
     inodes_.push_back({status.st_dev, status.st_ino});
     progress_.show([this] { return listing_text(inodes_.size()); });
   }
@@ -89,7 +89,24 @@ class ListedFiles {
  private:
   using Status = struct stat;
 
+  // Most of a long list's text is the same few folders, so each is stored once.
+  std::pair<std::size_t, std::string_view> split_off_folder(std::string_view path) {
+    constexpr std::size_t kMostFolders = 50'000;
+    const std::size_t is_absolute = path.starts_with('/') ? 1 : 0;
+    const std::string prefix(path.substr(0, path.rfind('/') + 1));
+    auto known = folders_.find(prefix);
+    if (known == folders_.end()) {
+      if (folders_.size() == kMostFolders) {
+        return {is_absolute, path.substr(is_absolute)};
+      }
+      known = folders_.emplace(prefix, listing_.folders.size()).first;
+      listing_.folders.push_back({listing_.folders[is_absolute].path + prefix.substr(is_absolute)});
+    }
+    return {known->second, path.substr(prefix.size())};
+  }
+
   Progress progress_;
+  std::unordered_map<std::string, std::size_t> folders_;  // by the path as it is written
   Listing listing_{.format = Listing::Format::list};
   std::vector<Inode> inodes_;
 };
