@@ -36,8 +36,8 @@ def judged(name: str, ratio: float, points: list[Json], wanted: tuple[int, float
     times, tolerance, cause = wanted
     efficiencies = [point["scaling"]["efficiency"] for point in points]
     causes = [efficiency["cause"] or "nothing" for efficiency in efficiencies]
-    share = median(efficiency["share"] for efficiency in efficiencies)
-    stragglers = sum(point["scaling"]["straggler"] is not None for point in points)
+    share = median(efficiency["ratio"] for efficiency in efficiencies)
+    stragglers = sum(bool(point["scaling"]["stragglers"]) for point in points)
     return Row(
         name,
         f"{ratio:.2f}×, efficiency {share:.0%}; {causes.count(cause)} of {PAIRS} blame {cause}, "
@@ -71,6 +71,6 @@ def scaling(bench: Bench) -> list[Row]:
         judged(
             "Four ranks on one slow device (emulated)",
             *in_turn(bench, cold, *storage, dataset={"path": str(bench.photos)}),
-            (1, 0.25, "storage"),
+            (1, 0.1, "storage"),
         ),
     ]

@@ -32,6 +32,11 @@ bool Analysis::emulated() const {
   return std::ranges::any_of(stages, [](const StageCost& stage) { return stage.record.emulated; });
 }
 
+bool Analysis::rate_is_emulated() const {
+  return (!limits.empty() && limits.front().emulated) ||
+         std::ranges::any_of(ranks, &Analysis::rate_is_emulated);
+}
+
 double Analysis::cpu_seconds() const {
   double seconds = 0;
   for (const StageCost& stage : stages) {

@@ -29,8 +29,9 @@ struct OtherCache {
 
 // A rank's rate among the others, against its rate while they sleep.
 struct Efficiency {
+  double ratio = 1;
+  // The average rank's, by that ratio.
   double one_rank_items_per_second = 0;
-  double share = 1;
   // The 95% interval.
   std::optional<double> low;
   std::optional<double> high;
@@ -42,8 +43,8 @@ struct Efficiency {
 struct Scaling {
   // All ranks at the slowest one's rate, which is what synchronous training gets.
   Throughput paced;
-  // A rank that is clearly slower than the others.
-  std::optional<std::size_t> straggler;
+  // The ranks that are clearly slower than the faster ones, the slowest first.
+  std::vector<std::size_t> stragglers;
   // Whose stages and verdict stand for the point.
   std::size_t explained_rank = 0;
   std::optional<Efficiency> efficiency;
@@ -79,9 +80,11 @@ struct Analysis {
   }
   // The rate that the limits bound. With a straggler they are its own, and the total may pass them.
   [[nodiscard]] const Throughput& bounded() const {
-    return scaling && scaling->straggler ? scaling->paced : measured;
+    return scaling && !scaling->stragglers.empty() ? scaling->paced : measured;
   }
   [[nodiscard]] bool emulated() const;
+  // Whether an emulated stage sets the rate, or any rank's.
+  [[nodiscard]] bool rate_is_emulated() const;
   // Per item, of all the stages alone with their workers.
   [[nodiscard]] double cpu_seconds() const;
   [[nodiscard]] int workers() const;

@@ -26,37 +26,49 @@ struct Spent {
   }
 };
 
-bool reads_from_storage(const Analysis& rank) {
-  const StageCost& source = rank.stages.front();
-  return source.record.resource == FUNNEL_RESOURCE_DISK && source.cache_observed != "warm";
+// Whether a device is most ranks' tightest limit.
+bool binds(const char* device, std::span<const Analysis> ranks) {
+  const std::size_t bound = std::ranges::count_if(ranks, [device](const Analysis& rank) {
+    return rank.limits.front().resource == device && !rank.limits.front().emulated;
+  });
+  return 2 * bound > ranks.size();
+}
+
+double busy_share_of_cores(std::span<const Analysis> ranks, std::span<const Hardware> hardware) {
+  double busy = 0;
+  double cores = 0;
+  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
+    busy += ranks[rank].measured.items_per_second * ranks[rank].measured.cpu_seconds_per_item;
+    cores += hardware[rank].usable_cores;
+  }
+  return busy / cores;
 }
 
 std::string cause_of_loss(const Spent& alone, const Spent& together,
                           std::span<const Analysis> ranks, std::span<const Hardware> hardware) {
-  // First, since waiting for a device may spin a core.
-  for (const char* device : {"gpu", "pcie"}) {
-    const std::size_t bound = std::ranges::count_if(ranks, [device](const Analysis& rank) {
-      return rank.limits.front().resource == device && !rank.limits.front().emulated;
-    });
-    if (2 * bound > ranks.size()) {
-      return device;
-    }
+  // First, since waiting for a GPU may spin a core.
+  if (binds("gpu", ranks) &&
+      std::ranges::count(ranks.front().warnings, kRanksShareGpu, &Warning::id) > 0) {
+    return "gpu";
   }
-  double busy_cores = 0;
-  double cores = 0;
-  for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
-    busy_cores += ranks[rank].measured.items_per_second * ranks[rank].measured.cpu_seconds_per_item;
-    cores += hardware[rank].usable_cores;
-  }
-  if (busy_cores >= 0.85 * cores) {
+  const double busy = busy_share_of_cores(ranks, hardware);
+  if (busy >= 0.85) {
     return "cores";
   }
+  if (binds("pcie", ranks)) {
+    return "pcie";
+  }
+  // A source of another kind may work in a process of its own, whose waits for a core are unseen.
+  const bool may_use_storage = std::ranges::any_of(ranks, [busy](const Analysis& rank) {
+    const StageCost& source = rank.stages.front();
+    return source.record.source && source.cache_observed != "warm" &&
+           (source.record.resource == FUNNEL_RESOURCE_DISK || busy < 0.5);
+  });
   // Cores that are not full still delay a waking thread, and share caches and execution units.
   const double queued = together.run_queue - alone.run_queue;
   const double for_cores = queued + together.cpu - alone.cpu;
-  const double for_storage = std::ranges::any_of(ranks, reads_from_storage)
-                                 ? together.in_source - alone.in_source - std::max(queued, 0.0)
-                                 : 0;
+  const double for_storage =
+      may_use_storage ? together.in_source - alone.in_source - std::max(for_cores, 0.0) : 0;
   const double lost =
       (together.elapsed - alone.elapsed) * ranks.front().stages.front().record.workers;
   if (std::max(for_cores, for_storage) < lost / 3) {
@@ -73,12 +85,12 @@ std::optional<Efficiency> find_efficiency(const Measurement& measurement,
   const std::vector<Round> totals = total_rounds(measurement);
   const double total = total_throughput(measurement).items_per_second;
   std::vector<Fraction> pairs;
-  std::vector<double> means_alone;
+
   Spent alone;
   Spent together;
   for (std::size_t rank = 0; rank < ranks.size(); ++rank) {
     const std::vector<Round>& rounds = measurement.of_rank(rank).rounds;
-    std::vector<double> rates_alone;
+
     for (std::size_t index = 0; index < rounds.size(); ++index) {
       const PipelineRound& lone = rounds[index].lone;
       if (lone.items == 0) {
@@ -87,25 +99,24 @@ std::optional<Efficiency> find_efficiency(const Measurement& measurement,
       // A rank's usual part of the round's total is steadier than its own slice.
       const PipelineRound& all = totals[index].pipeline;
       pairs.push_back({all.items / all.seconds * ranks[rank].measured.items_per_second / total,
-                       rates_alone.emplace_back(lone.items / lone.seconds)});
+                       lone.items / lone.seconds});
       alone.add(lone);
       together.add(rounds[index].pipeline);
-    }
-    if (!rates_alone.empty()) {
-      means_alone.push_back(mean_of(rates_alone));
     }
   }
   if (pairs.empty()) {
     return std::nullopt;
   }
   const Ratio ratio = pooled_ratio(pairs);
-  Efficiency efficiency{.one_rank_items_per_second = mean_of(means_alone), .share = ratio.value};
+  Efficiency efficiency{
+      .ratio = ratio.value,
+      .one_rank_items_per_second = total / static_cast<double>(ranks.size()) / ratio.value};
   if (pairs.size() >= kRoundsForInterval && ratio.margin) {
     efficiency.low = ratio.value * std::exp(-*ratio.margin);
     efficiency.high = ratio.value * std::exp(*ratio.margin);
   }
   // Without an interval, only a loss that noise could hardly give counts.
-  if (efficiency.high ? efficiency.share < 0.9 && *efficiency.high < 1 : efficiency.share < 0.7) {
+  if (efficiency.high ? efficiency.ratio < 0.9 && *efficiency.high < 1 : efficiency.ratio < 0.7) {
     efficiency.cause = cause_of_loss(alone, together, ranks, hardware);
   }
   return efficiency;

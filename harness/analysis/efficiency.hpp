@@ -8,6 +8,8 @@
 
 namespace funnel {
 
+inline constexpr const char* kRanksShareGpu = "ranks_share_gpu";
+
 // From the slices in which one rank ran while the others slept. Nullopt if there were none.
 std::optional<Efficiency> find_efficiency(const Measurement& measurement,
                                           std::span<const Analysis> ranks,

@@ -60,7 +60,6 @@ Throughput pooled_runs(std::span<const Throughput> runs) {
     logs += std::log(run.items_per_second);
     squares += std::pow(run.margin.value_or(0), 2);
     pooled.rounds += run.rounds;
-    pooled.cpu_seconds_per_item += run.cpu_seconds_per_item / count;
   }
   pooled.items_per_second = std::exp(logs / count);
   pooled.set_margin(std::sqrt(squares) / count);

@@ -25,51 +25,56 @@ std::vector<std::size_t> by_rising_rate(std::span<const Analysis> ranks) {
   return order;
 }
 
-// Some rank is always the slowest, so it is named only if the rounds show it to be clearly below
-// the median of the others.
-std::optional<std::size_t> find_straggler(const Measurement& measurement,
-                                          const std::vector<std::size_t>& order) {
+// Some rank is always the slowest, so the rounds must show the gap to be no chance.
+bool is_clearly_slower(const std::vector<Round>& own, const std::vector<Round>& usual,
+                       std::size_t ranks) {
   constexpr double kLeastGap = 0.05;
-  const std::vector<Round>& slowest = measurement.of_rank(order.front()).rounds;
-  const std::vector<Round>& median =
-      measurement.of_rank(order[(order.size() + 1) / 2 % order.size()]).rounds;
-  if (order.size() < 2 || slowest.size() < 2) {
-    return std::nullopt;
-  }
+  // A very slow rank leaves time for few rounds.
+  constexpr double kGapForFewRounds = 0.5;
   std::vector<Fraction> pairs;
-  pairs.reserve(slowest.size());
-  for (std::size_t round = 0; round < slowest.size(); ++round) {
-    pairs.push_back({rate_in(slowest[round]), rate_in(median[round])});
+  pairs.reserve(own.size());
+  for (std::size_t round = 0; round < own.size(); ++round) {
+    pairs.push_back({rate_in(own[round]), rate_in(usual[round])});
   }
   const Ratio ratio = pooled_ratio(pairs);
-  const auto freedom = static_cast<double>(pairs.size() - 1);
+  if (pairs.size() < kRoundsForInterval && ratio.value < 1 - kGapForFewRounds) {
+    return true;
+  }
+  if (!ratio.margin || ratio.value >= 1 - kLeastGap) {
+    return false;
+  }
   // Any of the ranks could have been the unlucky one.
-  const double margin = ratio.margin.value_or(0) / student_t(freedom) *
-                        student_t(freedom, 0.025 / static_cast<double>(order.size()));
-  return ratio.value < 1 - kLeastGap && ratio.value * (1 + margin) < 1
-             ? std::optional(order.front())
-             : std::nullopt;
+  const auto freedom = static_cast<double>(pairs.size() - 1);
+  const double widening =
+      student_t(freedom, 0.025 / static_cast<double>(ranks)) / student_t(freedom);
+  return ratio.value * (1 + (*ratio.margin * widening)) < 1;
 }
 
-// Of the ranks with the commonest slowest stage, the one in the middle.
+// Against the upper quartile, since a whole host may be slow.
+std::vector<std::size_t> find_stragglers(const Measurement& measurement,
+                                         const std::vector<std::size_t>& order) {
+  const std::size_t usual = 3 * order.size() / 4;
+  std::vector<std::size_t> stragglers;
+  for (const std::size_t rank : std::span(order).first(usual)) {
+    if (is_clearly_slower(measurement.of_rank(rank).rounds,
+                          measurement.of_rank(order[usual]).rounds, order.size())) {
+      stragglers.push_back(rank);
+    }
+  }
+  return stragglers;
+}
+
+// Of the ranks with the commonest verdict, the one in the middle.
 std::size_t typical_rank(std::span<const Analysis> ranks, const std::vector<std::size_t>& order) {
-  std::map<std::string, std::vector<std::size_t>> by_stage;
+  std::map<std::pair<std::string, LimitKind>, std::vector<std::size_t>> by_verdict;
   for (const std::size_t rank : order) {
-    by_stage[ranks[rank].bottleneck.stage].push_back(rank);
+    by_verdict[{ranks[rank].bottleneck.stage, ranks[rank].limits.front().kind}].push_back(rank);
   }
   const std::vector<std::size_t>& most =
-      std::ranges::max_element(by_stage, {}, [](const auto& entry) {
+      std::ranges::max_element(by_verdict, {}, [](const auto& entry) {
         return entry.second.size();
       })->second;
   return most[(most.size() - 1) / 2];
-}
-
-Throughput times(Throughput one, double factor) {
-  one.items_per_second *= factor;
-  if (one.margin) {
-    one.set_margin(*one.margin);
-  }
-  return one;
 }
 
 // Each kind once, with the ranks that raised it unless all did.
@@ -127,7 +132,7 @@ Throughput total_throughput(const Measurement& measurement) {
   for (std::size_t rank = 0; rank < measurement.rank_count(); ++rank) {
     sum += measured_throughput(measurement.of_rank(rank).rounds).items_per_second;
   }
-  return times(total, sum / total.items_per_second);
+  return total.times(sum / total.items_per_second);
 }
 
 Analysis analyse_ranks(const Measurement& measurement, std::span<const Hardware> hardware,
@@ -139,9 +144,10 @@ Analysis analyse_ranks(const Measurement& measurement, std::span<const Hardware>
   }
   const auto count = static_cast<double>(ranks.size());
   const std::vector<std::size_t> order = by_rising_rate(ranks);
-  Scaling scaling{.paced = times(ranks[order.front()].measured, count),
-                  .straggler = find_straggler(measurement, order)};
-  scaling.explained_rank = scaling.straggler.value_or(typical_rank(ranks, order));
+  Scaling scaling{.paced = ranks[order.front()].measured.times(count),
+                  .stragglers = find_stragglers(measurement, order)};
+  scaling.explained_rank =
+      scaling.stragglers.empty() ? typical_rank(ranks, order) : scaling.stragglers.front();
   scaling.efficiency = find_efficiency(measurement, ranks, hardware);
 
   Analysis total = ranks[scaling.explained_rank];

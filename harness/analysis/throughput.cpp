@@ -14,6 +14,15 @@ void Throughput::set_margin(double share) {
   margin = share;
 }
 
+Throughput Throughput::times(double factor) const {
+  Throughput scaled = *this;
+  scaled.items_per_second *= factor;
+  if (margin) {
+    scaled.set_margin(*margin);
+  }
+  return scaled;
+}
+
 bool clearly_differ(const Throughput& one, const Throughput& other) {
   return one.margin && other.margin && (*one.low > *other.high || *other.low > *one.high);
 }

@@ -23,6 +23,7 @@ struct Throughput {
 
   // Sets the interval too.
   void set_margin(double share);
+  [[nodiscard]] Throughput times(double factor) const;
 };
 
 // Whether both have intervals, and those do not overlap.

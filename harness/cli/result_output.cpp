@@ -125,10 +125,16 @@ void ResultOutput::set_aside_unfinished() const {
   constexpr std::size_t kHeadBytes = 1U << 16U;
   const std::string head = read_file(path_, kHeadBytes).value_or("");
   if (head.find("\n  \"complete\": false,") != std::string::npos) {
-    const std::string kept = path_.string() + ".unfinished";
+    std::string kept = path_.string() + ".unfinished";
+    std::error_code ignored;
+    for (int copy = 2; std::filesystem::exists(kept, ignored); ++copy) {
+      kept = fmt::format("{}.unfinished-{}", path_.string(), copy);
+    }
     replace_file(kept, read_file(path_).value_or(head));
-    write_all(STDERR_FILENO, printable(fmt::format("The unfinished sweep in {} is kept as {}.\n",
-                                                   path_.string(), kept)));
+    write_all(STDERR_FILENO,
+              printable(fmt::format(
+                  "The unfinished sweep in {} is kept as {}, which --resume can continue.\n",
+                  path_.string(), kept)));
   }
 }
 

@@ -47,7 +47,7 @@ int run_command(const RunOptions& options) {
   if (options.budget) {
     refuse_several_ranks("--budget", "Narrow the sweep with a plain run, then measure the ranks");
   }
-  const std::optional<Launch> launch = launch_in(own_variables());
+  const std::optional<Launch> launch = own_launch();
   if (std::unique_ptr<Transport> transport = transport_for(launch, options)) {
     Team team(std::move(transport), launch->launcher);
     return run_as_rank(options, team);

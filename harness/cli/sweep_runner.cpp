@@ -24,7 +24,7 @@ std::string outcome_text(const PointResult& point) {
   }
   const Throughput& latest = point.runs.empty() ? point.analysis->measured : point.runs.back();
   return rate_text(latest.items_per_second) + " " + point.analysis->unit() +
-         (point.analysis->limits.front().emulated ? " (emulated)" : "");
+         (point.analysis->rate_is_emulated() ? " (emulated)" : "");
 }
 
 PointFailure failure_of(const Error& error) {

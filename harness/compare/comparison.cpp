@@ -6,6 +6,7 @@
 #include "compare/cause.hpp"
 #include "compare/differences.hpp"
 #include "compare/standings.hpp"
+#include "util/text.hpp"
 
 namespace funnel {
 
@@ -81,7 +82,15 @@ Match match_of(const Side& base_side, const PooledPoint& base, const Side& other
   return match;
 }
 
+bool Match::is_down_to_ranks() const {
+  return cause_is_capacity && base->typical().rank_count() != other->typical().rank_count();
+}
+
 std::string because_text(const Match& match) {
+  if (match.is_down_to_ranks()) {
+    return ", with " + counted(match.other->typical().rank_count(), "rank") + " against " +
+           with_commas(match.base->typical().rank_count());
+  }
   if (match.cause_is_capacity) {
     return ", because " + match.cause +
            (match.verdict == Verdict::faster ? " has more" : " has fewer") + " cores or workers";

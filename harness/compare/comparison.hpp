@@ -21,6 +21,8 @@ struct Match {
   std::string cause;
   // Whether that is by the cores or workers that it has, and not by its time per item.
   bool cause_is_capacity = false;
+
+  [[nodiscard]] bool is_down_to_ranks() const;
 };
 
 Match match_of(const Side& base_side, const PooledPoint& base, const Side& other_side,

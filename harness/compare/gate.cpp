@@ -2,7 +2,25 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 namespace funnel {
+
+namespace {
+
+// With a straggler, synchronous training gets less than the total. Doubt is in the other's favour.
+double change_of_pace(const Match& match) {
+  const auto share = [](const Analysis& analysis, std::optional<double> Throughput::* end) {
+    const Throughput& paced = analysis.bounded();
+    return &paced == &analysis.measured
+               ? 1
+               : (paced.*end).value_or(paced.items_per_second) / analysis.measured.items_per_second;
+  };
+  return std::min(1.0, share(match.other->typical(), &Throughput::high) /
+                           share(match.base->typical(), &Throughput::low));
+}
+
+}  // namespace
 
 Gate gate_of(std::span<const Comparison> comparisons, double percent) {
   Gate gate{.percent = percent};
@@ -13,15 +31,19 @@ Gate gate_of(std::span<const Comparison> comparisons, double percent) {
   for (const Comparison& comparison : comparisons) {
     const std::string& label = comparison.other->label;
     for (const Match& match : comparison.points) {
-      const Interval interval = match.ratio.interval(gate.points);
+      const double pace = change_of_pace(match);
+      Interval interval = match.ratio.interval(gate.points);
+      interval.low *= pace;
+      interval.high *= pace;
       if (interval.low >= threshold) {
         continue;
       }
       const bool past = interval.high < threshold;
       (past ? gate.trips : gate.doubts)
           .push_back({label, match.base->params, past ? "slower" : "unclear",
-                      fmt::format("{:.2f}× ({:.2f} to {:.2f}){}", match.ratio.value, interval.low,
-                                  interval.high, because_text(match))});
+                      fmt::format("{:.2f}× ({:.2f} to {:.2f}){}", match.ratio.value * pace,
+                                  interval.low, interval.high,
+                                  pace < 1 ? ", at a straggler's pace" : because_text(match))});
     }
     for (const LeftOut& failed : comparison.failed) {
       if (failed.side == comparison.other) {

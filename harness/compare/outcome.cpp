@@ -1,5 +1,7 @@
 #include "compare/outcome.hpp"
 
+#include <fmt/core.h>
+
 #include <set>
 
 #include "compare/differences.hpp"
@@ -20,6 +22,25 @@ void add_disturbances(const Side& side, std::vector<Warning>& caveats) {
   }
 }
 
+void add_stragglers(const Side& side, std::vector<Warning>& caveats) {
+  for (const StoredResult& file : side.files) {
+    for (const PointResult& point : file.result.points) {
+      if (point.analysis && point.analysis->scaling &&
+          !point.analysis->scaling->stragglers.empty()) {
+        const Analysis& analysis = *point.analysis;
+        caveats.push_back(
+            {"straggler", fmt::format("Rates, ratios and costs are of all ranks' total. In {}, at "
+                                      "{}, {} would hold synchronous training to {:.0f}% of it.",
+                                      file.file, params_text(point.params),
+                                      rank_name(analysis.scaling->stragglers.front(), file.result),
+                                      100 * analysis.bounded().items_per_second /
+                                          analysis.measured.items_per_second)});
+        return;
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Outcome outcome_of(std::span<const Side> sides, std::optional<double> gate_percent) {
@@ -32,6 +53,9 @@ Outcome outcome_of(std::span<const Side> sides, std::optional<double> gate_perce
     outcome.caveats.insert(outcome.caveats.end(), side.notes.begin(), side.notes.end());
     if (sides.size() > 1) {
       add_disturbances(side, outcome.caveats);
+    }
+    if (sides.size() > 1 || side.price) {
+      add_stragglers(side, outcome.caveats);
     }
     if (&side != &sides.front() && side.files.front().file == sides.front().files.front().file) {
       outcome.caveats.push_back(

@@ -118,7 +118,9 @@ std::string points_table(const Comparison& comparison, const Style& style) {
   for (const Match& match : comparison.points) {
     rows.push_back({params_text(match.base->params), factor_text(match.ratio.value),
                     interval_text(match.interval), to_text(match.verdict),
-                    match.cause + (match.cause_is_capacity ? "'s cores" : "")});
+                    match.is_down_to_ranks()
+                        ? "the ranks"
+                        : match.cause + (match.cause_is_capacity ? "'s cores" : "")});
   }
   return table_of(rows, "lrlll", style);
 }

@@ -69,7 +69,9 @@ std::vector<const PooledPoint*> best_points(const Side& side) {
     workloads.resize(places.size());
     Candidate& candidate =
         workloads[place].emplace_back(candidate_of(*point.sources.front(), index));
-    candidate.items_per_second = point.pooled.items_per_second;
+    candidate.items_per_second = point.pooled.items_per_second *
+                                 point.typical().bounded().items_per_second /
+                                 point.typical().measured.items_per_second;
   }
   std::vector<const PooledPoint*> best;
   best.reserve(workloads.size());

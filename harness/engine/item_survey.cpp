@@ -63,7 +63,10 @@ std::optional<ItemSurvey> survey_items(Rig& rig, Alone& alone, double seconds) {
     return std::nullopt;
   }
   ItemSurvey survey{.median_seconds = by_cost()[costs.size() / 2].second};
-  std::ranges::for_each(largest_items(rig), time_item);
+  // Most of them are in other ranks' shares.
+  if (rig.spec().environment.share.ranks == 1) {
+    std::ranges::for_each(largest_items(rig), time_item);
+  }
 
   // A stall of the machine, or buffers that had to grow, must not get a file named.
   auto worst = by_cost();

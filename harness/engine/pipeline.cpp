@@ -72,9 +72,9 @@ PipelineRound Pipeline::run(const PipelineSlice& slice, Peers* peers) {
   // A skipped item would keep the parts that it had earned.
   const PipelineSlice by_lane{slice.lane, slice.window};
   slice_ = rig_->skips().items().empty() ? &slice : &by_lane;
-  peers_ = peers;
-  has_arrived_ = false;
+  clock_hold_.reset();
   if (peers != nullptr) {
+    clock_hold_.emplace(*peers);
     peers->meet();
   }
   window_.emplace(slice.window, peers);
@@ -304,10 +304,12 @@ void Pipeline::count(std::uint64_t parts) {
 }
 
 bool Pipeline::may_stop_by_the_clock() {
-  if (peers_ != nullptr && !has_arrived_.exchange(true)) {
-    peers_->arrive(0);
+  if (!clock_hold_) {
+    return true;
   }
-  return peers_ == nullptr || peers_->have_all_arrived();
+  const std::scoped_lock lock(clock_hold_mutex_);
+  clock_hold_->advance();
+  return clock_hold_->is_over();
 }
 
 void Pipeline::pause() {

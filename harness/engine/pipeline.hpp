@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -99,8 +100,8 @@ class Pipeline {
   std::vector<Totals> lone_totals_;
   // Of the running slice.
   const PipelineSlice* slice_ = nullptr;
-  Peers* peers_ = nullptr;
-  std::atomic<bool> has_arrived_ = false;
+  std::optional<Hold> clock_hold_;
+  std::mutex clock_hold_mutex_;
   std::optional<Window> window_;
   std::optional<ClockWindow> clock_window_;
   alignas(64) std::atomic<std::uint64_t> position_ = 0;

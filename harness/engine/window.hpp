@@ -3,8 +3,9 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <optional>
 
-#include "engine/peers.hpp"
+#include "engine/hold.hpp"
 #include "util/clock.hpp"
 
 namespace funnel {
@@ -24,13 +25,15 @@ class Window {
   // A completion may be counted in parts, which add up to this.
   static constexpr std::uint64_t kWhole = 1024;
 
-  // With peers, it arrives at a meeting once it is full, and stays open until they all have. No
-  // rank is then timed after another has stopped.
+  // With peers, it stays open once it is full, for as long as a Hold says.
   explicit Window(WindowSize size, Peers* peers = nullptr)
       : opens_at_(size.ramp * kWhole),
         closes_at_((size.ramp + size.counted) * kWhole),
-        step_(size.burst * (1 + (size.counted / size.burst / kStepsInWindow)) * kWhole),
-        peers_(peers) {}
+        step_(size.burst * (1 + (size.counted / size.burst / kStepsInWindow)) * kWhole) {
+    if (peers != nullptr) {
+      hold_.emplace(*peers);
+    }
+  }
 
   // Call when a worker starts. Without a ramp, the first call opens the window.
   void start() {
@@ -52,13 +55,10 @@ class Window {
       return crossed;
     };
     crosses(opens_at_, opened_);
-    return peers_ == nullptr ? crosses(closes_at_, closed_)
-                             : after >= closes_at_ && extend(after, parts);
+    return hold_ ? after >= closes_at_ && extend(after, parts) : crosses(closes_at_, closed_);
   }
 
-  [[nodiscard]] bool closed() const {
-    return peers_ == nullptr ? done_ >= closes_at_ : released_.load();
-  }
+  [[nodiscard]] bool closed() const { return hold_ ? released_.load() : done_ >= closes_at_; }
 
   // Read these once the workers have stopped.
   [[nodiscard]] double completions() const {
@@ -85,24 +85,19 @@ class Window {
     }
     const double now = wall_seconds();
     const std::scoped_lock lock(mutex_);
-    if (!fills && peers_->have_all_arrived()) {
-      released_ = true;
-      return true;
-    }
-    if (after > closed_.parts) {
+    if (hold_->is_counting() && after > closed_.parts) {
       closed_.time = now;
       closed_.parts = after;
     }
-    if (fills) {
-      peers_->arrive(0);
-    }
-    return false;
+    hold_->advance();
+    released_ = hold_->is_over();
+    return released_;
   }
 
   std::uint64_t opens_at_;
   std::uint64_t closes_at_;
   std::uint64_t step_;
-  Peers* peers_;
+  std::optional<Hold> hold_;
   std::mutex mutex_;
   std::atomic<bool> released_ = false;
   std::atomic<std::uint64_t> done_ = 0;

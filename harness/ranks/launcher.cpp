@@ -37,7 +37,7 @@ Variables own_variables() {
   return variables;
 }
 
-std::optional<Launch> launch_in(const Variables& variables) {
+std::optional<Launch> launch_in(const Variables& variables, bool has_terminal) {
   const auto number = [&variables](const char* name) { return number_in(variables, name); };
   if (const auto choice = variables.find("FUNNEL_MPI");
       choice != variables.end() && choice->second == "off") {
@@ -48,8 +48,10 @@ std::optional<Launch> launch_in(const Variables& variables) {
     return Launch{"Open MPI", number("OMPI_COMM_WORLD_RANK").value_or(0), *size};
   }
   const std::optional<int> tasks = number("SLURM_STEP_NUM_TASKS");
-  // srun --pty gives one task a shell, whatever their number.
-  if (variables.contains("SLURM_PTY_PORT") && number("PMI_SIZE").value_or(0) <= tasks.value_or(0)) {
+  // srun --pty gives one task a shell, whatever their number. Steps that the shell starts inherit
+  // the variable, but not the terminal.
+  if (has_terminal && variables.contains("SLURM_PTY_PORT") &&
+      number("PMI_SIZE").value_or(0) <= tasks.value_or(0)) {
     return std::nullopt;
   }
   if (const std::optional<int> size = number("PMI_SIZE"); size.value_or(0) > 1 && size != tasks) {
@@ -65,9 +67,10 @@ std::optional<Launch> launch_in(const Variables& variables) {
   return std::nullopt;
 }
 
+std::optional<Launch> own_launch() { return launch_in(own_variables(), isatty(STDIN_FILENO) != 0); }
+
 void refuse_several_ranks(const std::string& what, const std::string& remedy) {
-  if (const std::optional<Launch> launch = launch_in(own_variables());
-      launch && launch->size != 1) {
+  if (const std::optional<Launch> launch = own_launch(); launch && launch->size != 1) {
     reject(what + " does not work with several ranks. " + remedy + ".");
   }
 }

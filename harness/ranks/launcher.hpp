@@ -22,7 +22,8 @@ struct Launch {
 
 // Nullopt for a plain run, which includes a Slurm step of one task and a batch script's own
 // commands.
-std::optional<Launch> launch_in(const Variables& variables);
+std::optional<Launch> launch_in(const Variables& variables, bool has_terminal);
+std::optional<Launch> own_launch();
 
 // Rejects what only a plain run can do, if this is one of several ranks.
 void refuse_several_ranks(const std::string& what, const std::string& remedy);

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 
+#include "analysis/efficiency.hpp"
 #include "funnel/plugin.h"
 #include "machine/affinity.hpp"
 #include "util/text.hpp"
@@ -72,7 +73,7 @@ std::optional<Warning> shared_gpu_warning(std::span<const Measurement> by_rank,
     const std::string bus = gpu_bus_of(by_rank[rank]);
     const auto [user, is_first] = users.try_emplace(ranks[rank].machine.hostname + bus, rank);
     if (!bus.empty() && !is_first) {
-      return Warning{"ranks_share_gpu",
+      return Warning{kRanksShareGpu,
                      fmt::format("Ranks {} and {} on {} use the same GPU, {}. Start as many ranks "
                                  "on a host as it has GPUs.",
                                  user->second, rank, ranks[rank].machine.hostname, bus)};

@@ -23,10 +23,30 @@ std::string spread_text(const std::vector<Rank>& ranks, const Amount& amount, co
 }
 
 std::string emulation_mark(const Analysis& analysis) {
-  const bool sets_a_rate = std::ranges::any_of(analysis.ranks, [](const Analysis& rank) {
-    return !rank.limits.empty() && rank.limits.front().emulated;
-  });
-  return sets_a_rate ? " (GPUs emulated)" : "";
+  return analysis.rate_is_emulated() ? " (GPUs emulated)" : "";
+}
+
+// A rank's rate as a share of the fastest's.
+std::string gap_text(std::size_t rank, const Analysis& analysis) {
+  const auto rate = [](const Analysis& one) { return one.measured.items_per_second; };
+  return percent_text(rate(analysis.ranks[rank]) /
+                      rate(*std::ranges::max_element(analysis.ranks, {}, rate))) +
+         " of the fastest's rate";
+}
+
+// That all the stragglers, and nobody else, are on one host.
+std::string slow_host_text(const std::vector<std::size_t>& stragglers, const Result& result) {
+  if (std::ranges::max(stragglers) >= result.ranks.size()) {
+    return "";
+  }
+  const Machine& host = result.ranks[stragglers.front()].machine;
+  for (std::size_t rank = 0; rank < result.ranks.size(); ++rank) {
+    if (is_same_host(result.ranks[rank].machine, host) !=
+        (std::ranges::count(stragglers, rank) > 0)) {
+      return "";
+    }
+  }
+  return fmt::format(" Only {} is slow, so look at that host first.", host.hostname);
 }
 
 }  // namespace
@@ -58,17 +78,23 @@ std::string pace_text(const Analysis& analysis, const Result& result) {
   const std::string pace = fmt::format(
       "At the slowest rank's pace, which synchronous training keeps: {} {}{}.",
       rate_text(scaling.paced.items_per_second), analysis.unit(), emulation_mark(analysis));
-  if (!scaling.straggler) {
+  if (!scaling.stragglers.empty()) {
+    const std::size_t more = scaling.stragglers.size() - 1;
+    return fmt::format(
+        "{} The straggler is {}, at {}{}.{}", pace, rank_name(scaling.stragglers.front(), result),
+        gap_text(scaling.stragglers.front(), analysis),
+        more == 0 ? "" : fmt::format(", and {} more {} slow too", more, more == 1 ? "is" : "are"),
+        slow_host_text(scaling.stragglers, result));
+  }
+  if (scaling.paced.items_per_second > 0.95 * analysis.measured.items_per_second) {
     return pace + " No rank is clearly slower than the others.";
   }
-  double others = 0;
-  for (const Analysis& rank : analysis.ranks) {
-    others += &rank == &analysis.ranks[*scaling.straggler] ? 0 : rank.measured.items_per_second;
-  }
-  return fmt::format("{} The straggler is {}, at {} of the others' rate.", pace,
-                     rank_name(*scaling.straggler, result),
-                     percent_text(analysis.ranks[*scaling.straggler].measured.items_per_second *
-                                  (analysis.rank_count() - 1) / others));
+  const std::size_t slowest =
+      std::ranges::min_element(
+          analysis.ranks, {}, [](const Analysis& rank) { return rank.measured.items_per_second; }) -
+      analysis.ranks.begin();
+  return fmt::format("{} The slowest was {}, at {}, but this run cannot tell that from chance.",
+                     pace, rank_name(slowest, result), gap_text(slowest, analysis));
 }
 
 std::string efficiency_text(const Analysis& analysis) {
@@ -76,8 +102,8 @@ std::string efficiency_text(const Analysis& analysis) {
     return "";
   }
   static const std::map<std::string, std::string> causes{
-      {"cores", " The loss is to shared cores: give each rank more, or make the work cheaper."},
-      {"storage", " The loss is to shared storage: read from local disks, or read fewer bytes."},
+      {"cores", " The loss is to shared cores."},
+      {"storage", " The loss is to shared storage, or whatever else the source waits for."},
       {"gpu", " The loss is to a shared GPU."},
       {"pcie", " The loss is to shared PCIe links."},
       {"unclear", " Neither the cores nor the storage explain the loss."}};
@@ -85,7 +111,7 @@ std::string efficiency_text(const Analysis& analysis) {
   const auto cause = causes.find(efficiency.cause);
   return fmt::format(
       "Scaling efficiency: {} ({}), against {} {} for one rank alone{}.{}",
-      percent_text(efficiency.share),
+      percent_text(efficiency.ratio),
       efficiency.low && efficiency.high
           ? fmt::format("{:.0f} to {:.0f}", *efficiency.low * 100, *efficiency.high * 100)
           : "no interval",
@@ -99,7 +125,7 @@ std::string explained_rank_text(const Analysis& analysis, const Result& result) 
   }
   return fmt::format("The stages are those of {}, {}; the limits are its own, times {}.",
                      rank_name(analysis.scaling->explained_rank, result),
-                     analysis.scaling->straggler ? "the straggler" : "a typical one",
+                     analysis.scaling->stragglers.empty() ? "a typical one" : "the straggler",
                      analysis.ranks.size());
 }
 
@@ -132,7 +158,7 @@ std::string ranks_view(const Analysis& analysis, const Result& result, const Sty
                     own.is_explained() ? fmt::format("{} ({})", clipped(own.bottleneck.stage, 14),
                                                      resource_label(own.limits.front()))
                                        : "",
-                    analysis.scaling->straggler == index ? "◀" : ""});
+                    std::ranges::count(analysis.scaling->stragglers, index) > 0 ? "◀" : ""});
   }
   std::string text;
   for (const std::string& line : table(rows, "rllrll")) {

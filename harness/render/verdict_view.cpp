@@ -117,7 +117,7 @@ std::string best_text(const PointResult& point, bool is_only_point) {
       "{}: {} {} {}{} at {}.", is_only_point ? "Measured" : "Best",
       rate_text(measured.items_per_second), point.analysis->unit(),
       measured.margin ? "±" + percent_text(std::max(*measured.margin, 0.001)) : "(no interval)",
-      point.analysis->limits.front().emulated ? " (emulated)" : "", settings_text(point));
+      point.analysis->rate_is_emulated() ? " (emulated)" : "", settings_text(point));
 }
 
 std::string doubt_text(const PointResult& best, const Result& result, const char* called) {
@@ -127,10 +127,10 @@ std::string doubt_text(const PointResult& best, const Result& result, const char
       continue;
     }
     const PointResult& rival = result.points[cheaper.front().point];
-    if (!clearly_differ(best.analysis->measured, rival.analysis->measured)) {
+    if (!clearly_differ(best.analysis->bounded(), rival.analysis->bounded())) {
       return fmt::format("This run cannot tell {} from {} {} at {}.", called,
-                         rate_text(cheaper.front().items_per_second), best.analysis->unit(),
-                         settings_text(rival));
+                         rate_text(rival.analysis->measured.items_per_second),
+                         best.analysis->unit(), settings_text(rival));
     }
   }
   return "";
@@ -146,6 +146,10 @@ std::string remedy_text(const PointResult& best, const Result& result) {
   const Limit& tightest = analysis.limits.front();
   const std::string& stage = analysis.bottleneck.stage;
   const bool on_device = tightest.resource == "gpu" || tightest.resource == "pcie";
+  if (analysis.scaling && analysis.scaling->efficiency &&
+      analysis.scaling->efficiency->cause == "storage") {
+    return "Read from local or faster storage, or read fewer bytes.";
+  }
   if (tightest.kind == LimitKind::lane && !on_device && has_tried_more_workers(best, result)) {
     return fmt::format("More threads for {} were tried, and gained nothing.", stage);
   }
@@ -173,9 +177,7 @@ std::string remedy_text(const PointResult& best, const Result& result) {
         "The copies are the limit: send fewer bytes per {}, and keep them in pinned memory.",
         analysis.item());
   }
-  const bool storage_is_shared = analysis.scaling && analysis.scaling->efficiency &&
-                                 analysis.scaling->efficiency->cause == "storage";
-  if (tightest.kind == LimitKind::serial || storage_is_shared) {
+  if (tightest.kind == LimitKind::serial) {
     return "More readers only wait longer: use faster storage or smaller files.";
   }
   return fmt::format(

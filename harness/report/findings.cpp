@@ -41,7 +41,7 @@ KeyFigures key_figures(const Subject& subject, const PointResult& point) {
   if (analysis.scaling) {
     figures.push_back({"At the slowest rank's pace",
                        rate_text(analysis.scaling->paced.items_per_second) + " " + analysis.unit(),
-                       "what synchronous training gets"});
+                       "the most that synchronous training gets"});
   }
   std::ranges::copy(cost_figures(subject, point), std::back_inserter(figures));
   return figures;

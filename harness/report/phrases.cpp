@@ -27,8 +27,7 @@ std::string interval_text(const Throughput& measured) {
 }
 
 std::string measured_text(const Analysis& analysis) {
-  const bool emulated =
-      analysis.is_explained() ? analysis.limits.front().emulated : analysis.emulated();
+  const bool emulated = analysis.is_explained() ? analysis.rate_is_emulated() : analysis.emulated();
   return rate_text(analysis.measured.items_per_second) + (emulated ? " (emulated)" : "");
 }
 

@@ -1,5 +1,7 @@
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "render/ranks_view.hpp"
 #include "report/bar_chart.hpp"
 #include "report/figures.hpp"
@@ -14,7 +16,7 @@ Figure ranks_figure(const PointResult& point, const Result& result) {
   BarChart chart;
   for (const std::size_t rank : ranks_to_show(analysis, kMostDrawn)) {
     const Analysis& own = analysis.ranks[rank];
-    const bool straggles = scaling.straggler == rank;
+    const bool straggles = std::ranges::count(scaling.stragglers, rank) > 0;
     chart.bars.push_back({.name = (straggles ? "▶ " : "") + rank_name(rank, result),
                           .value = measured_text(own),
                           .marked = straggles,
@@ -43,7 +45,7 @@ Figure ranks_figure(const PointResult& point, const Result& result) {
           .caption = "All ranks ran at the same time, each on its own share of the dataset." +
                      emulation_remark(analysis.emulated()),
           .key = fmt::format("{}Lines are 95% intervals.{}",
-                             scaling.straggler ? "▶ marks the straggler. " : "",
+                             scaling.stragglers.empty() ? "" : "▶ marks a straggler. ",
                              analysis.ranks.size() > kMostDrawn
                                  ? " Only the slowest ranks and the fastest are drawn."
                                  : ""),

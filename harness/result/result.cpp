@@ -75,6 +75,19 @@ Analysis analysis_for(const Measurement& measurement, const Result& result) {
   return analyse_ranks(measurement, hardware, names);
 }
 
+// Of stored rounds only the rates are left, so all count alike.
+Throughput with_stored_runs(const PointResult& point) {
+  std::vector<Round> rounds;
+  rounds.reserve(point.rounds.size());
+  for (const ItemTimes& times : point.rounds) {
+    rounds.push_back(
+        {.pipeline = {
+             .items = 1 / times.real, .seconds = 1, .cpu_seconds = times.cpu, .cpu_items = 1}});
+  }
+  const Throughput all = measured_throughput(rounds);
+  return all.times(pooled_runs(point.runs).items_per_second / all.items_per_second);
+}
+
 // Every interval must cover the spread between runs.
 void record_runs(PointResult& point, std::span<const Measurement> runs, std::size_t stored_runs) {
   Analysis& analysis = *point.analysis;
@@ -82,8 +95,9 @@ void record_runs(PointResult& point, std::span<const Measurement> runs, std::siz
   for (const Measurement& run : runs) {
     point.runs.push_back(total_throughput(run));
   }
+  const double new_rate = analysis.measured.items_per_second;
   analysis.measured =
-      stored_runs > 0 ? pooled_runs(point.runs) : across_runs(analysis.measured, point.runs);
+      across_runs(stored_runs > 0 ? with_stored_runs(point) : analysis.measured, point.runs);
   for (std::size_t rank = 0; rank < analysis.ranks.size(); ++rank) {
     std::vector<Throughput> own;
     own.reserve(runs.size());
@@ -93,6 +107,8 @@ void record_runs(PointResult& point, std::span<const Measurement> runs, std::siz
     analysis.ranks[rank].measured = across_runs(analysis.ranks[rank].measured, own);
   }
   if (analysis.scaling) {
+    analysis.scaling->paced =
+        analysis.scaling->paced.times(analysis.measured.items_per_second / new_rate);
     const auto slowest = std::ranges::min_element(
         analysis.ranks, {}, [](const Analysis& rank) { return rank.measured.items_per_second; });
     if (slowest->measured.margin) {
@@ -163,7 +179,7 @@ void record(Result& result, std::size_t point, std::span<const Measurement> runs
 
 Candidate candidate_of(const PointResult& measured, std::size_t index) {
   return {.point = index,
-          .items_per_second = measured.analysis->measured.items_per_second,
+          .items_per_second = measured.analysis->bounded().items_per_second,
           .workers = measured.analysis->workers(),
           .threads = measured.axis("threads"),
           .batch_size = measured.axis("batch_size")};

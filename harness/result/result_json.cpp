@@ -176,13 +176,13 @@ void add_figures(Json& json, const Analysis& analysis) {
 
 Json scaling_json(const Scaling& scaling) {
   Json json{{"paced", throughput_json(scaling.paced)},
-            {"straggler", scaling.straggler},
+            {"stragglers", scaling.stragglers},
             {"explained_rank", scaling.explained_rank},
             {"efficiency", nullptr}};
   if (const std::optional<Efficiency>& efficiency = scaling.efficiency) {
     json["efficiency"] = {
         {"one_rank_items_per_second", rounded(efficiency->one_rank_items_per_second)},
-        {"share", rounded(efficiency->share)},
+        {"ratio", rounded(efficiency->ratio)},
         {"low", rounded(efficiency->low)},
         {"high", rounded(efficiency->high)},
         {"cause", null_if_unknown(efficiency->cause)}};

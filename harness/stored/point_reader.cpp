@@ -178,13 +178,12 @@ void read_ranks(const Field& point, Analysis& analysis) {
   Scaling& scaling = analysis.scaling.emplace();
   scaling.paced = read_throughput(field["paced"]);
   scaling.explained_rank = read_rank(field["explained_rank"]);
-  if (field["straggler"].is_set()) {
-    scaling.straggler = read_rank(field["straggler"]);
-  }
+  const Field stragglers = field["stragglers"];
+  std::ranges::transform(stragglers.elements(), std::back_inserter(scaling.stragglers), read_rank);
   if (const Field efficiency = field["efficiency"]; efficiency.is_set()) {
     Efficiency& read = scaling.efficiency.emplace();
     read.one_rank_items_per_second = efficiency["one_rank_items_per_second"].positive();
-    read.share = efficiency["share"].positive();
+    read.ratio = efficiency["ratio"].positive();
     read.low = efficiency["low"].maybe_number();
     read.high = efficiency["high"].maybe_number();
     read.cause = efficiency["cause"].text();

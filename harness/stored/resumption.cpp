@@ -165,8 +165,12 @@ void carry_over(Result stored, Result& planned) {
     stored.dataset.path = planned.dataset.path;
   }
   planned.dataset = std::move(stored.dataset);
+  // Close points that were never measured together will be now.
+  const bool has_heats = std::ranges::any_of(
+      planned.points, [](const PointResult& point) { return !point.interleaved_with.empty(); });
   for (const Warning& warning : stored.run_warnings) {
-    if (warning.id != kBudgetShort && warning.id != "rank_lost") {
+    if (warning.id != kBudgetShort && warning.id != "rank_lost" &&
+        (warning.id != "best_unconfirmed" || has_heats)) {
       warn_once(planned, warning);
     }
   }

@@ -89,13 +89,31 @@ def test_a_slowed_rank_is_named_in_the_summary_and_the_report(funnel, count):
     assert straggler in out
     assert f"{count} ranks on {count // 2} host" in out
     result = funnel.result()
-    assert result["points"][0]["scaling"]["straggler"] == count - 1
+    assert result["points"][0]["scaling"]["stragglers"][0] == count - 1
     assert result["points"][0]["bottleneck"]["stage"] == "sick"
     assert "sick.wait_us is 30000" in warnings_of(result)["ranks_configs_differ"]
     for report in ("report.md", "report.html"):
         funnel("report", funnel.output, "-o", report)
         assert straggler in (funnel.folder / report).read_text()
     assert f"▶ rank {count - 1} on" in (funnel.folder / "report.html").read_text()
+
+
+@needs_mpi
+def test_a_straggler_decides_the_best_point_and_trips_the_gate(funnel):
+    """Its second thread adds little to the total, and doubles the pace."""
+    model = {"stage": "emulated_gpu", "images_per_second": 200}
+    config = funnel.config([WAIT, model], {"threads": [1, 2], "batch_size": 1})
+    out, _ = finish(start(funnel, [[config], [config, "--set=simulate.wait_us=200000"]]))
+    assert "(emulated) at batch 1, 2 threads" in out
+    document = json.loads(funnel.output.read_text())
+    document["context"]["date"] = "another day"
+    for point in document["funnel"]["points"]:
+        point["scaling"]["stragglers"] = []
+    (funnel.folder / "base.json").write_text(json.dumps(document))
+    gate = ("compare", "base.json", funnel.output, "--fail-if-slower=50", "--json")
+    compared = funnel(*gate, status=1).stdout
+    assert "at a straggler's pace" in compared
+    assert "would hold synchronous training to" in compared
 
 
 @needs_mpi
@@ -113,6 +131,7 @@ def test_ranks_repeat_resume_and_compare_with_a_plain_run(funnel):
     compared = funnel("compare", plain, funnel.output).stdout
     assert "2 ranks on 1 host" in compared
     assert "-x2" in compared
+    assert "more cores" not in compared
 
 
 @needs_mpi

@@ -97,6 +97,15 @@ def test_repeats_go_on_from_the_runs_that_each_point_has(funnel):
     assert measured["items_per_second"] == pytest.approx((rates[0] * rates[1]) ** 0.5)
 
 
+def test_few_rounds_give_no_interval_when_resumed_either(funnel):
+    config = gated(funnel, measure={"max_seconds": 0.01})
+    config.write_text(config.read_text().replace('"wait_us": 200', '"wait_us": 20000'))
+    stop_at_the_gate(funnel, config, "--repeat=2")
+    resume(funnel, config, "--repeat=2")
+    measured = funnel.result()["points"][0]["measured"]
+    assert (measured["rounds"], measured["low"]) == (2, None)
+
+
 def test_failed_points_are_tried_again(funnel):
     (funnel.folder / "gate").touch()
     entry = {"stage": "misbehave", "only_while": "gate"}
@@ -195,7 +204,8 @@ def test_an_unfinished_sweep_is_kept_if_resume_is_forgotten(funnel):
     config = gated(funnel)
     stop_at_the_gate(funnel, config, stop=signal.SIGKILL)
     before = funnel.output.read_bytes()
-    assert "out.json.unfinished" in funnel("run", config, "-o", funnel.output).stderr
+    stop_at_the_gate(funnel, gated(funnel))
+    assert "out.json.unfinished-2" in funnel("run", config, "-o", funnel.output).stderr
     assert (funnel.folder / "out.json.unfinished").read_bytes() == before
 
 

@@ -25,8 +25,8 @@ TEST(Scaling, CpuBoundRanksShareTheCores) {
   EXPECT_NEAR(total.measured.items_per_second, 200, 1e-6);
   EXPECT_NEAR(total.predicted, 200, 1);
   EXPECT_EQ(total.limits.front().capacity, 2);
-  EXPECT_FALSE(total.scaling->straggler);
-  EXPECT_NEAR(total.scaling->efficiency->share, 0.5, 1e-6);
+  EXPECT_TRUE(total.scaling->stragglers.empty());
+  EXPECT_NEAR(total.scaling->efficiency->ratio, 0.5, 1e-6);
   EXPECT_EQ(total.scaling->efficiency->cause, "cores");
   EXPECT_THAT(total.warnings, testing::IsEmpty());
 }
@@ -37,7 +37,7 @@ TEST(Scaling, AStragglerSetsThePaceAndTheVerdict) {
       of_ranks({usual, measurement_of({{"read", 0, 16}, {"think", 0, 9}}, 40), usual}, {});
   EXPECT_NEAR(total.measured.items_per_second, 240, 1e-6);
   EXPECT_NEAR(total.scaling->paced.items_per_second, 120, 1e-6);
-  EXPECT_EQ(total.scaling->straggler, 1);
+  EXPECT_THAT(total.scaling->stragglers, testing::ElementsAre(1));
   EXPECT_EQ(total.bottleneck.stage, "read");
   EXPECT_FALSE(total.scaling->efficiency);
 }
@@ -45,7 +45,17 @@ TEST(Scaling, AStragglerSetsThePaceAndTheVerdict) {
 TEST(Scaling, ARankThatIsSlowerInOneRoundIsNoStraggler) {
   std::vector ranks(2, measurement_of({{"think", 0, 10}}, 100));
   ranks[1].rounds[2].pipeline.seconds *= 3;
-  EXPECT_FALSE(of_ranks(ranks, {}).scaling->straggler);
+  EXPECT_TRUE(of_ranks(ranks, {}).scaling->stragglers.empty());
+}
+
+TEST(Scaling, AllOfASlowHostIsNamedEvenFromOneRoundAndOneRankAloneIsTheAverage) {
+  const auto rank = [](double rate) {
+    return measurement_of({{"think", 0, 1000 / rate}}, rate, 2, 1);
+  };
+  const Analysis total = of_ranks({rank(400), rank(400), rank(30), rank(10)}, {400, 1, 0, 400});
+  EXPECT_THAT(total.scaling->stragglers, testing::ElementsAre(3, 2));
+  EXPECT_NEAR(total.scaling->efficiency->ratio, 1, 1e-6);
+  EXPECT_NEAR(total.scaling->efficiency->one_rank_items_per_second, 210, 1e-6);
 }
 
 TEST(Scaling, StorageIsBlamedOnlyIfTheSourceTookLonger) {

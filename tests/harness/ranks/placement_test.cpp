@@ -58,8 +58,8 @@ TEST(Placement, RanksAreNoOtherLoadToEachOtherAndASharedGpuIsNamed) {
   EXPECT_THAT(all.warnings[0].message, testing::HasSubstr("Ranks 0 and 2 on a use the same GPU"));
 }
 
-std::string launch_of(const Variables& variables) {
-  const std::optional<Launch> launch = launch_in(variables);
+std::string launch_of(const Variables& variables, bool has_terminal = false) {
+  const std::optional<Launch> launch = launch_in(variables, has_terminal);
   return launch ? launch->launcher + " " + std::to_string(launch->size) : "plain";
 }
 
@@ -69,7 +69,9 @@ TEST(Launcher, TheInnermostOneCounts) {
   EXPECT_EQ(launch_of({{"PMI_SIZE", "8"}, {"SLURM_STEP_NUM_TASKS", "1"}}), "PMI 8");
   EXPECT_EQ(launch_of({{"PMI_SIZE", "8"}, {"SLURM_STEP_NUM_TASKS", "8"}}), "Slurm 8");
   EXPECT_EQ(launch_of({{"PMIX_RANK", "3"}}), "PMI 0");
-  EXPECT_EQ(launch_of({{"SLURM_PTY_PORT", "1"}, {"SLURM_STEP_NUM_TASKS", "8"}}), "plain");
+  const Variables interactive{{"SLURM_PTY_PORT", "1"}, {"SLURM_STEP_NUM_TASKS", "8"}};
+  EXPECT_EQ(launch_of(interactive, true), "plain");
+  EXPECT_EQ(launch_of(interactive), "Slurm 8");
   EXPECT_EQ(launch_of({{"OMPI_COMM_WORLD_SIZE", ""}}), "plain");
 }
 
