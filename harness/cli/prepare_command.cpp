@@ -8,6 +8,7 @@
 #include "cli/numbers.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/programs.hpp"
 #include "util/text.hpp"
 
 namespace funnel {
@@ -50,14 +51,11 @@ std::vector<std::string> prepare_arguments(const PrepareOptions& options) {
 
 int prepare_command(const PrepareOptions& options) {
   std::vector<std::string> arguments = prepare_arguments(options);
-  std::string program =
+  const std::string program =
       std::filesystem::read_symlink("/proc/self/exe").parent_path().parent_path() /
       "lib/funnel/funnel-prepare";
-  std::vector<char*> pointers{program.data()};
-  for (std::string& argument : arguments) {
-    pointers.push_back(argument.data());
-  }
-  pointers.push_back(nullptr);
+  arguments.insert(arguments.begin(), program);
+  const std::vector<char*> pointers = pointers_to(arguments);
   execv(program.c_str(), pointers.data());
   const std::string cause = errno_text();
   throw Error(ErrorKind::unavailable,

@@ -22,6 +22,7 @@
 #include "process/suspects.hpp"
 #include "util/clock.hpp"
 #include "util/error.hpp"
+#include "util/programs.hpp"
 
 namespace funnel {
 
@@ -58,12 +59,8 @@ pid_t spawn(const std::filesystem::path& program, int socket, int board,
   std::string name = program.string();
   std::string argument = kChildArgument;
   const std::array<char*, 3> arguments{name.data(), argument.data(), nullptr};
-  std::vector<char*> variables;
-  if (environment) {
-    std::ranges::transform(*environment, std::back_inserter(variables),
-                           [](std::string& variable) { return variable.data(); });
-    variables.push_back(nullptr);
-  }
+  const std::vector<char*> variables =
+      environment ? pointers_to(*environment) : std::vector<char*>();
   pid_t pid = 0;
   const int error = posix_spawn(&pid, name.c_str(), &files, &attributes, arguments.data(),
                                 environment ? variables.data() : environ);
@@ -162,7 +159,7 @@ Message Child::ask(const Message& request, double timeout_seconds, const Tick& t
     if (const std::optional<Error> hang = suspects.find_hang(waited, timeout_seconds)) {
       throw Error(*hang);
     }
-    memory_.check();
+    memory_.check(attendant_->ranks_on_host);
     tick(read_text(board_->progress));
     // A process that the child forked keeps the socket open.
     alive = !has_exited();

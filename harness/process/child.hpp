@@ -24,6 +24,7 @@ using Tick = std::function<void(const std::string& activity)>;
 struct Attendant {
   // In place of this process's own.
   std::optional<std::vector<std::string>> environment;
+  int ranks_on_host = 1;
   // Called a few times a second.
   std::function<void()> pulse;
   // Takes the child's votes to a meeting of all ranks, and gives theirs.

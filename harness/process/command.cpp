@@ -16,6 +16,7 @@
 #include "util/clock.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/programs.hpp"
 
 namespace funnel {
 
@@ -58,7 +59,7 @@ class RunningProgram {
     }
     pid_ = 0;
     throw_if_interrupted();
-    return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    return exit_status_of(status);
   }
 
  private:
@@ -79,12 +80,7 @@ Finished run_until(double deadline, std::vector<std::string> command, const std:
   if (wall_seconds() >= deadline) {
     return {};
   }
-  std::vector<char*> arguments;
-  arguments.reserve(command.size() + 1);
-  for (std::string& word : command) {
-    arguments.push_back(word.data());
-  }
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = pointers_to(command);
 
   const std::array streams{memory_file(input), memory_file(""), memory_file("")};
   posix_spawn_file_actions_t files;

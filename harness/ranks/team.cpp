@@ -79,7 +79,8 @@ void Team::attend(Supervisor& supervisor) {
   if (!own().gpu.empty()) {
     variables[kVisibleGpus] = own().gpu;
   }
-  Attendant attendant{.pulse = [this] { world_.pulse(); },
+  Attendant attendant{.ranks_on_host = planning_environment().share.ranks_on_host,
+                      .pulse = [this] { world_.pulse(); },
                       .meet = [this](std::uint8_t votes) { return meet(votes); }};
   attendant.environment.emplace();
   for (const auto& [name, value] : variables) {

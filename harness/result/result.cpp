@@ -157,7 +157,8 @@ void record(Result& result, std::size_t point, std::span<const Measurement> runs
   if (result.repeat > 1) {
     record_runs(target, runs, stored_runs);
   }
-  if (result.dataset.info && measurement.dataset && !measurement.dataset->ignores_path &&
+  // A source without a profile may have data of its own, which differs from point to point.
+  if (result.dataset.info && measurement.dataset && measurement.dataset->profile &&
       !result.dataset.info->is_same_as(*measurement.dataset)) {
     warn_once(result, {"dataset_changed",
                        "The dataset was not the same at every point, so they may not have done the "

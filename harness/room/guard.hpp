@@ -12,7 +12,8 @@ class MemoryGuard {
   MemoryGuard();
 
   // Throws an Error of the kind out_of_memory if they have taken nearly all that was available.
-  void check() const;
+  // Each of a host's ranks answers for its own part.
+  void check(int ranks_on_host = 1) const;
 
  private:
   std::uint64_t available_at_start_;

@@ -11,6 +11,7 @@
 
 #include "util/clock.hpp"
 #include "util/files.hpp"
+#include "util/programs.hpp"
 
 namespace funnel::watch {
 
@@ -37,12 +38,7 @@ Job::Job(const std::vector<std::string>& command,
   pthread_sigmask(SIG_BLOCK, &held_, &former_mask_);
 
   std::vector<std::string> words = command;
-  std::vector<char*> arguments;
-  arguments.reserve(words.size() + 1);
-  for (std::string& word : words) {
-    arguments.push_back(word.data());
-  }
-  arguments.push_back(nullptr);
+  const std::vector<char*> arguments = pointers_to(words);
   posix_spawnattr_t attributes;
   posix_spawnattr_init(&attributes);
   posix_spawnattr_setsigmask(&attributes, &former_mask_);
@@ -101,7 +97,7 @@ JobEnd Job::reap() {
   int status = 0;
   rusage usage{};
   wait4(pid_, &status, 0, &usage);
-  return {.status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
+  return {.status = exit_status_of(status),
           .wall_seconds = ended_ - started_,
           .cpu_seconds = seconds_in(usage.ru_utime) + seconds_in(usage.ru_stime)};
 }
