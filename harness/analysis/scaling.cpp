@@ -30,7 +30,7 @@ bool is_clearly_slower(const std::vector<Round>& own, const std::vector<Round>& 
                        std::size_t ranks) {
   constexpr double kLeastGap = 0.05;
   // A very slow rank leaves time for few rounds.
-  constexpr double kGapForFewRounds = 0.5;
+  constexpr double kGapForFewRounds = 2.0 / 3;
   std::vector<Fraction> pairs;
   pairs.reserve(own.size());
   for (std::size_t round = 0; round < own.size(); ++round) {
