@@ -56,7 +56,7 @@ std::string qualifications(const Needs& needs, const Loader& loader, const Layou
     words.emplace_back("from an unsteady measurement");
   }
   std::string text = words.empty() ? "" : " (" + join(words, ", ") + ")";
-  if (needs.workers > (1.5 * *needs.cores) + 1) {
+  if (needs.workers > (1.5 * *needs.cores) + layout.gpus_per_host) {
     text +=
         fmt::format(", and run {} workers{}, since they wait", needs.workers / layout.gpus_per_host,
                     layout.gpus_per_host > 1 ? " a GPU" : "");

@@ -213,7 +213,6 @@ void SweepRunner::measure_point(std::size_t index, std::size_t run) {
   if (failure) {
     point.analysis.reset();
     point.forecast.reset();
-    point.runs.clear();
     point.failure = failure_of(*failure);
     point.failure->message += run > 0 ? " (in " + which_run + ")" : "";
   } else {
