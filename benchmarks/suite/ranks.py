@@ -47,6 +47,12 @@ def judged(name: str, ratio: float, points: list[Json], wanted: tuple[int, float
     )
 
 
+def cost_of_waiting(points: list[Json]) -> Row:
+    """On a quiet machine, the only other load is the ranks' supervisors and mpirun."""
+    cores = median(point["load"]["other_cores"] for point in points) / RANKS
+    return Row("CPU time of a rank's supervisor", f"{cores:.1%} of a core", "<= 5%", cores <= 0.05)
+
+
 def scaling(bench: Bench) -> list[Row]:
     device = bench.scratch / "device"
     device.touch()
@@ -54,15 +60,13 @@ def scaling(bench: Bench) -> list[Row]:
         "env",
         f"LD_PRELOAD={bench.build / 'benchmarks/libslow_storage.so'}",
         f"SHARED_DEVICE={device}",
-        "OPEN_DELAY_US=5000",
+        "OPEN_DELAY_US=20000",
     )
     cold: list[Json] = [{"stage": "disk_read", "cache": "cold"}]
+    ratio, waiting = in_turn(bench, [{"stage": "simulate", "wait_us": 5000}])
     return [
-        judged(
-            "Four wait-bound ranks",
-            *in_turn(bench, [{"stage": "simulate", "wait_us": 5000}]),
-            (4, 0.05, "nothing"),
-        ),
+        judged("Four wait-bound ranks", ratio, waiting, (4, 0.05, "nothing")),
+        cost_of_waiting(waiting),
         judged(
             "Four CPU-bound ranks on two cores",
             *in_turn(bench, [{"stage": "simulate", "cpu_us": 2000}]),
@@ -70,7 +74,13 @@ def scaling(bench: Bench) -> list[Row]:
         ),
         judged(
             "Four ranks on one slow device (emulated)",
-            *in_turn(bench, cold, *storage, dataset={"path": str(bench.photos)}),
+            *in_turn(
+                bench,
+                cold,
+                *storage,
+                dataset={"path": str(bench.photos)},
+                measure={"max_seconds": 6},
+            ),
             (1, 0.1, "storage"),
         ),
     ]

@@ -63,7 +63,9 @@ PipelineRound Pipeline::run_lone(const PipelineSlice& slice) {
 PipelineRound Pipeline::run(const PipelineSlice& slice, Peers* peers) {
   const PointSpec& spec = rig_->spec();
   const std::uint64_t unit = rig_->lane(slice.lane).batch ? spec.environment.batch_size : 1;
-  const std::uint64_t expected = (slice.window.ramp + slice.window.counted) * unit;
+  // A rank goes on until the others have finished.
+  const std::uint64_t expected =
+      (slice.window.ramp + slice.window.counted) * unit * (peers == nullptr ? 1 : 2);
   for (std::size_t stage = 0; stage < spec.stages.size(); ++stage) {
     rig_->before_slice(stage, spec.stages[stage].workers,
                        {position_, expected + items_in_flight(spec)});
@@ -238,13 +240,16 @@ bool Pipeline::run_stages(Worker& worker, Progress& progress) {
     Instance& instance = *worker.instances[progress.next_stage];
     Scratch& scratch = progress.scratch[progress.next_stage];
     instance.receive(packet, scratch);
+    const bool times_source = has_other_ranks_ && worker.lane == 0 && progress.next_stage == 0;
     bool passed = true;
     if (instance.has_item_hook()) {
-      const double start = wall_seconds();
+      // While one rank waits for storage, the others use it, so that time cannot be left out.
+      const auto clock = times_source ? thread_cpu_seconds : wall_seconds;
+      const double start = clock();
       passed = instance.before_item(packet, progress.call_flags);
-      progress.totals.hook_seconds += wall_seconds() - start;
+      progress.totals.hook_seconds += clock() - start;
     }
-    const bool times_source = has_other_ranks_ && worker.lane == 0 && progress.next_stage == 0;
+
     const double called = times_source ? wall_seconds() : 0;
     passed = passed && instance.process(packet, progress.call_flags, scratch,
                                         into_batch ? &progress.slot->buffer : nullptr);
