@@ -61,6 +61,24 @@ def test_a_result_of_version_1_opens_whole(funnel):
     assert document["instances"][0]["price_per_hour"] == stored["price_per_hour"]
 
 
+def test_so_do_its_ranks_its_advice_and_its_profile(funnel):
+    def report_of(kind):
+        path = VERSION_1.with_stem(f"version-1-{kind}")
+        funnel("report", path, "-o", "report.md")
+        text = (funnel.folder / "report.md").read_text().replace("\\", "")
+        return json.loads(path.read_text())["funnel"], flat(text)
+
+    stored, report = report_of("ranks")
+    (point,) = stored["points"]
+    assert f"The straggler is rank {point['scaling']['stragglers'][0]} on" in report
+    assert f"Scaling efficiency: {point['scaling']['efficiency']['ratio']:.0%}" in report
+    assert f"{point['ranks'][0]['measured']['items_per_second']:.0f}" in report
+    stored, report = report_of("advice")
+    assert stored["sizing"]["now"]["message"] in report
+    assert stored["sizing"]["cluster"]["now"]["message"] in report
+    assert stored["dataset"]["profile"]["largest"][0]["path"].rpartition("/")[2] in report
+
+
 def test_repeats_and_the_price_are_saved_in_one_file(funnel):
     pipeline = [{"stage": "simulate", "cpu_us": 100}]
     result = funnel.sweep(pipeline, "--repeat=3", "--price=$1.5", "--threads=1,2")
