@@ -144,13 +144,13 @@ std::vector<std::size_t> ranks_to_show(const Analysis& analysis, std::size_t mos
 }
 
 std::string ranks_view(const Analysis& analysis, const Result& result, const Style& style) {
-  constexpr std::size_t kMostRows = 8;
+  constexpr std::size_t kMostRanks = 8;
   constexpr std::size_t kWidestName = 18;
   if (!analysis.scaling) {
     return "";
   }
   std::vector<Cells> rows{{"rank", "host", "CPUs", analysis.unit(), "slowest", ""}};
-  for (const std::size_t index : ranks_to_show(analysis, kMostRows)) {
+  for (const std::size_t index : ranks_to_show(analysis, kMostRanks)) {
     const Analysis& own = analysis.ranks[index];
     const Rank& rank = result.ranks[index];
     rows.push_back({std::to_string(index), clipped(rank.machine.hostname, kWidestName),
@@ -164,9 +164,9 @@ std::string ranks_view(const Analysis& analysis, const Result& result, const Sty
   for (const std::string& line : table(rows, "rllrll")) {
     text += (text.empty() ? style.dim(line) : line) + '\n';
   }
-  if (analysis.ranks.size() > kMostRows) {
+  if (analysis.ranks.size() > kMostRanks) {
     text += wrapped(fmt::format("These are the {} slowest and the fastest; the result has all {}.",
-                                kMostRows - 1, analysis.ranks.size()),
+                                kMostRanks - 1, analysis.ranks.size()),
                     2);
   }
   return text;

@@ -26,15 +26,20 @@ template <typename Body>
 }
 #endif
 
+template <typename Body>
+[[gnu::flatten]] auto compiled_portably(const Body& body) {
+  return body();
+}
+
 // Runs body, which is compiled once for each choice, with all that it calls in its file.
 template <typename Body>
-[[gnu::flatten]] auto run_with([[maybe_unused]] Instructions instructions, const Body& body) {
+auto run_with([[maybe_unused]] Instructions instructions, const Body& body) {
 #ifdef __x86_64__
   if (instructions == Instructions::kAvx2) {
     return compiled_for_avx2(body);
   }
 #endif
-  return body();
+  return compiled_portably(body);
 }
 
 }  // namespace funnel::image

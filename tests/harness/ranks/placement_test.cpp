@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "funnel/plugin.h"
 #include "ranks/launcher.hpp"
 
 namespace funnel::test {
