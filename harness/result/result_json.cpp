@@ -16,7 +16,8 @@ namespace {
 double microseconds(double seconds) { return rounded(seconds * 1e6); }
 
 Json whole_if_possible(double value) {
-  return value == std::floor(value) ? Json(static_cast<std::int64_t>(value)) : Json(value);
+  const bool is_whole = value == std::floor(value) && std::abs(value) < 1e15;
+  return is_whole ? Json(static_cast<std::int64_t>(value)) : Json(value);
 }
 
 Json scaled(const std::map<std::string, double>& amounts, double factor) {

@@ -6,8 +6,8 @@ namespace funnel {
 
 namespace {
 
-// Tools that read these files take logarithms and ratios.
-double positive(double seconds) { return std::max(seconds, 1e-9); }
+// Tools that read these files take logarithms and ratios, and the aggregates take squares.
+double positive(double seconds) { return std::clamp(seconds, 1e-9, 1e30); }
 
 }  // namespace
 
@@ -31,6 +31,9 @@ std::vector<Series> series_of(const Result& result) {
     }
     series.push_back(std::move(pipeline));
     for (const StageCost& stage : point.analysis->stages) {
+      if (stage.items_per_second < 1e-30 || stage.items_per_second > 1e30) {
+        continue;  // a stored stage may lack a real rate, and so a time
+      }
       series.push_back({.name = "stage/" + stage.record.name + keys,
                         .pooled = {1 / stage.items_per_second, positive(stage.team_cpu)},
                         .emulated = stage.record.emulated});

@@ -98,7 +98,10 @@ Advice read_advice(const Field& funnel) {
     advice.combination->gain = read_gain(combination);
   }
   advice.sizing = read_sizing(funnel["sizing"]);
-  if (const Field items = funnel["item_times"]; items.is_set()) {
+  // Times that were taken at another point are the dataset's alone.
+  if (const Field items = funnel["item_times"];
+      items.is_set() &&
+      items["point"].maybe_whole<std::size_t>().value_or(advice.point) == advice.point) {
     advice.items = read_item_times(items);
   }
   if (const Field read = funnel["sustained_read"]; read.is_set()) {

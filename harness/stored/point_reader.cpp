@@ -197,7 +197,7 @@ void read_rounds(const Field& measured, PointResult& point) {
   for (const Field& rate : rates.elements()) {
     const std::size_t round = point.rounds.size();
     point.rounds.push_back(
-        {1 / rate.number(), round < cpu_times.size() ? seconds_of(cpu_times[round]) : 0});
+        {1 / rate.positive(), round < cpu_times.size() ? seconds_of(cpu_times[round]) : 0});
   }
   const Field others = measured["interleaved_with"];
   for (const Field& other : others.elements()) {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "funnel/plugin.h"
+#include "stored/field.hpp"
 #include "util/json.hpp"
 #include "util/text.hpp"
 
@@ -47,7 +48,7 @@ std::map<std::string, std::string> named_settings(const std::string& config) {
   for (const auto& [key, value] : json.items()) {
     if (key == "pipeline" && value.is_array()) {
       for (const Json& entry : value) {
-        const std::string name = entry.contains("name") ? to_text(entry["name"].get<Value>()) : "";
+        const std::string name = to_text(Field(entry, "the stored pipeline")["name"].value());
         settings[key] += (settings[key].empty() ? "" : " → ") + name;
         add_members(name + ".", entry);
       }
