@@ -8,6 +8,7 @@ option(FUNNEL_WARNINGS_AS_ERRORS "Treat compiler warnings as errors" OFF)
 
 list(APPEND CMAKE_MODULE_PATH "${PROJECT_SOURCE_DIR}/cmake")
 include(CompilerSettings)
+include(Sanitizers)
 include(FunnelTargets)
 find_package(Nvidia)
 

@@ -27,9 +27,13 @@ class InProcess : public Inspector {
 Plan plan_of(const std::string& config, const Overrides& overrides) {
   Config parsed = parse_config(config, "c.json", "/configs");
   apply_overrides(overrides, parsed);
+  return plan_with(parsed, {FUNNEL_PLUGIN_DIR, FUNNEL_TEST_PLUGIN_DIR});
+}
+
+Plan plan_with(const Config& config, const std::vector<std::filesystem::path>& folders) {
   InProcess inspector;
-  Catalog catalog({FUNNEL_PLUGIN_DIR, FUNNEL_TEST_PLUGIN_DIR}, inspector);
-  return make_plan(parsed, {.usable_cores = 4}, inspector, catalog);
+  Catalog catalog(folders, inspector);
+  return make_plan(config, {.usable_cores = 4}, inspector, catalog);
 }
 
 PointSpec point_of(const std::string& stages, int threads, int batch_size) {

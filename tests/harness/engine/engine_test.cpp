@@ -3,30 +3,19 @@
 #include <set>
 
 #include "analysis/costs.hpp"
-#include "engine/alone.hpp"
-#include "engine/gathering.hpp"
 #include "engine/measure.hpp"
-#include "engine/pipeline.hpp"
 #include "engine/slice_plan.hpp"
 #include "engine/timed_call.hpp"
+#include "harness/engine/bare_pipeline.hpp"
 #include "spec/lanes.hpp"
 #include "support/errors.hpp"
 #include "support/planning.hpp"
-#include "test_plugins/ledger.hpp"
 
 namespace funnel::test {
 namespace {
 
 using testing::ElementsAre;
 using testing::HasSubstr;
-
-Ledger& fresh_ledger() {
-  const Library& library = load_library(FUNNEL_TEST_PLUGIN_DIR "/ledger.test.so");
-  auto& ledger =
-      *static_cast<Ledger*>(const_cast<void*>(library.plugin.get_extension(Ledger::kExtension)));
-  ledger.ids.clear();
-  return ledger;
-}
 
 Measurement measured(const std::string& stages, int threads = 2, int batch_size = 4) {
   const PointSpec point = point_of(stages, threads, batch_size);
@@ -38,19 +27,6 @@ std::vector<std::string> names_of(const Measurement& measurement) {
   std::ranges::transform(measurement.stages, std::back_inserter(names), &StageRecord::name);
   return names;
 }
-
-// A point's pipeline, without the slices that time its stages alone.
-struct BarePipeline {
-  explicit BarePipeline(const PointSpec& point) : rig(point) {
-    Alone alone(rig);
-    const std::span<const Packet> examples = alone.probe();
-    collator.emplace(*open_for_batches(rig, examples), examples);
-    pipeline.emplace(rig, &*collator);
-  }
-  Rig rig;
-  std::optional<Collator> collator;
-  std::optional<Pipeline> pipeline;
-};
 
 struct Shape {
   const char* middle;

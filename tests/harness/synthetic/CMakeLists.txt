@@ -1,1 +1,1 @@
-funnel_add_test(synthetic LIBRARIES funnel_synthetic)
+funnel_add_test(synthetic THREADED LIBRARIES funnel_synthetic)

@@ -1,0 +1,51 @@
+if(NOT TARGET disk_read.posix OR NOT TARGET decode.native)
+  return()
+endif()
+
+set(names config images listing result)
+set(config_libraries funnel_test_planning)
+set(config_plugins emulated_gpu.sleep numbers.c reporter.test simulate.cpu upload.test)
+set(images_libraries funnel_listing funnel_stage_fixture)
+set(images_plugins decode.native)
+set(listing_libraries funnel_listing)
+set(result_libraries funnel_report)
+
+# Keeps what only libFuzzer links compiling, and linted.
+add_library(fuzzer_hooks OBJECT entry.cpp json_mutator.cpp)
+target_compile_definitions(fuzzer_hooks PRIVATE FUNNEL_FUZZ_TARGET=try_config)
+target_link_libraries(fuzzer_hooks PRIVATE funnel_test_support)
+
+add_executable(replay_inputs replay.cpp)
+target_compile_options(replay_inputs PRIVATE -O0)
+target_link_libraries(replay_inputs PRIVATE funnel_test_support)
+funnel_use_precompiled(replay_inputs harness)
+add_dependencies(sanitized_tests replay_inputs)
+
+add_test(NAME fuzz.seeds
+  COMMAND "${FUNNEL_TEST_PYTHON}" -B "${CMAKE_CURRENT_SOURCE_DIR}/make_seeds.py" seeds)
+set_tests_properties(fuzz.seeds PROPERTIES FIXTURES_SETUP seeds)
+
+foreach(name IN LISTS names)
+  target_sources(replay_inputs PRIVATE ${name}.cpp)
+  target_link_libraries(replay_inputs PRIVATE ${${name}_libraries})
+  add_test(NAME fuzz.${name}
+    COMMAND replay_inputs ${name} seeds/${name} "${CMAKE_CURRENT_SOURCE_DIR}/findings/${name}")
+  set_tests_properties(fuzz.${name} PROPERTIES FIXTURES_REQUIRED seeds LABELS sanitized TIMEOUT 120)
+
+  set(programs replay_inputs)
+  if(FUNNEL_SANITIZER STREQUAL "fuzzer")
+    add_executable(fuzz_${name} entry.cpp ${name}.cpp)
+    if(name MATCHES "config|result")
+      target_sources(fuzz_${name} PRIVATE json_mutator.cpp)
+    endif()
+    target_compile_definitions(fuzz_${name} PRIVATE FUNNEL_FUZZ_TARGET=try_${name})
+    target_link_libraries(fuzz_${name} PRIVATE funnel_test_support ${${name}_libraries})
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+    list(APPEND programs fuzz_${name})
+  endif()
+  foreach(program IN LISTS programs)
+    foreach(plugin IN LISTS ${name}_plugins)
+      add_dependencies(${program} ${plugin})
+    endforeach()
+  endforeach()
+endforeach()
