@@ -125,9 +125,18 @@ std::string change_of_machine(const Result& stored, const Result& planned) {
   return changes.text("machine");
 }
 
+// A rate alone is enough for compare, but the summary of a run explains each point.
+bool has_lost_its_limits(const PointResult& point) {
+  return point.analysis && !(point.analysis->is_explained() &&
+                             std::ranges::all_of(point.analysis->ranks, &Analysis::is_explained));
+}
+
 }  // namespace
 
 std::string change_of_set_up(const Result& stored, const Result& planned) {
+  if (std::ranges::any_of(stored.points, has_lost_its_limits)) {
+    return "a measured point lacks its limits or its bottleneck";
+  }
   // The default config follows the cores, so the machine is the first to suspect.
   const std::string machine = change_of_machine(stored, planned);
   return machine.empty() ? change_of_config(stored, planned) : machine;

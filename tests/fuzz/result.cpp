@@ -34,8 +34,7 @@ void show(std::vector<StoredResult> files) {
 
 // And for --resume, which saves and prints the stored points again.
 void resume(const Result& result) {
-  if (!result.plain_benchmarks && !result.advice) {
-    require(change_of_set_up(result, result).empty(), "a sweep is the same as itself");
+  if (!result.plain_benchmarks && !result.advice && change_of_set_up(result, result).empty()) {
     require(!result_json(result).empty(), "a result has content");
     summary(result, Style(false));
     problems(result, Style(false));
