@@ -20,6 +20,23 @@ double change_of_pace(const Match& match) {
                            share(match.base->typical(), &Throughput::low));
 }
 
+void judge(const Match& match, const std::string& label, Gate& gate) {
+  const double threshold = 1 - (gate.percent / 100);
+  const double pace = change_of_pace(match);
+  Interval interval = match.ratio.interval(gate.points);
+  interval.low *= pace;
+  interval.high *= pace;
+  if (interval.low >= threshold) {
+    return;
+  }
+  const bool past = interval.high < threshold;
+  (past ? gate.trips : gate.doubts)
+      .push_back(
+          {label, match.base->params, past ? "slower" : "unclear",
+           fmt::format("{:.2f}× ({:.2f} to {:.2f}){}", match.ratio.value * pace, interval.low,
+                       interval.high, pace < 1 ? ", at a straggler's pace" : because_text(match))});
+}
+
 }  // namespace
 
 Gate gate_of(std::span<const Comparison> comparisons, double percent) {
@@ -27,23 +44,10 @@ Gate gate_of(std::span<const Comparison> comparisons, double percent) {
   for (const Comparison& comparison : comparisons) {
     gate.points += comparison.points.size();
   }
-  const double threshold = 1 - (percent / 100);
   for (const Comparison& comparison : comparisons) {
     const std::string& label = comparison.other->label;
     for (const Match& match : comparison.points) {
-      const double pace = change_of_pace(match);
-      Interval interval = match.ratio.interval(gate.points);
-      interval.low *= pace;
-      interval.high *= pace;
-      if (interval.low >= threshold) {
-        continue;
-      }
-      const bool past = interval.high < threshold;
-      (past ? gate.trips : gate.doubts)
-          .push_back({label, match.base->params, past ? "slower" : "unclear",
-                      fmt::format("{:.2f}× ({:.2f} to {:.2f}){}", match.ratio.value * pace,
-                                  interval.low, interval.high,
-                                  pace < 1 ? ", at a straggler's pace" : because_text(match))});
+      judge(match, label, gate);
     }
     for (const LeftOut& failed : comparison.failed) {
       if (failed.side == comparison.other) {

@@ -36,6 +36,7 @@ Transport* start_or_give_up(TransportEntry entry, const Launch& launch) {
   });
   Transport* transport = entry();
   started.set_value();
+  watchdog.wait();
   return transport;
 }
 

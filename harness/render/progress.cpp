@@ -89,7 +89,10 @@ void Progress::finish_step(const std::string& outcome) {
   }
   if (!terminal_) {
     write_all(STDERR_FILENO,
-              wrapped(fmt::format("[{:.0f}/{:.0f}] {}: {}", done_, total_, label_, outcome), 0, 2));
+              wrapped(fmt::format("{}{}: {}",
+                                  total_ > 0 ? fmt::format("[{:.0f}/{:.0f}] ", done_, total_) : "",
+                                  label_, outcome),
+                      0, 2));
   }
 }
 
