@@ -99,6 +99,16 @@ void sweep_over(Config& config, const std::string& key, const std::string& typed
   }
   axis->place = place;
   for (const std::string& value : split_values(typed)) {
+    // JSON cannot hold other bytes than UTF-8, and a result knows a point by its values.
+    const auto is_stored_alike = [&value, stored = dump(value)](const Setting& other) {
+      return other.text != value && dump(other.text) == stored;
+    };
+    if (dump(value).find("\uFFFD") != std::string::npos &&
+        std::ranges::any_of(axis->values, is_stored_alike)) {
+      reject(place +
+             ": two values differ only in bytes that are not UTF-8, so a result could not "
+             "tell their points apart.");
+    }
     axis->values.push_back({value, true, place});
   }
 }
