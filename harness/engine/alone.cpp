@@ -57,12 +57,14 @@ std::span<const Packet> Alone::probe() {
   const std::uint64_t most = std::min<std::uint64_t>(rig_->feed().count(), 10'000);
   Tallies ignored(recordings_.size() + 1);
   probing_ = true;
-  for (std::uint64_t position = 0; !try_sample_lanes(position, count, count, ignored);) {
-    position += count;
-    if (position >= most) {
-      reject_unreadable(*rig_, position);
+  for (std::uint64_t tried = 0; !try_sample_lanes(next_probed_, count, count, ignored);) {
+    next_probed_ += count;
+    tried += count;
+    if (tried >= most) {
+      reject_unreadable(*rig_, tried);
     }
   }
+  next_probed_ += count;
   probing_ = false;
   return recordings_[rig_->sample_stages() - 1].packets();
 }
@@ -173,7 +175,9 @@ void Alone::run_lane(Worker& worker, std::uint64_t position, std::uint64_t index
       return;
     }
     if (probing_ && desk.packet.block == &desk.scratch[stage - lane.first].output) {
-      probed_bytes_[stage] = desk.packet.buffer.bytes;
+      const std::uint64_t bytes = desk.packet.buffer.bytes;
+      probed_bytes_[stage] =
+          probed_bytes_[stage] > 0 ? std::min(probed_bytes_[stage], bytes) : bytes;
     }
     if (is_recorded(stage)) {
       recordings_[stage].add(desk.packet, lane.batch, kRecordingBytes / recordings_.size());

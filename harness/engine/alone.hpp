@@ -23,9 +23,10 @@ class Alone {
  public:
   explicit Alone(Rig& rig);
 
-  // The sample stages' output for a few items. Rejects a dataset of which none gets through.
+  // The sample stages' output for a few items, others each time. Rejects a dataset of which none
+  // gets through.
   std::span<const Packet> probe();
-  // By sample stage: the size of an item that it made during the probe, or zero if it made none.
+  // By sample stage: the smallest item that it made in any probe, or zero if it made none.
   [[nodiscard]] std::span<const std::uint64_t> probed_bytes() const { return probed_bytes_; }
   // From here on, samples are gathered as they are in the pipeline.
   void gather_with(const Collator& collator);
@@ -77,6 +78,7 @@ class Alone {
   const Collator* collator_ = nullptr;
   bool direct_ = false;
   bool probing_ = false;
+  std::uint64_t next_probed_ = 0;
   std::uint64_t delivered_ = 0;
   std::vector<std::uint64_t> probed_bytes_;
   std::vector<Desk> desks_;

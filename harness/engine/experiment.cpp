@@ -33,7 +33,11 @@ double seconds_for(const Body& body) {
 }  // namespace
 
 Experiment::Experiment(const PointSpec& spec, Peers* peers) : rig_(spec), alone_(rig_) {
-  const std::span<const Packet> examples = alone_.probe();
+  std::span<const Packet> examples = alone_.probe();
+  // One large image among small ones is no reason to refuse.
+  if (probed_misfit(spec, alone_.probed_bytes())) {
+    examples = alone_.probe();
+  }
   if (const std::optional<Error> misfit = probed_misfit(spec, alone_.probed_bytes())) {
     throw Error(*misfit);
   }

@@ -120,6 +120,18 @@ def test_many_workers_on_large_images_are_refused_after_one_image(funnel):
     assert "try a smaller one" not in funnel.last.stdout
 
 
+def test_one_large_image_that_comes_first_refuses_nothing(funnel, python):
+    (funnel.folder / "data").mkdir()
+    for width in range(8, 508):
+        Image.new("RGB", (width, 8)).save(funnel.folder / f"data/{width}.jpg")
+    spy = python("def f(x):\n note(x.shape[1])\n return x", role="transform")
+    funnel.sweep([*LOADER[:2], spy], "--data=data", "--threads=1")
+    Image.new("RGB", (3000, 2000)).save(funnel.folder / f"data/{python.notes()[0]}.jpg")
+    under_cgroup(funnel, 1000)
+    pipeline = [*LOADER, SIMULATE | {"wait_us": 20_000}]
+    assert funnel.sweep(pipeline, "--data=data", "--threads=32")["points"][0]["status"] == "ok"
+
+
 def test_a_stage_that_takes_the_memory_itself_is_stopped(funnel, python):
     under_cgroup(funnel, 200)
     code = """
