@@ -243,7 +243,7 @@ Diagnosis diagnose(const Recording& recording) {
     diagnosis.summary +=
         fmt::format(" That is of the {:.1f} s in which it had work.", steady.seconds);
   }
-  if (steady.seconds < kEnoughSeconds / 10) {
+  if (steady.is_too_short()) {
     diagnosis.bound.clear();
     diagnosis.certain = false;
     diagnosis.summary =

@@ -61,8 +61,8 @@ Finding throttled_by_quota(const Survey& survey, const Slice& steady) {
 
 Finding other_load(const Survey& survey, const Slice& steady) {
   const double could_have = std::min(steady.runnable(), survey.usable_cores());
-  if (could_have < 0.5 || survey.is_crowded() || steady.cores.or_zero() > 0.75 * could_have ||
-      steady.throttled_share.or_zero() > 0.05) {
+  if (steady.is_too_short() || could_have < 0.5 || survey.is_crowded() ||
+      steady.cores.or_zero() > 0.75 * could_have || steady.throttled_share.or_zero() > 0.05) {
     return std::nullopt;
   }
   return Warning{"busy_machine",

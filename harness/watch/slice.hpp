@@ -59,6 +59,7 @@ struct Slice {
   // The highest among the GPUs.
   [[nodiscard]] std::optional<double> highest(Average GpuSlice::* figure) const;
   [[nodiscard]] bool is_idle() const;
+  [[nodiscard]] bool is_too_short() const { return seconds < 0.1; }
 };
 
 Slice total_of(std::span<const Slice> slices);

@@ -146,7 +146,9 @@ std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis,
     text +=
         style.caution(wrapped(fmt::format("Finding ({}): {}", finding.id, finding.message), 0, 2));
   }
-  text += '\n' + evidence_table(recording, diagnosis.phases, style);
+  if (!diagnosis.phases.steady.is_too_short()) {
+    text += '\n' + evidence_table(recording, diagnosis.phases, style);
+  }
   if (const std::string details = gpus_text(recording, diagnosis) + loaded_text(recording.survey);
       !details.empty()) {
     text += '\n' + details;
@@ -180,9 +182,9 @@ std::string thread_runs_text(std::span<const ThreadRun> runs, const Style& style
     std::erase_if(whole,
                   [least](const ThreadRun& run) { return least < 0.95 * run.end.wall_seconds; });
     text += wrapped(fmt::format(
-        "The fewest threads within 5% of the fastest run: OMP_NUM_THREADS={0} MKL_NUM_THREADS={0}. "
-        "Each ran once, "
-        "and the first may have filled the page cache, so small differences may be chance.",
+        "The fewest threads within 5% of the fastest run: OMP_NUM_THREADS={0} MKL_NUM_THREADS={0} "
+        "OPENBLAS_NUM_THREADS={0}. Each ran once, and the first may have filled the page cache, so "
+        "small differences may be chance.",
         std::ranges::min(whole, {}, &ThreadRun::threads).threads));
   }
   return text;

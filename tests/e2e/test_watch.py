@@ -217,5 +217,14 @@ def test_a_job_is_rerun_under_each_thread_limit_until_it_fails(funnel):
     done = funnel("watch", "--threads=1,2,4,8", "-o", "w.json", "--", "sh", "-c", script, status=1)
     assert done.stdout == "1 1\n2 2\n4 4\n"
     assert "wall time" in done.stderr
+    assert "OPENBLAS_NUM_THREADS=" in done.stderr
     runs = json.loads((funnel.folder / "w.json").read_text())["thread_runs"]
     assert [(run["threads"], run["exit_status"]) for run in runs] == [(1, 0), (2, 0), (4, 1)]
+
+
+def test_a_job_that_ends_at_once_gets_no_figures_and_no_blame(funnel):
+    done = funnel("watch", "--", "true")
+    # A busy machine can stretch even this job past the limit.
+    judged = "too short to judge" not in done.stderr
+    assert ("cores used" in done.stderr) == judged
+    assert judged or "busy_machine" not in done.stderr
