@@ -21,8 +21,8 @@ int doctor_command(const DoctorOptions& options) {
 
   print(options.json ? checkup_json(checkup)
                      : checkup_text(checkup, Style::for_descriptor(STDOUT_FILENO)));
-  if (const doctor::Link* broken = first_broken(checkup.chain); broken && options.require) {
-    throw Error(ErrorKind::unavailable, "a GPU is required. " + broken->finding.message);
+  if (const doctor::Link* obstacle = first_obstacle(checkup.chain); obstacle && options.require) {
+    throw Error(ErrorKind::unavailable, "a GPU is required. " + obstacle->finding.message);
   }
   return 0;
 }

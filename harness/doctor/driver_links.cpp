@@ -11,9 +11,8 @@ namespace funnel::doctor {
 namespace {
 
 constexpr const char* kWslRemedy =
-    "Install NVIDIA's driver in Windows, not inside Linux, and use WSL 2. Its libraries then "
-    "appear "
-    "in /usr/lib/wsl/lib.";
+    "If this machine has an NVIDIA card, install its driver in Windows, not inside Linux, and use "
+    "WSL 2. Its libraries then appear in /usr/lib/wsl/lib. Start a container with --gpus all.";
 
 bool driver_answers(const GpuEvidence& evidence) {
   return cuda_starts(evidence) || (evidence.driver && !evidence.driver->gpus.empty());
@@ -89,6 +88,9 @@ Link kernel_link(const GpuEvidence& evidence, bool after_a_break) {
     return broken(link, "driver_hung",
                   fmt::format("The driver did not answer within {} s", kDriverAnswerSeconds),
                   "Look for Xid errors in dmesg. The machine may need a reboot.");
+  }
+  if (evidence.kernel_driver && evidence.wsl && !driver_answers(evidence)) {
+    return unseen(link, "/dev/dxg is there, as it is for any maker's card");
   }
   if (evidence.kernel_driver) {
     return passed(link, evidence.wsl ? "Windows's, through /dev/dxg" : "");

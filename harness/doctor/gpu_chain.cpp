@@ -48,10 +48,6 @@ std::string installation_remedy(const GpuEvidence& evidence, bool is_too_old) {
 
 std::string library_remedy(const GpuEvidence& evidence, const Probed& probed) {
   const std::string& reason = *probed.unavailable;
-  if (!probed.installed || mentions(reason, "built without CUDA")) {
-    return "That says nothing of the machine. Use Funnel's archive, or build it with CUDA and "
-           "cuDNN.";
-  }
   const bool is_too_old = mentions(reason, "too old");
   if (is_too_old || mentions(reason, "was not found")) {
     return installation_remedy(evidence, is_too_old);
@@ -74,11 +70,20 @@ Link library_link(Link link, const std::optional<Probed>& probed, const GpuEvide
   if (!probed->unavailable) {
     return passed(link, "");
   }
-  return after_a_break
-             ? link
-             : broken(link, link.id + "_unusable",
-                      fmt::format("{} cannot be used: {}", link.title, *probed->unavailable),
-                      library_remedy(evidence, *probed));
+  if (after_a_break) {
+    return link;
+  }
+  if (!probed->installed || mentions(*probed->unavailable, "built without CUDA")) {
+    link.detail = *probed->unavailable;
+    link.remedy = "Use Funnel's archive, or build it with CUDA and cuDNN.";
+    link.finding = {"gpu_unchecked",
+                    fmt::format("{} could not be checked: {}. That says nothing of the machine. {}",
+                                link.title, link.detail, link.remedy)};
+    return link;
+  }
+  return broken(link, link.id + "_unusable",
+                fmt::format("{} cannot be used: {}", link.title, *probed->unavailable),
+                library_remedy(evidence, *probed));
 }
 
 Link computation_link(const GpuEvidence& evidence) {
@@ -137,10 +142,19 @@ const Link* first_broken(const std::vector<Link>& chain) {
   return found == chain.end() ? nullptr : &*found;
 }
 
+const Link* first_obstacle(const std::vector<Link>& chain) {
+  if (const Link* const found = first_broken(chain)) {
+    return found;
+  }
+  const auto found =
+      std::ranges::find_if(chain, [](const Link& link) { return !link.finding.id.empty(); });
+  return found == chain.end() ? nullptr : &*found;
+}
+
 std::vector<Warning> gpu_findings(const GpuEvidence& evidence, const std::vector<Link>& chain) {
   std::vector<Warning> findings;
   for (const Link& link : chain) {
-    if (link.status == LinkStatus::broken) {
+    if (!link.finding.id.empty()) {
       findings.push_back(link.finding);
     }
   }

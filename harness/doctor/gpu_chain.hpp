@@ -19,18 +19,21 @@ struct Link {
   std::string detail;
   std::string version;
   std::string path;
-  // For a broken link. The finding's message is the detail and the remedy.
+  // For a broken link, or one that this Funnel lacks the means to check. The finding's message is
+  // the detail and the remedy.
   std::string remedy;
   Warning finding;
 };
 
-// From the PCI device to the computation. Either one link is broken, or the last is ok.
+// From the PCI device to the computation. Either one link has a finding, or the last is ok.
 std::vector<Link> judge_chain(const GpuEvidence& evidence);
 
 // Null if there is none.
 const Link* first_broken(const std::vector<Link>& chain);
+// The first that is broken, or else the first that could not be checked. Null if the GPU works.
+const Link* first_obstacle(const std::vector<Link>& chain);
 
-// Those of the broken links, and then what else is amiss.
+// Those of the links, and then what else is amiss.
 std::vector<Warning> gpu_findings(const GpuEvidence& evidence, const std::vector<Link>& chain);
 
 }  // namespace funnel::doctor

@@ -104,9 +104,10 @@ std::string checkup_json(const Checkup& checkup) {
   json["memory"] = memory_json(checkup);
   json["storage"] = checkup.storage ? storage_json(*checkup.storage) : Json();
   json["gpus"] = array_of(checkup.gpus, gpu_json);
-  json["gpu_chain"] = {{"works", first == nullptr},
-                       {"first_broken", first == nullptr ? Json() : Json(first->id)},
-                       {"links", array_of(checkup.chain, link_json)}};
+  json["gpu_chain"] = {
+      {"works", first == first_obstacle(checkup.chain) ? Json(first == nullptr) : Json()},
+      {"first_broken", first == nullptr ? Json() : Json(first->id)},
+      {"links", array_of(checkup.chain, link_json)}};
   json["findings"] = messages_json(checkup.findings);
   return dump(json, 1) + "\n";
 }

@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <map>
 #include <set>
+#include <utility>
 
 #include "config/setting.hpp"
 #include "doctor/deadline.hpp"
@@ -15,6 +16,7 @@
 #include "util/clock.hpp"
 #include "util/error.hpp"
 #include "util/files.hpp"
+#include "util/path_pattern.hpp"
 
 namespace funnel::doctor {
 
@@ -69,6 +71,7 @@ struct FileRead {
   std::uint64_t bytes = 0;
   std::uint64_t fetched_bytes = 0;
   double seconds = 0;
+  bool is_whole = false;
 };
 
 // As disk_read does, but only with the start of a large file: evict it outside the timing, and
@@ -100,6 +103,7 @@ FileRead read_evicted(const fs::path& path, double deadline, std::vector<char>& 
     done.bytes += static_cast<std::uint64_t>(got);
   }
   done.seconds += wall_seconds() - start;
+  done.is_whole = std::cmp_greater_equal(done.bytes, status.st_size);
   done.fetched_bytes = plugins::thread_storage_bytes() - fetched_before;
   return done;
 }
@@ -112,6 +116,7 @@ ReadSample summed(const char* cache_observed, std::vector<FileRead> reads) {
   }
   std::ranges::sort(reads, {}, &FileRead::seconds);
   sample.median_file_seconds = reads[reads.size() / 2].seconds;
+  sample.median_is_whole = reads[reads.size() / 2].is_whole;
   return sample;
 }
 
@@ -142,7 +147,11 @@ std::optional<ReadSample> sample_reads(const std::vector<fs::path>& files) {
 }
 
 StorageProbe probe_without_limit(const std::string& typed_path, const fs::path& root) {
-  const fs::path path = existing_path({typed_path, true, "--data"}, {});
+  // The shards of a pattern are sampled through their folder.
+  const fs::path typed = std::get<std::string>(
+      Setting{typed_path, true, "--data"}.as(typed_spec("path", FUNNEL_PARAM_PATH), {}));
+  const fs::path path =
+      existing_path({folder_of_pattern(typed).value_or(typed).string(), true, "--data"}, {});
   const bool is_folder = fs::is_directory(path);
   if (!is_folder && !fs::is_regular_file(path)) {
     reject(fmt::format("--data: {} is neither a folder nor a file.", path.string()));

@@ -19,6 +19,8 @@ struct ReadSample {
   std::uint64_t bytes = 0;
   double seconds = 0;
   double median_file_seconds = 0;
+  // Whether that file was read to its end.
+  bool median_is_whole = false;
 };
 
 struct StorageProbe {

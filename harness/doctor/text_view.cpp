@@ -95,11 +95,10 @@ std::string sample_text(const ReadSample& read) {
         "show it. The sample was {}.",
         rate, sample);
   }
-  // Large files are not read to their ends.
-  const bool are_small = read.bytes / read.files < 10'000'000;
   return fmt::format(
       "{}/s{} with one reader, perhaps with help from a host's cache. The sample was {}.", rate,
-      are_small ? fmt::format(" and {:.3g} ms a file", read.median_file_seconds * 1000) : "",
+      read.median_is_whole ? fmt::format(" and {:.3g} ms a file", read.median_file_seconds * 1000)
+                           : "",
       sample);
 }
 
@@ -152,11 +151,13 @@ std::string gpu_section(const Checkup& checkup) {
 }
 
 std::string headline(const Checkup& checkup) {
-  const Link* const first = first_broken(checkup.chain);
-  return fmt::format("{}. {}", counted(checkup.machine.usable_cores, "usable core"),
-                     first == nullptr
-                         ? "The GPU works."
-                         : "No usable GPU: the first broken link is " + first->title + ".");
+  std::string gpu = "The GPU works.";
+  if (const Link* const first = first_obstacle(checkup.chain)) {
+    gpu = first->status == LinkStatus::broken
+              ? "No usable GPU: the first broken link is " + first->title + "."
+              : "The GPU could not be checked: " + first->detail + ".";
+  }
+  return fmt::format("{}. {}", counted(checkup.machine.usable_cores, "usable core"), gpu);
 }
 
 }  // namespace

@@ -12,25 +12,78 @@ namespace funnel {
 
 namespace {
 
+namespace fs = std::filesystem;
+
 bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
   return std::ranges::find(words, word) != words.end();
 }
 
-std::string kind_of(const std::string& type, const std::string& model) {
+bool mentions(std::string_view text, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(
+      parts, [text](std::string_view part) { return text.find(part) != std::string_view::npos; });
+}
+
+struct Disk {
+  std::string kind = "unknown";
+  std::string model;
+};
+
+// A hypervisor can make any storage look like a disk.
+bool may_be_virtual(const std::string& model, const fs::path& root) {
+  return model.empty() || mentions(model, {"Virtual", "VIRTUAL", "QEMU", "VBOX", "Volume"}) ||
+         mentions(system_files::text_of(root / "proc/cpuinfo"), {" hypervisor"});
+}
+
+std::string kind_of_disk(const fs::path& folder, const std::string& model, const fs::path& root) {
+  const std::string name = folder.filename();
+  // The first are attached over the cloud's network; the last are iSCSI, Fibre Channel and NVMe's.
+  if (is_one_of(model, {"Amazon Elastic Block Store", "PersistentDisk", "nvme_card-pd"}) ||
+      name.starts_with("rbd") || name.starts_with("nbd") ||
+      mentions(folder.lexically_relative(root).native(),
+               {"/session", "/rport-", "/nvme-fabrics/"})) {
+    return "network";
+  }
+  const bool is_instance_storage = mentions(
+      model, {"EC2 NVMe Instance Storage", "nvme_card", "EphemeralDisk", "NVMe Direct Disk"});
+  return is_instance_storage || !may_be_virtual(model, root) ? "local" : "unknown";
+}
+
+// LVM, RAID and encryption are what the disks under them are.
+Disk disk_at(const fs::path& link, const fs::path& root, int depth = 0) {
+  constexpr int kDeepest = 8;
+  std::error_code error;
+  fs::path folder = fs::canonical(link, error);
+  if (error || depth > kDeepest) {
+    return {};
+  }
+  if (fs::exists(folder / "partition", error)) {
+    folder = folder.parent_path();
+  }
+  std::optional<Disk> all;
+  for (fs::directory_iterator part(folder / "slaves", error);
+       !error && part != fs::directory_iterator(); part.increment(error)) {
+    const Disk disk = disk_at(part->path(), root, depth + 1);
+    const Disk others = all.value_or(disk);
+    const bool over_network = disk.kind == "network" || others.kind == "network";
+    all = {disk.kind == others.kind ? disk.kind : (over_network ? "network" : "unknown"),
+           disk.model == others.model ? disk.model : ""};
+  }
+  if (all) {
+    return *all;
+  }
+  const std::string model = system_files::text_of(folder / "device/model");
+  return {kind_of_disk(folder, model, root), model};
+}
+
+std::string kind_of(const std::string& type, const Disk& disk) {
   if (is_one_of(type, {"tmpfs", "ramfs"})) {
     return "memory";
   }
-  // These disks are attached over the cloud's network, though they look like local ones.
-  if (is_one_of(model, {"Amazon Elastic Block Store", "PersistentDisk", "nvme_card-pd"}) ||
-      is_one_of(type, {"nfs", "nfs4", "cifs", "smb3", "ceph", "lustre", "gpfs", "beegfs", "wekafs",
-                       "afs", "fuse.glusterfs", "fuse.sshfs", "fuse.s3fs", "fuse.gcsfuse",
-                       "fuse.juicefs", "fuse.rclone", "fuse.ceph-fuse"})) {
-    return "network";
-  }
-  return is_one_of(type, {"ext2", "ext3", "ext4", "xfs", "btrfs", "zfs", "f2fs", "vfat", "exfat",
-                          "ntfs3", "fuseblk"})
-             ? "local"
-             : "unknown";
+  return is_one_of(type, {"nfs", "nfs4", "cifs", "smb3", "ceph", "lustre", "gpfs", "beegfs",
+                          "wekafs", "afs", "fuse.glusterfs", "fuse.sshfs", "fuse.s3fs",
+                          "fuse.gcsfuse", "fuse.juicefs", "fuse.rclone", "fuse.ceph-fuse"})
+             ? "network"
+             : disk.kind;
 }
 
 }  // namespace
@@ -55,13 +108,8 @@ std::optional<Storage> storage_under(const std::filesystem::path& path,
   if (error || !holder) {
     return std::nullopt;
   }
-  const std::filesystem::path block = root / "sys/dev/block" / holder->device;
-  std::string model = system_files::text_of(block / "device/model");
-  if (model.empty()) {
-    // A partition's folder is inside its disk's.
-    model = system_files::text_of(block / "../device/model");
-  }
-  return Storage{holder->type, kind_of(holder->type, model), model};
+  const Disk disk = disk_at(root / "sys/dev/block" / holder->device, root);
+  return Storage{holder->type, kind_of(holder->type, disk), disk.model};
 }
 
 }  // namespace funnel

@@ -10,7 +10,7 @@ namespace funnel {
 struct Storage {
   // "ext4", "nfs4", "fuse.s3fs".
   std::string file_system;
-  // "local", "network", "memory", or "unknown" where the file system does not tell.
+  // "local", "network", "memory", or "unknown" where neither the file system nor the disk tells.
   std::string kind;
   // The disk's, where it gives one.
   std::string model;

@@ -57,11 +57,15 @@ class OneDnn : public Library {
     return "oneDNN " + version_text({loaded.major, loaded.minor, loaded.patch});
   }
   [[nodiscard]] std::string vector_instructions() const override {
+#ifdef __x86_64__
     constexpr std::string_view kPrefix = "cpu_isa_";
     const dnnl_cpu_isa_t isa = dnnl_get_effective_cpu_isa();
     const std::string name = dnnl_cpu_isa2str(isa);
-    // Zero is its answer on processors whose instruction sets it does not name.
     return isa == 0 ? "" : name.substr(name.starts_with(kPrefix) ? kPrefix.size() : 0);
+#else
+    // On Arm its numbers for instruction sets would get the names of x86's.
+    return "";
+#endif
   }
   std::unique_ptr<Engine> open(Stream& stream, Precision /*precision*/) override {
     return std::make_unique<OneDnnEngine>(stream);

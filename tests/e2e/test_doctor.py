@@ -120,6 +120,10 @@ def test_wsl_is_sent_to_the_driver_in_windows(doctor):
     doctor.pretend(BRIDGE | WSL)
     assert doctor.first_broken() == "kernel_driver"
     assert "in Windows" in doctor.links["kernel_driver"]["remedy"]
+    assert "--gpus all" in doctor.links["kernel_driver"]["remedy"]
+    doctor.pretend({"dev/dxg": ""})
+    doctor()
+    assert doctor.links["kernel_driver"]["status"] == "not_visible"
 
 
 def test_a_user_who_may_not_open_the_device(doctor):
@@ -195,6 +199,19 @@ def test_an_old_driver_or_card_gets_its_own_remedy(healthy):
     healthy.nvml(gpus=[GPU | {"compute_capability": 37}])
     assert healthy.first_broken() == "cuda_runtime"
     assert "older than Maxwell" in healthy.links["cuda_runtime"]["remedy"]
+
+
+def test_a_build_without_cuda_does_not_condemn_the_gpu(healthy):
+    copy = healthy.funnel.folder / "copy"
+    shutil.copytree(BUILD / "bin", copy / "bin", ignore=shutil.ignore_patterns("funnel?*"))
+    (copy / "lib/funnel").mkdir(parents=True)
+    shutil.copy(BUILD / "lib/funnel/h2d.cuda.so", copy / "lib/funnel")
+    healthy.funnel.program = copy / "bin/funnel"
+    chain = healthy("--require", "gpu", status=3)["gpu_chain"]
+    assert (chain["works"], chain["first_broken"]) == (None, None)
+    assert healthy.links["cuda_runtime"]["status"] == "not_checked"
+    assert "built without CUDA" in healthy.findings["gpu_unchecked"]
+    assert "The GPU could not be checked" in healthy.text()
 
 
 def test_a_plugin_that_does_not_load_breaks_only_its_link(healthy):
@@ -322,6 +339,50 @@ def test_a_network_mount_with_nothing_to_read(doctor, tmp_path):
     storage = doctor("--data", "data")["storage"]
     assert (storage["file_system"], storage["kind"], storage["read"]) == ("nfs4", "network", None)
     assert "nothing_read" in doctor.findings
+
+
+@pytest.mark.parametrize(
+    ("disk", "model", "flags", "kind"),
+    [
+        ("pci/nvme0n1", "Samsung SSD 980", "fpu", "local"),
+        ("pci/nvme0n1", "Samsung SSD 980", "fpu hypervisor", "unknown"),
+        ("pci/nvme0n1", "Amazon EC2 NVMe Instance Storage", "fpu hypervisor", "local"),
+        ("pci/nvme0n1", "Amazon Elastic Block Store", "fpu hypervisor", "network"),
+        ("vmbus/sda", "Virtual Disk", "fp", "unknown"),
+        ("virtio1/vda", "", "fp", "unknown"),
+        ("host2/session1/sdb", "LUN", "fpu", "network"),
+        ("rbd/0/rbd0", "", "fpu", "network"),
+    ],
+)
+@pytest.mark.parametrize("top", ["{disk}/part1", "virtual/dm-0"])
+def test_a_disk_is_local_only_if_that_is_known(doctor, top, disk, model, flags, kind):
+    doctor.pretend(
+        {
+            "proc/self/mountinfo": "1 0 8:1 / / rw - ext4 /dev/root rw\n",
+            "proc/cpuinfo": f"flags : {flags}\n",
+            f"sys/devices/{disk}/device/model": model,
+            f"sys/devices/{disk}/part1/partition": "1",
+        }
+    )
+    links = {
+        "sys/dev/block/8:1": top.format(disk=disk),
+        "sys/devices/virtual/dm-0/slaves/part1": f"{disk}/part1",
+    }
+    for link, target in links.items():
+        (doctor.root / link).parent.mkdir(parents=True)
+        (doctor.root / link).symlink_to(doctor.root / "sys/devices" / target)
+    storage = doctor("--data", ".")["storage"]
+    assert (storage["kind"], storage["model"]) == (kind, model or None)
+
+
+def test_a_pattern_of_shards_is_sampled_through_its_folder(doctor, tmp_path):
+    fill(tmp_path / "shards", count=2)
+    assert doctor("--data", "shards/{0..1}.bin")["storage"]["path"].endswith("shards")
+
+
+def test_a_file_that_was_read_in_part_gets_no_time(doctor, tmp_path):
+    (tmp_path / "large.tar").write_bytes(b"x" * (65 << 20))
+    assert "ms a file" not in doctor.text("--data", "large.tar")
 
 
 def test_storage_that_never_answers_is_given_up_on(doctor, tmp_path):
