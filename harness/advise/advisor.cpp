@@ -13,6 +13,7 @@
 #include "advise/sizing.hpp"
 #include "analysis/repeats.hpp"
 #include "render/layout.hpp"
+#include "result/recording.hpp"
 #include "util/text.hpp"
 
 namespace funnel::advise {

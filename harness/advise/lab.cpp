@@ -31,7 +31,9 @@ Lab::Lab(Config config, PointSpec baseline, const Result& result, Supervisor& su
       supervisor_(&supervisor),
       catalog_(&catalog),
       samples_(baseline_.environment.dataset_path),
-      progress_(0, kTrialShare * baseline_.environment.measure.max_seconds + 0.5) {}
+      progress_(0, kTrialShare * baseline_.environment.measure.max_seconds + 0.5) {
+  progress_.leave_out_counts();
+}
 
 bool Lab::fits_in_memory(double bytes) const {
   return bytes <= 0.8 * static_cast<double>(result_->machine.available_bytes);

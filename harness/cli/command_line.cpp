@@ -79,7 +79,7 @@ CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
   add_text(compare, "--fail-if-slower", options.fail_if_slower, "PERCENT",
            "Exit 1 if a point clearly lost this much, failed or vanished");
   compare.add_flag("--json", options.json, "Print JSON");
-  compare.footer("Files that share a label are pooled.");
+  compare.footer("Files that share a label are pooled, unless all came with the same one.");
   return &compare;
 }
 
@@ -90,7 +90,7 @@ CLI::App* add_report(CLI::App& app, ReportOptions& options) {
   add_text(report, "-o,--output", options.output, "FILE", "The report: .html, .md, .csv or .svg");
   add_list(report, "--price", options.prices, "LABEL=USD", "An instance's price for an hour");
   report.add_flag("--json", options.json, "Print what was written as JSON");
-  report.footer("An .svg is the funnel alone. Files that share a label are pooled.");
+  report.footer("An .svg is the funnel alone. Files are pooled as for compare.");
   return &report;
 }
 

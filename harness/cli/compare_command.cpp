@@ -19,6 +19,10 @@ int compare_command(const CompareOptions& options) {
     reject("compare needs two results or more: the base, then the others.");
   }
   std::vector<Side> sides = sides_of(load_results(options.files));
+  if (sides.size() < 2) {
+    reject("every file has the label " + sides.front().label +
+           ", which pools them and leaves nothing to compare. Give the base another label.");
+  }
   apply_prices(sides, options.prices);
   const Outcome outcome = outcome_of(sides, percent);
 

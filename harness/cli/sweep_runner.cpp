@@ -7,6 +7,8 @@
 
 #include "budget/search.hpp"
 #include "render/layout.hpp"
+#include "result/recording.hpp"
+#include "result/warnings.hpp"
 #include "spec/lanes.hpp"
 #include "util/clock.hpp"
 #include "util/text.hpp"
@@ -51,6 +53,7 @@ SweepRunner::SweepRunner(const Plan& plan, Result& result, ResultOutput& output,
 
 void SweepRunner::run(std::optional<double> budget_seconds) {
   if (budget_seconds) {
+    progress_.leave_out_counts();
     run_within(*budget_seconds);
   } else {
     run_all();

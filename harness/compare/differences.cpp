@@ -39,6 +39,11 @@ std::string cores_text(const Machine& machine) {
                          : "");
 }
 
+bool has_measured(const Result& result) {
+  return std::ranges::any_of(result.points,
+                             [](const PointResult& point) { return point.analysis.has_value(); });
+}
+
 std::string gpu_text(const Result& result) {
   const std::string names = said_by_stages(result, [](const StageCost& stage) -> std::string {
     if (stage.record.resource != FUNNEL_RESOURCE_GPU) {
@@ -47,7 +52,7 @@ std::string gpu_text(const Result& result) {
     const std::string device = stage.record.fact(FUNNEL_FACT_DEVICE);
     return stage.record.emulated ? "emulated" : (device.empty() ? "unnamed" : device);
   });
-  return names.empty() && !result.plain_benchmarks ? "none used" : names;
+  return names.empty() && has_measured(result) && !result.plain_benchmarks ? "none used" : names;
 }
 
 std::string dataset_identity(const Result& result) {
@@ -89,11 +94,6 @@ std::string precisions(const Result& result) {
                         [](const StageCost& stage) { return stage.record.fact("precision"); });
 }
 
-bool has_measured(const Result& result) {
-  return std::ranges::any_of(result.points,
-                             [](const PointResult& point) { return point.analysis.has_value(); });
-}
-
 }  // namespace
 
 std::vector<Trait> traits_of(const Result& result) {
@@ -124,10 +124,8 @@ std::vector<DifferingTrait> differing_traits(std::span<const Side> sides) {
     for (const Trait& trait : traits_of(sides[index].first())) {
       auto known = std::ranges::find(all, trait.name, &DifferingTrait::name);
       if (known == all.end()) {
-        known = all.insert(
-            known,
-            {trait.name, std::vector<std::string>(
-                             sides.size(), trait.name == "ranks" ? "a plain run" : "unknown")});
+        known = all.insert(known,
+                           {trait.name, std::vector<std::string>(sides.size(), trait.if_absent())});
       }
       known->values[index] = trait.value;
     }

@@ -13,6 +13,11 @@ struct Trait {
   // "cores", "CPU", "GPU", "disk", "decode library".
   std::string name;
   std::string value;
+
+  // What stands for it in a result that lacks it.
+  [[nodiscard]] const char* if_absent() const {
+    return name == "ranks" ? "a plain run" : "unknown";
+  }
 };
 
 // What is known of the machine and its software.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "compare/differences.hpp"
+#include "result/warnings.hpp"
 
 namespace funnel {
 
@@ -48,6 +49,9 @@ Outcome outcome_of(std::span<const Side> sides, std::optional<double> gate_perce
   for (const Side& other : sides.subspan(1)) {
     const Comparison& added = outcome.comparisons.emplace_back(compare_sides(sides.front(), other));
     outcome.caveats.insert(outcome.caveats.end(), added.caveats.begin(), added.caveats.end());
+  }
+  for (Standings& standings : outcome.standings) {
+    standings.did_other_work = !outcome.caveats.empty();
   }
   for (const Side& side : sides) {
     outcome.caveats.insert(outcome.caveats.end(), side.notes.begin(), side.notes.end());

@@ -72,13 +72,11 @@ std::string cost_table(const Standings& standings, const Style& style) {
   return priced ? '\n' + table_of(rows, "lrrr", style) : "";
 }
 
-std::string standings_text(const Standings& standings, bool other_work, const Style& style) {
+std::string standings_text(const Standings& standings, const Style& style) {
   const std::string workload = params_text(standings.workload);
   const std::string winners = winners_text(standings);
-  std::string text = style.bold(line(
-      (workload.empty() ? "Best points." : "At " + workload + ".") +
-      (winners.empty() ? ""
-                       : " " + winners + (other_work ? " But they did different work." : ""))));
+  std::string text = style.bold(line((workload.empty() ? "Best points." : "At " + workload + ".") +
+                                     (winners.empty() ? "" : " " + winners)));
   for (const Standing& entry : standings.entries) {
     text += best_line(entry);
   }
@@ -199,10 +197,8 @@ std::string outcome_text(const Outcome& outcome, const Style& style) {
   if (!outcome.caveats.empty()) {
     paragraphs.push_back(caveats_text(outcome, style));
   }
-  const bool other_work = std::ranges::any_of(
-      outcome.comparisons, [](const Comparison& one) { return !one.caveats.empty(); });
   for (const Standings& standings : outcome.standings) {
-    paragraphs.push_back(standings_text(standings, other_work, style));
+    paragraphs.push_back(standings_text(standings, style));
   }
   paragraphs.push_back(machines_text(outcome.sides, style));
   for (const Comparison& comparison : outcome.comparisons) {

@@ -62,10 +62,14 @@ void pool_points(Side& side, const SweptKeys& keys) {
       const auto [place, is_new] =
           places.try_emplace(matched_by(source.params, keys.all, fixed), side.points.size());
       if (is_new) {
-        side.points.push_back({.params = place->first});
+        side.points.push_back({.params = place->first, .agreed = source.params});
         side.points.back().workload = matched_by(source.workload, keys.of_workload, fixed);
       }
       PooledPoint& point = side.points[place->second];
+      std::erase_if(point.agreed, [&source](const auto& param) {
+        const auto own = source.params.find(param.first);
+        return own == source.params.end() || own->second != param.second;
+      });
       point.forecast = source.forecast ? source.forecast : point.forecast;
       if (source.failure) {
         point.error = source.failure->message;
@@ -154,7 +158,8 @@ const Analysis& PooledPoint::typical() const {
 
 std::vector<Side> sides_of(std::vector<StoredResult> files) {
   const SweptKeys keys = swept_keys(files);
-  if (files.size() > 1 && std::ranges::all_of(files, [&](const StoredResult& file) {
+  if (files.size() > 1 && std::ranges::none_of(files, &StoredResult::relabelled) &&
+      std::ranges::all_of(files, [&](const StoredResult& file) {
         return file.result.label == files.front().result.label;
       })) {
     name_after_files(files);

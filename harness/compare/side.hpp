@@ -13,6 +13,8 @@ struct PooledPoint {
   // What it is matched by, and the part of that which changes the job itself.
   Params params;
   Params workload;
+  // The parameters that all its files agree on, those that are not swept too.
+  Params agreed;
   // Every independent run, and all of them together.
   std::vector<Throughput> runs;
   Throughput pooled;
@@ -48,8 +50,8 @@ struct Side {
   [[nodiscard]] const Result& first() const { return files.front().result; }
 };
 
-// In the order in which their labels first appear. If all files have one label, each is a side by
-// itself, named after the file.
+// In the order in which their labels first appear. If all files came with one label, each is a side
+// by itself, named after the file.
 std::vector<Side> sides_of(std::vector<StoredResult> files);
 
 // Rejects a label that no side has.

@@ -114,6 +114,9 @@ std::string winners_text(const Standings& standings) {
     sentences.push_back(winner_text(unpriced ? "Cheapest of those with a price" : "Cheapest",
                                     *standings.cheapest, emulated));
   }
+  if (standings.did_other_work && !sentences.empty()) {
+    sentences.emplace_back("But they did different work.");
+  }
   return join(sentences, " ");
 }
 

@@ -34,6 +34,8 @@ struct Standings {
   // Each takes two entries; the cheapest, two with prices.
   std::optional<Winner> fastest;
   std::optional<Winner> cheapest;
+  // Whether the sides differ in dataset, pipeline, cache mode or emulation.
+  bool did_other_work = false;
 };
 
 // The best point of each of a side's workloads, in the sweep's order.

@@ -14,7 +14,10 @@ namespace funnel {
 namespace {
 
 std::string reaching_text(const Gain& gain, const std::string& unit) {
-  return fmt::format("{}, to {} {}", gain_text(gain), rate_text(gain.items_per_second), unit);
+  // The baseline beside this trial, which drift can set apart from the headline's.
+  return fmt::format("{}, from {} to {} {}", gain_text(gain),
+                     rate_text(gain.items_per_second / gain.measured),
+                     rate_text(gain.items_per_second), unit);
 }
 
 std::string next_text(const Gain& gain) {

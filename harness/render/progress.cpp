@@ -88,11 +88,9 @@ void Progress::finish_step(const std::string& outcome) {
     seconds_per_unit_ = seconds_done_ / done_;
   }
   if (!terminal_) {
-    write_all(STDERR_FILENO,
-              wrapped(fmt::format("{}{}: {}",
-                                  total_ > 0 ? fmt::format("[{:.0f}/{:.0f}] ", done_, total_) : "",
-                                  label_, outcome),
-                      0, 2));
+    const std::string count =
+        counts_ && total_ > 0 ? fmt::format("[{:.0f}/{:.0f}] ", done_, total_) : "";
+    write_all(STDERR_FILENO, wrapped(count + label_ + ": " + outcome, 0, 2));
   }
 }
 

@@ -16,6 +16,8 @@ class Progress {
 
   void add_units(std::size_t units) { total_ += static_cast<double>(units); }
   void set_units(std::size_t units) { total_ = static_cast<double>(units); }
+  // For work whose total is a guess: "[2/2]" would read as the end.
+  void leave_out_counts() { counts_ = false; }
   void start_step(const std::string& label, std::size_t units);
   // activity, if not empty, stands in for the step's label.
   void tick(const std::string& activity);
@@ -26,6 +28,7 @@ class Progress {
   void log(const std::string& activity);
 
   bool terminal_;
+  bool counts_ = true;
   double total_;
   double seconds_per_unit_;
   double done_ = 0;

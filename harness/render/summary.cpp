@@ -11,6 +11,7 @@
 #include "render/ranks_view.hpp"
 #include "render/setup_view.hpp"
 #include "render/verdict_view.hpp"
+#include "result/warnings.hpp"
 #include "util/text.hpp"
 
 namespace funnel {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 #include <set>
 
 #include "compare/standings.hpp"
@@ -38,6 +39,15 @@ std::string ids_cell(const std::vector<Warning>& warnings) {
   return text_cell(join({ids.begin(), ids.end()}, " "));
 }
 
+std::map<std::string, std::string> forecast_cells(const Forecast& forecast, bool emulated) {
+  return {{"emulated", fmt::format("{}", emulated || forecast.emulated)},
+          {"predicted_items_per_second", number_cell(forecast.items_per_second)},
+          {"bottleneck", text_cell(forecast.bottleneck.stage)},
+          {"bottleneck_resource", text_cell(forecast.bottleneck.resource)},
+          {"bottleneck_emulated", fmt::format("{}", forecast.emulated)},
+          {"tied_with", text_cell(join(forecast.bottleneck.tied_with, " "))}};
+}
+
 Record figures_record(const Subject& subject, std::size_t index) {
   const PointResult& point = subject.result.points[index];
   const Analysis none;
@@ -46,6 +56,8 @@ Record figures_record(const Subject& subject, std::size_t index) {
                                 ? standing_of(*subject.side, subject.side->points[index])
                                 : Standing{};
   const bool explained = analysis.is_explained();
+  std::vector<Warning> warnings = subject.run_warnings;
+  warnings.insert(warnings.end(), analysis.warnings.begin(), analysis.warnings.end());
   const auto flag = [](bool known, bool value) { return known ? fmt::format("{}", value) : ""; };
   Record record{
       {"best", flag(!subject.best.empty(), std::ranges::count(subject.best, index) > 0)},
@@ -59,21 +71,22 @@ Record figures_record(const Subject& subject, std::size_t index) {
       {"predicted_items_per_second", analysis.predicted > 0 ? number_cell(analysis.predicted) : ""},
       {"bottleneck", text_cell(analysis.bottleneck.stage)},
       {"bottleneck_resource", text_cell(analysis.bottleneck.resource)},
-      {"bottleneck_emulated", flag(explained, explained && analysis.limits.front().emulated)},
+      {"bottleneck_emulated", flag(explained, explained && analysis.rate_is_emulated())},
       {"tied_with", text_cell(join(analysis.bottleneck.tied_with, " "))},
       {"usd_per_hour", number_cell(subject.side->price)},
       {"usd_per_million", number_cell(standing.cost_per_million)},
       {"usd_per_epoch", number_cell(standing.cost_per_epoch)},
-      {"warnings", ids_cell(analysis.warnings)},
+      {"warnings", ids_cell(warnings)},
       {"ranks", analysis.scaling ? std::to_string(analysis.ranks.size()) : ""},
       {"paced_items_per_second",
        analysis.scaling ? number_cell(analysis.scaling->paced.items_per_second) : ""}};
-  for (auto& [name, cell] : record) {
-    cell = point.analysis ? cell : "";
-    if (point.forecast && name == "predicted_items_per_second") {
-      cell = number_cell(point.forecast->items_per_second);
-    } else if (point.forecast && name == "bottleneck_emulated") {
-      cell = flag(true, point.forecast->emulated);
+  if (!point.analysis) {
+    std::map<std::string, std::string> known;
+    if (point.forecast) {
+      known = forecast_cells(*point.forecast, subject.emulated());
+    }
+    for (auto& [name, cell] : record) {
+      cell = name == "warnings" ? cell : known[name];
     }
   }
   return record;
@@ -105,9 +118,10 @@ Record record_of(const Subject& subject, std::size_t index, const std::string& c
 
 std::string csv_of(const Outcome& outcome) {
   const std::span<const Side> sides = outcome.sides;
+  const std::vector<Subject> subjects(sides.begin(), sides.end());
   std::set<std::string> keys;
-  for (const Side& side : sides) {
-    for (const PooledPoint& point : side.points) {
+  for (const Subject& subject : subjects) {
+    for (const PointResult& point : subject.result.points) {
       for (const auto& [key, value] : point.params) {
         keys.insert(key);
       }
@@ -115,12 +129,11 @@ std::string csv_of(const Outcome& outcome) {
   }
   const std::string caveats = ids_cell(outcome.caveats);
   // A point that was not run gives the names, so that a file without points has them too.
-  Subject blank(sides.front());
+  Subject blank = subjects.front();
   blank.result.points.assign(1, {});
   std::string text = csv_line(record_of(blank, 0, "", keys), true);
-  for (const Side& side : sides) {
-    const Subject subject(side);
-    for (std::size_t index = 0; index < side.points.size(); ++index) {
+  for (const Subject& subject : subjects) {
+    for (std::size_t index = 0; index < subject.result.points.size(); ++index) {
       text += csv_line(record_of(subject, index, caveats, keys), false);
     }
   }

@@ -174,8 +174,8 @@ void add_setup(const Subject& subject, Section& section) {
   }
   if (const std::size_t files = subject.side->files.size(); files > 1) {
     lines.push_back(fmt::format(
-        "Rates are pooled from {} files; a point's stages are those of its most typical one.",
-        files));
+        "Rates are pooled from {} files; a point's stages{} are those of its most typical one.",
+        files, result.ranks.empty() ? "" : ", ranks and scaling efficiency"));
   } else if (result.repeat > 1 && result.complete) {
     lines.push_back(repeats_text(result));
   }

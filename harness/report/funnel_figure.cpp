@@ -63,7 +63,10 @@ double widest_drawn(const FunnelPicture& picture) {
 
 Figure funnel_figure(const PointResult& point) {
   const Analysis& analysis = *point.analysis;
-  FunnelPicture picture{.unit = analysis.unit(), .measured = analysis.bounded()};
+  const bool is_paced = &analysis.bounded() != &analysis.measured;
+  FunnelPicture picture{.unit = analysis.unit(),
+                        .measured = analysis.bounded(),
+                        .measured_title = is_paced ? "straggler's pace" : "measured"};
   Table numbers{{"limit", analysis.unit(), "stage", "per " + analysis.item(), "share", ""},
                 "lrlrrl"};
   for (const Limit* limit : limits_to_show(analysis)) {

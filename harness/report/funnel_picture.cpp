@@ -140,8 +140,8 @@ class FunnelPainter {
                       {centre_, y_ + 48},
                       {centre_ - half, y_ + 28}},
                      "dim");
-    paint_title(y_ + 24, "measured", measured.items_per_second, "bold");
-    y_ += 24 + title_height("measured", measured.items_per_second);
+    paint_title(y_ + 24, picture_->measured_title, measured.items_per_second, "bold");
+    y_ += 24 + title_height(picture_->measured_title, measured.items_per_second);
     y_ += canvas_->paragraph({text_left_, y_ - (kLine / 2)},
                              "95% interval: " + interval_text(measured), "dim") -
           (kLine / 2);

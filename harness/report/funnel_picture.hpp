@@ -28,6 +28,7 @@ struct FunnelPicture {
   std::vector<Band> bands;
   std::string unit;
   Throughput measured;
+  std::string measured_title;
   // The rate that fills the width.
   double widest = 0;
 

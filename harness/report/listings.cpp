@@ -117,7 +117,7 @@ Section machines_section(std::span<const Subject> subjects) {
       auto row =
           std::ranges::find(table.rows, trait.name, [](const Cells& cells) { return cells[0]; });
       if (row == table.rows.end()) {
-        row = table.rows.emplace(row, subjects.size() + 1, "unknown");
+        row = table.rows.emplace(row, subjects.size() + 1, trait.if_absent());
         row->front() = trait.name;
       }
       (*row)[table.head.size() - 1] = trait.value;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "render/ranks_view.hpp"
 #include "render/setup_view.hpp"
 #include "render/verdict_view.hpp"
 #include "report/figures.hpp"
@@ -129,9 +130,18 @@ Figure lone_funnel(const Side& side) {
   figure.title = fmt::format("Slowest stage: {}. {}", slowest_text(*point->analysis),
                              gpu_wait_text(*point->analysis));
   figure.key.insert(0, fmt::format("{}{}. ", side.label, at_text(point->params)));
-  // The picture travels without the page, and so without its warnings.
-  for (const Warning& warning : point->analysis->warnings) {
-    figure.caption += " Warning: " + warning.message;
+  // The picture travels without the page, which says all this.
+  const Analysis& analysis = *point->analysis;
+  for (const std::string& sentence :
+       {launch_text(subject.result), pace_text(analysis, subject.result),
+        explained_rank_text(analysis, subject.result)}) {
+    figure.caption += sentence.empty() ? "" : " " + sentence;
+  }
+  for (const auto* warnings : {&side.notes, &subject.run_warnings, &analysis.warnings}) {
+    for (const Warning& warning : *warnings) {
+      // The caption has said so already.
+      figure.caption += warning.id == kModelEmulated ? "" : " Warning: " + warning.message;
+    }
   }
   return figure;
 }

@@ -4,12 +4,26 @@
 #include <cmath>
 #include <map>
 
+#include "result/warnings.hpp"
+
 namespace funnel::reporting {
 
 namespace {
 
+void add_new(const std::vector<Warning>& found, std::vector<Warning>& known) {
+  for (const Warning& warning : found) {
+    if (std::ranges::count(known, warning) == 0) {
+      known.push_back(warning);
+    }
+  }
+}
+
 Analysis pooled_analysis(const PooledPoint& point) {
   Analysis analysis = point.typical();
+  if (analysis.scaling && point.sources.size() > 1) {
+    analysis.scaling->paced = point.pooled.times(analysis.scaling->paced.items_per_second /
+                                                 analysis.measured.items_per_second);
+  }
   analysis.measured = point.pooled;
   // The same mean as the rate's, so that the error is still the prediction's own.
   if (point.sources.size() > 1) {
@@ -32,15 +46,13 @@ Subject::Subject(const Side& pooled) : side(&pooled), result(pooled.first()) {
         failures[point.failure->message] = *point.failure;
       }
     }
-    for (Warning& warning : warnings_of(file.result)) {
-      if (std::ranges::count(warnings, warning) == 0) {
-        warnings.push_back(std::move(warning));
-      }
-    }
+    add_new(warnings_of(file.result), warnings);
+    add_new(run_warnings_of(file.result), run_warnings);
   }
   result.points.clear();
   for (const PooledPoint& point : pooled.points) {
     result.points.push_back({.params = point.params, .workload = point.workload});
+    result.points.back().params.insert(point.agreed.begin(), point.agreed.end());
     if (!point.error && point.runs.empty()) {
       result.points.back().forecast = point.forecast;
     }

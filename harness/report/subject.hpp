@@ -18,8 +18,9 @@ struct Subject {
   Result result;
   // Each workload's best point, in the sweep's order. Plain benchmarks have none.
   std::vector<std::size_t> best;
-  // Of all the files.
+  // Of all the files: every warning, and those that are no single point's.
   std::vector<Warning> warnings;
+  std::vector<Warning> run_warnings;
 
   // For one of the side's own points.
   [[nodiscard]] const PointResult& point(const PooledPoint& pooled) const;

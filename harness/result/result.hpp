@@ -22,12 +22,6 @@ namespace funnel {
 // The one parameter of a point that stands for a row of a plain Google Benchmark file.
 inline constexpr const char* kBenchmarkName = "name";
 
-// Warnings that follow from the rest of a result.
-inline constexpr const char* kItemsSkipped = "items_skipped";
-inline constexpr const char* kSpeedDrifted = "speed_drifted";
-// One that no longer holds once a sweep is resumed.
-inline constexpr const char* kBudgetShort = "budget_short";
-
 struct PointFailure {
   // Starts with the stage's name, if that is known.
   std::string message;
@@ -103,13 +97,6 @@ struct Result {
 // "ok", "failed", "predicted" or "not_run".
 std::string status_of(const PointResult& point);
 
-// Fills a point from its runs so far, and adds what the last one shows about the dataset. The first
-// `stored_runs` that the point has already come before them.
-void record(Result& result, std::size_t point, std::span<const Measurement> runs,
-            std::size_t stored_runs = 0);
-
-void warn_once(Result& result, const Warning& warning);
-
 Candidate candidate_of(const PointResult& measured, std::size_t index);
 // The measured points of each workload that has any, in the sweep's order.
 std::vector<std::vector<Candidate>> workloads_of(const Result& result);
@@ -119,9 +106,6 @@ std::size_t lowest_rate_among(std::span<const std::size_t> points, const Result&
 
 // For a point that ran out of memory: the largest batch that was measured at its other settings.
 std::optional<int> largest_batch_that_fitted(const PointResult& point, const Result& result);
-
-// The run's warnings and the points', each kind once.
-std::vector<Warning> warnings_of(const Result& result);
 
 // For a result that is not complete: how far it got.
 std::string stopped_text(const Result& result);

@@ -6,6 +6,7 @@
 #include "gbench/gbench.hpp"
 #include "result/dataset_record.hpp"
 #include "result/rows.hpp"
+#include "result/warnings.hpp"
 #include "spec/format.hpp"
 #include "util/json_writing.hpp"
 

@@ -22,6 +22,7 @@ StoredResult load_result(const std::string& argument) {
   StoredResult stored = result_from(read_json_file(file), file);
   if (labelled) {
     stored.result.label = argument.substr(0, equals);
+    stored.relabelled = true;
   }
   return stored;
 }

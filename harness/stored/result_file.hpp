@@ -11,6 +11,8 @@ namespace funnel {
 struct StoredResult {
   std::string file;
   Result result;
+  // Whether the command line gave it its label.
+  bool relabelled = false;
 };
 
 // A result of this or any earlier Funnel, or a plain Google Benchmark file. Rejects anything else

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "result/result_json.hpp"
+#include "result/warnings.hpp"
 #include "stored/readers.hpp"
 
 namespace funnel {

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "funnel/plugin.h"
+#include "result/warnings.hpp"
 #include "stored/field.hpp"
 #include "util/json.hpp"
 #include "util/text.hpp"

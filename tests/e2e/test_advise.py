@@ -133,6 +133,7 @@ def test_a_budget_predicts_the_points_that_it_does_not_run(funnel):
     assert all(point["predicted"]["items_per_second"] > 0 for point in predicted)
     assert result["points"][result["best_by_workload"][0]]["status"] == "ok"
     assert "~ predicted" in funnel.last.stdout
+    assert "[1/" not in funnel.last.stderr
     check_result(funnel.output, closed=True)
     funnel("report", funnel.output, "-o", "points.csv")
     assert (funnel.folder / "points.csv").read_text().count(",predicted,") == len(predicted)

@@ -16,6 +16,7 @@ import pytest
 from conftest import ROOT
 
 VERSION_1 = ROOT / "tests/stored_results/version-1.json"
+RANKS = ROOT / "tests/stored_results/version-1-ranks.json"
 GBENCH = Path(os.environ.get("FUNNEL_TEST_DATA", ROOT.parent / "shared/data")) / "gbench"
 SVG = "{http://www.w3.org/2000/svg}"
 HOSTILE = (
@@ -183,13 +184,50 @@ def test_each_workload_has_its_verdict_and_a_lone_funnel_keeps_its_warnings(funn
     assert drawn[-3:] == ["Warning:", "Not", "alone."]
 
 
+def test_a_lone_funnel_names_the_ranks_the_straggler_and_the_runs_warnings(funnel, save):
+    def words(file):
+        drawn = ElementTree.fromstring(report(funnel, "svg", file))
+        return " ".join(" ".join(drawn.itertext()).split())
+
+    for part in ["2 ranks on 1 host", "The straggler is rank", "straggler's pace", "times 2"]:
+        assert part in words(RANKS)
+    warning = {"id": "backend_fallback", "message": "Another back end ran."}
+    file = save("a", [point()], warnings=[warning], complete=False, planned_points=4)
+    assert "Another back end ran." in words(file)
+    assert "stopped after 1 of 4 points" in words(file)
+    assert rows(funnel, file)[0]["warnings"] == "backend_fallback"
+
+
+def test_a_typed_label_pools_one_machines_runs_and_their_pace(funnel):
+    document = json.loads(RANKS.read_text())
+    alone = rows(funnel, RANKS)[0]
+    faster = document["funnel"]["points"][0]
+    faster["measured"]["items_per_second"] *= 4
+    faster["scaling"]["paced"]["items_per_second"] *= 4
+    (funnel.folder / "faster.json").write_text(json.dumps(document))
+    pooled = rows(funnel, f"x={RANKS}", "x=faster.json")[0]
+    for key in ["items_per_second", "paced_items_per_second"]:
+        assert float(pooled[key]) == pytest.approx(2 * float(alone[key]))
+    assert "nothing to compare" in funnel("compare", f"x={RANKS}", "x=faster.json", status=2).stderr
+
+
+def test_a_key_that_took_one_value_is_shown(funnel, save):
+    file = save("a", [point(**{"decode.scaled": True})])
+    assert rows(funnel, file)[0]["decode.scaled"] == "true"
+    assert "decode.scaled=true" in report(funnel, "md", file)
+
+
+def test_without_a_measurement_nothing_is_said_of_the_gpu(funnel, save):
+    assert "none used" not in report(funnel, "md", save("a", [failed()]))
+
+
 def test_instances_are_ranked_by_speed_and_cost_after_the_caveats(funnel, save):
     other_data = {"items": 1000, "fingerprint": "other"}
     files = [save("a", sweep()), save("b", sweep(threads=(2, 4), factor=3), dataset=other_data)]
     arguments = [*files, "--price=a=0.72", "--price=b=43.2"]
     text = Page(report(funnel, "html", *arguments)).text
     assert text.index("The datasets differ") < text.index("Fastest") < text.index("img/s")
-    assert "Fastest (GPU emulated): b. Cheapest (GPU emulated): a." in text
+    assert "Fastest (GPU emulated): b. Cheapest (GPU emulated): a. But they did different" in text
     assert "b 6.00× (" in text
     assert "b (GPU emulated) $43.20 $10.00 $0.0100" in text
     assert "Cost against speed" in text
@@ -220,6 +258,7 @@ def test_a_point_without_figures_is_listed_and_has_none(funnel, save):
         ["failed", "", "", "decode: it broke"],
         ["predicted", "", "", ""],
     ]
+    assert [rows(funnel, file)[2][key] for key in ["emulated", "bottleneck"]] == ["true", "decode"]
     assert "8 threads | not run; predicted " in report(funnel, "md", file)
 
 

@@ -3,6 +3,7 @@
 #include "advise/gain.hpp"
 #include "advise/sizing.hpp"
 #include "budget/search.hpp"
+#include "result/recording.hpp"
 #include "support/timings.hpp"
 
 namespace funnel::advise {

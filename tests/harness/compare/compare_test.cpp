@@ -5,6 +5,7 @@
 
 #include "analysis/statistics.hpp"
 #include "compare/outcome.hpp"
+#include "result/recording.hpp"
 #include "result/result_json.hpp"
 #include "support/timings.hpp"
 #include "util/json.hpp"

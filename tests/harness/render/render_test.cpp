@@ -2,6 +2,8 @@
 
 #include "render/progress.hpp"
 #include "render/summary.hpp"
+#include "result/recording.hpp"
+#include "result/warnings.hpp"
 #include "support/timings.hpp"
 #include "util/text.hpp"
 
