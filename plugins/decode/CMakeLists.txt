@@ -39,7 +39,7 @@ if(missing)
 else()
   add_library(funnel_decode_codecs STATIC
     turbojpeg/bmp.cpp turbojpeg/jpeg.cpp turbojpeg/png.cpp turbojpeg/run_length_bmp.cpp
-    turbojpeg/tiff.cpp turbojpeg/webp.cpp)
+    turbojpeg/tiff.cpp turbojpeg/unused_jpeg_bytes.cpp turbojpeg/webp.cpp)
   target_link_libraries(funnel_decode_codecs PUBLIC
     funnel_decode_common JPEG::JPEG PNG::PNG WebP::webp TIFF::TIFF)
   funnel_add_plugin(decode turbojpeg SOURCES turbojpeg/plugin.cpp turbojpeg/jpeg_simd.cpp

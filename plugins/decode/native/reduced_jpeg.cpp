@@ -17,6 +17,10 @@ bool share_codes(const JpegComponent& one, const JpegComponent& other) {
          one.ac_codes.data() == other.ac_codes.data();
 }
 
+bool is_padding(Bytes bytes) {
+  return std::ranges::all_of(bytes, [](std::uint8_t byte) { return byte == 0 || byte == 0xFF; });
+}
+
 }  // namespace
 
 bool ReducedJpegDecoder::decode(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb) {
@@ -41,7 +45,8 @@ bool ReducedJpegDecoder::decode(Bytes file, const DecodePlan& plan, std::span<st
     write_rows(rgb.first(bytes), plan.row_bytes());
     rgb = rgb.subspan(bytes);
   }
-  return true;
+  return used_up_interval() &&
+         std::ranges::all_of(std::span(scan_.intervals()).subspan(intervals_begun_), is_padding);
 }
 
 bool ReducedJpegDecoder::set_up(const BaselineJpeg& jpeg, int reduction) {
@@ -81,8 +86,15 @@ bool ReducedJpegDecoder::set_up(const BaselineJpeg& jpeg, int reduction) {
   return true;
 }
 
+// Data that is left over is a sign of damage.
+bool ReducedJpegDecoder::used_up_interval() const {
+  const Bytes interval = scan_.intervals()[intervals_begun_ - 1];
+  return is_padding(interval.subspan(reader_->position() - interval.data()));
+}
+
 bool ReducedJpegDecoder::start_interval() {
-  if (intervals_begun_ == scan_.intervals().size()) {
+  if (intervals_begun_ == scan_.intervals().size() ||
+      (intervals_begun_ > 0 && !used_up_interval())) {
     return false;
   }
   reader_.emplace(scan_.intervals()[intervals_begun_++].data());

@@ -39,6 +39,7 @@ class ReducedJpegDecoder {
   };
 
   bool set_up(const BaselineJpeg& jpeg, int reduction);
+  [[nodiscard]] bool used_up_interval() const;
   bool start_interval();
   bool read_units(std::size_t count);
   void transform_units(std::size_t first_unit);

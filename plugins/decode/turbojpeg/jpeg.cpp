@@ -8,6 +8,7 @@
 #include <new>
 
 #include "decode/turbojpeg/codecs.hpp"
+#include "decode/turbojpeg/unused_jpeg_bytes.hpp"
 
 // These need <cstdio>, and each other, in this order.
 // clang-format off
@@ -20,6 +21,11 @@ namespace {
 
 // libjpeg carries on after these, with made-up pixels.
 bool loses_pixels(int warning) {
+#ifdef D_ARITH_CODING_SUPPORTED
+  if (warning == JWRN_ARITH_BAD_CODE) {
+    return true;
+  }
+#endif
   return warning == JWRN_JPEG_EOF || warning == JWRN_HIT_MARKER || warning == JWRN_HUFF_BAD_CODE ||
          warning == JWRN_MUST_RESYNC;
 }
@@ -43,8 +49,8 @@ class JpegReader {
     info_.client_data = this;
     errors_.error_exit = fail;
     errors_.emit_message = [](j_common_ptr info, int level) {
-      if (level < 0 && loses_pixels(info->err->msg_code)) {
-        fail(info);
+      if (level < 0) {
+        static_cast<JpegReader*>(info->client_data)->weigh_warning();
       }
     };
   }
@@ -60,6 +66,7 @@ class JpegReader {
     jpeg_create_decompress(&info_);
     jpeg_mem_src(&info_, file.data(), file.size());
     jpeg_read_header(&info_, TRUE);
+    unused_ = UnusedJpegBytes({info_.src->next_input_byte, info_.src->bytes_in_buffer});
     const bool inks = info_.jpeg_color_space == JCS_CMYK || info_.jpeg_color_space == JCS_YCCK;
     info_.out_color_space = inks ? JCS_CMYK : JCS_EXT_RGB;
     info_.scale_num = 1;
@@ -72,9 +79,22 @@ class JpegReader {
     } else {
       read_rgb_rows(rgb, plan.row_bytes());
     }
+    jpeg_finish_decompress(&info_);
+    if (unused_.show_damage()) {
+      skip_undecodable(Format::kJpeg, "it is damaged: the picture ends before its data does");
+    }
   }
 
  private:
+  void weigh_warning() {
+    if (loses_pixels(errors_.msg_code)) {
+      std::longjmp(on_error_, 1);
+    }
+    if (errors_.msg_code == JWRN_EXTRANEOUS_DATA && info_.input_scan_number > 0) {
+      unused_.add(errors_.msg_parm.i[0], info_.src->next_input_byte);
+    }
+  }
+
   [[noreturn]] static void fail(j_common_ptr info) {
     std::longjmp(static_cast<JpegReader*>(info->client_data)->on_error_, 1);
   }
@@ -114,6 +134,7 @@ class JpegReader {
   jpeg_decompress_struct info_{};
   jpeg_error_mgr errors_{};
   std::jmp_buf on_error_{};
+  UnusedJpegBytes unused_;
 };
 
 }  // namespace

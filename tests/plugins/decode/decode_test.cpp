@@ -30,6 +30,11 @@ using testing::StartsWith;
 // What JPEG at quality 100 may change in a smooth picture.
 constexpr int kJpegLoss = 4;
 
+constexpr JpegLayout kScanLayouts[] = {{},
+                                       {.restart_interval = 1},
+                                       {.progressive = true},
+                                       {.restart_interval = 5, .progressive = true}};
+
 std::string content_of(const fs::path& path) {
   std::ifstream file(path, std::ios::binary);
   return {std::istreambuf_iterator<char>(file), {}};
@@ -246,6 +251,41 @@ TEST_P(Decode, AcceptsBytesAfterTheEnd) {
   for (const auto& [format, file] : files) {
     for (const std::string& tail : {"\n"s, "\0\0\xFF"s, second_picture, second_picture + "x"}) {
       EXPECT_EQ(largest_difference(decode(file + tail), decode(file)), 0) << format;
+    }
+  }
+}
+
+TEST_P(Decode, AcceptsPaddingAfterAJpegsData) {
+  testing::internal::CaptureStderr();
+  for (const JpegLayout& layout : kScanLayouts) {
+    const std::string jpeg = jpeg_file(noise_image(96, 128), layout);
+    for (const std::string& padding :
+         {"\0"s, std::string(3, '\0'), std::string(500, '\0'), std::string(40, '\xFF'),
+          std::string(40, ' '), std::string(30, '\0') + "\xFF\xFF\0\0\xFF"s, "\x12\x34"s,
+          "stray"s}) {
+      EXPECT_EQ(decode(padded_jpeg(jpeg, padding)).bytes, decode(jpeg).bytes) << padding.size();
+    }
+  }
+  const std::string printed = testing::internal::GetCapturedStderr();
+  if (GetParam() != "opencv") {
+    EXPECT_EQ(printed, "");
+  }
+}
+
+TEST_P(Decode, SkipsAJpegWithDataLeftOver) {
+  if (GetParam() == "opencv") {
+    GTEST_SKIP() << "OpenCV does not report damage";
+  }
+  StageFixture scaled(plugin(), {.params = {{"scaled", "true"}}, .image_size = 8});
+  for (const JpegLayout& layout : kScanLayouts) {
+    const std::string jpeg = jpeg_file(noise_image(48, 64), layout);
+    for (const std::size_t end : ends_of_jpeg_data(jpeg)) {
+      for (const std::string& padding : {""s, std::string(100, '\0')}) {
+        const std::string damaged =
+            std::string(jpeg).insert(end, "the codes of a unit that has no place" + padding);
+        EXPECT_THAT(skip_reason(damaged), HasSubstr("ends before its data does")) << end;
+        EXPECT_TRUE(scaled.run(Data::encoded(damaged)).skipped) << end;
+      }
     }
   }
 }

@@ -158,6 +158,20 @@ TEST_F(ReducedJpeg, AcceptsNoCutScan) {
   }
 }
 
+TEST_F(ReducedJpeg, AcceptsOnlyPaddingAfterTheLastUnitOfAnInterval) {
+  for (const int interval : {0, 1}) {
+    const std::string file = jpeg_file(varied_image(16, 48), {.restart_interval = interval});
+    EXPECT_EQ(decode(padded_jpeg(file, std::string(20, '\0')), 4).value_or(Data()).bytes,
+              decode(file, 4).value().bytes);
+    for (const std::size_t end : ends_of_jpeg_data(file)) {
+      EXPECT_FALSE(decode(std::string(file).insert(end, "x"), 4)) << end;
+    }
+  }
+  std::string file = jpeg_file(varied_image(16, 16), {.restart_interval = 1});
+  EXPECT_TRUE(decode(file.insert(file.size() - 2, "\xFF\xD0"), 4));
+  EXPECT_FALSE(decode(file.insert(file.size() - 2, "x"), 4));
+}
+
 TEST_F(ReducedJpeg, AcceptsOnlyDamageThatTheLibraryAcceptsToo) {
   std::mt19937 random(1);
   int accepted = 0;

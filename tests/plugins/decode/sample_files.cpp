@@ -149,7 +149,33 @@ std::string jpeg_file(const Data& image, const JpegLayout& layout) {
                       info.comp_info[0].v_samp_factor = layout.luma_down;
                       info.restart_interval = layout.restart_interval;
                       info.optimize_coding = layout.own_codes ? TRUE : FALSE;
+                      if (layout.progressive) {
+                        jpeg_simple_progression(&info);
+                      }
                     });
+}
+
+std::vector<std::size_t> ends_of_jpeg_data(const std::string& jpeg) {
+  std::vector<std::size_t> ends;
+  bool in_data = false;
+  for (std::size_t place = jpeg.find("\xFF\xDA"); place != std::string::npos;
+       place = jpeg.find('\xFF', place + 1)) {
+    if (const auto marker = static_cast<std::uint8_t>(jpeg[place + 1]); marker != 0) {
+      if (in_data) {
+        ends.push_back(place);
+      }
+      in_data = marker == 0xDA || (marker >= 0xD0 && marker <= 0xD7);
+    }
+  }
+  return ends;
+}
+
+std::string padded_jpeg(std::string jpeg, const std::string& padding) {
+  const std::vector<std::size_t> ends = ends_of_jpeg_data(jpeg);
+  for (std::size_t index = ends.size(); index-- > 0;) {
+    jpeg.insert(ends[index], padding);
+  }
+  return jpeg;
 }
 
 PngFile PngFile::of(const Data& image) {

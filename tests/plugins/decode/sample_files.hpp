@@ -30,8 +30,13 @@ struct JpegLayout {
   int restart_interval = 0;
   bool own_codes = false;
   bool grey = false;
+  bool progressive = false;
 };
 std::string jpeg_file(const Data& image, const JpegLayout& layout);
+// Where each run of compressed data ends: at a restart marker, or at the marker after its scan.
+std::vector<std::size_t> ends_of_jpeg_data(const std::string& jpeg);
+// Puts the bytes at each of those places.
+std::string padded_jpeg(std::string jpeg, const std::string& padding);
 
 enum class PngColour { kGrey = 0, kRgb = 2, kPalette = 3, kGreyAlpha = 4, kRgba = 6 };
 struct PngFile {
