@@ -1,11 +1,11 @@
 add_library(funnel_decode_common STATIC
   common/decode_plan.cpp common/format_headers.cpp common/image_header.cpp
-  common/tiff_directory.cpp common/upright_output.cpp)
+  common/tiff_directory.cpp common/tiff_tiles.cpp common/upright_output.cpp)
 target_link_libraries(funnel_decode_common PUBLIC funnel_image_support)
 
 find_package(OpenCVModules QUIET COMPONENTS core imgproc imgcodecs)
 if(OpenCVModules_FOUND)
-  funnel_add_plugin(decode opencv SOURCES opencv.cpp
+  funnel_add_plugin(decode opencv SOURCES opencv.cpp opencv_tiff.cpp
     LIBRARIES funnel_decode_common
       OpenCVModules::imgcodecs OpenCVModules::imgproc OpenCVModules::core)
 else()

@@ -8,8 +8,9 @@
 #include <span>
 
 #include "decode/common/decode_plan.hpp"
-#include "decode/common/tiff_directory.hpp"
+#include "decode/common/tiff_tiles.hpp"
 #include "decode/common/upright_output.hpp"
+#include "decode/opencv_tiff.hpp"
 #include "funnel/plugin.hpp"
 #include "image_support/opencv_views.hpp"
 
@@ -67,26 +68,6 @@ void decode_rgb(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> pixe
   cv::cvtColor(bgr, rgb, cv::COLOR_BGR2RGB);
 }
 
-// OpenCV multiplies a TIFF's colours by its alpha, unless the file says that this is done.
-Bytes with_colours_kept_under_alpha(Bytes tiff, Scratch<>& scratch) {
-  constexpr std::uint8_t kMultiplied = 1;
-  constexpr std::uint8_t kNotMultiplied = 2;
-  Bytes field;
-  try {
-    field = TiffDirectory(tiff).first_field(TiffTag::kExtraSamples);
-  } catch (const PastEnd&) {
-    return tiff;
-  }
-  const auto kind = std::ranges::find(field, kNotMultiplied);
-  if (kind == field.end()) {
-    return tiff;
-  }
-  const std::span<std::uint8_t> copy = scratch.take(tiff.size());
-  std::ranges::copy(tiff, copy.begin());
-  copy[&*kind - tiff.data()] = kMultiplied;
-  return copy;
-}
-
 class OpenCvDecode {
  public:
   static Declaration declare() {
@@ -109,25 +90,37 @@ class OpenCvDecode {
   }
 
   void process(const Call& call) {
-    Bytes file = call.input().bytes();
+    const Bytes file = call.input().bytes();
     const DecodePlan plan = planner_.plan(file);
-    if (plan.format == Format::kTiff) {
-      file = with_colours_kept_under_alpha(file, tiff_copy_);
-    }
-    if (plan.format == Format::kTiff && plan.orientation != kUpright) {
-      // OpenCV turns a TIFF upright whatever the flags say.
-      const cv::Mat bgr = decode_bgr(file, plan);
-      cv::Mat rgb = output_mat(call, bgr.size());
-      cv::cvtColor(bgr, rgb, cv::COLOR_BGR2RGB);
-      return;
-    }
-    output_.write(call, plan, [&](std::span<std::uint8_t> rgb) { decode_rgb(file, plan, rgb); });
+    output_.write(call, plan, [&](std::span<std::uint8_t> rgb) {
+      if (plan.format == Format::kTiff) {
+        decode_tiff(file, plan, rgb);
+      } else {
+        decode_rgb(file, plan, rgb);
+      }
+    });
   }
 
  private:
+  void decode_tiff(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb) {
+    DecodePlan wide = plan;
+    wide.width = tiff_reading_width(file, plan);
+    file = tiff_for_opencv(file, wide.width, tiff_copy_);
+    if (wide.width == plan.width) {
+      decode_rgb(file, plan, rgb);
+      return;
+    }
+    const std::span<std::uint8_t> rows = wide_rows_.take(wide.row_bytes() * wide.height);
+    decode_rgb(file, wide, rows);
+    for (int row = 0; row < plan.height; ++row) {
+      std::copy_n(&rows[row * wide.row_bytes()], plan.row_bytes(), &rgb[row * plan.row_bytes()]);
+    }
+  }
+
   DecodePlanner planner_;
   UprightOutput output_;
   Scratch<> tiff_copy_;
+  Scratch<> wide_rows_;
 };
 
 }  // namespace

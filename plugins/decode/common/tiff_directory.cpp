@@ -54,6 +54,22 @@ int TiffDirectory::orientation() const {
   return found >= 1 && found <= 8 ? static_cast<int>(found) : kUpright;
 }
 
+std::uint64_t TiffDirectory::colour_samples() const {
+  if (first_field(TiffTag::kPhotometric).empty()) {  // libtiff then goes by their number
+    return first_value(TiffTag::kSamplesPerPixel) < 3 ? 1 : 3;
+  }
+  switch (first_value(TiffTag::kPhotometric)) {
+    case 0:  // grey, where 0 is white
+    case 1:  // grey
+    case 3:  // palette
+      return 1;
+    case 5:  // inks
+      return 4;
+    default:
+      return 3;
+  }
+}
+
 void TiffDirectory::require_blocks(TiffTag offsets_tag, TiffTag sizes_tag) const {
   const Values offsets = find(offsets_tag);
   const Values sizes = find(sizes_tag);

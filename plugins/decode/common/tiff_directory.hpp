@@ -12,8 +12,11 @@ namespace funnel::image {
 enum class TiffTag : std::uint16_t {
   kWidth = 256,
   kHeight = 257,
+  kBitsPerSample = 258,
+  kPhotometric = 262,
   kStripOffsets = 273,
   kOrientation = 274,
+  kSamplesPerPixel = 277,
   kStripByteCounts = 279,
   kTileWidth = 322,
   kTileHeight = 323,
@@ -21,6 +24,10 @@ enum class TiffTag : std::uint16_t {
   kTileByteCounts = 325,
   kExtraSamples = 338,
 };
+
+// Values of kExtraSamples.
+inline constexpr std::uint64_t kMultipliedAlpha = 1;
+inline constexpr std::uint64_t kPlainAlpha = 2;
 
 // The first directory of a classic TIFF or a BigTIFF. Any member may throw PastEnd.
 class TiffDirectory {
@@ -33,6 +40,8 @@ class TiffDirectory {
   [[nodiscard]] Bytes first_field(TiffTag tag) const;
   // Upright if the tag is missing or out of range.
   [[nodiscard]] int orientation() const;
+  // The samples of a pixel that give its colour: 1 for grey or a palette, 4 for inks, and else 3.
+  [[nodiscard]] std::uint64_t colour_samples() const;
   // Checks that the file holds every block of pixels that the two tags list.
   void require_blocks(TiffTag offsets_tag, TiffTag sizes_tag) const;
 

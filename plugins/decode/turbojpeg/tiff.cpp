@@ -8,6 +8,7 @@
 #include <memory>
 #include <mutex>
 
+#include "decode/common/tiff_tiles.hpp"
 #include "decode/turbojpeg/codecs.hpp"
 
 namespace funnel::image {
@@ -87,14 +88,18 @@ void decode_tiff(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb
   const std::unique_ptr<TIFFRGBAImage, void (*)(TIFFRGBAImage*)> end(&image, TIFFRGBAImageEnd);
   require_planned_size(plan, image.width, image.height);
   image.req_orientation = image.orientation;  // as stored: libtiff can flip, but not turn
-  const std::span<std::uint32_t> pixels = rgba.take(rgb.size() / 3);
+  image.width = tiff_reading_width(file, plan);
+  const std::span<std::uint32_t> pixels = rgba.take(std::size_t{image.width} * image.height);
   if (TIFFRGBAImageGet(&image, pixels.data(), image.width, image.height) == 0) {
     skip_undecodable(Format::kTiff, "its pixel data is damaged");
   }
-  for (std::size_t i = 0; i < pixels.size(); ++i) {
-    rgb[3 * i] = TIFFGetR(pixels[i]);
-    rgb[3 * i + 1] = TIFFGetG(pixels[i]);
-    rgb[3 * i + 2] = TIFFGetB(pixels[i]);
+  std::uint8_t* target = rgb.data();
+  for (std::size_t row = 0; row < image.height; ++row) {
+    for (const std::uint32_t pixel : pixels.subspan(row * image.width, plan.width)) {
+      *target++ = TIFFGetR(pixel);
+      *target++ = TIFFGetG(pixel);
+      *target++ = TIFFGetB(pixel);
+    }
   }
 }
 

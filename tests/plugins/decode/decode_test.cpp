@@ -169,6 +169,36 @@ TEST_P(Decode, DropsATiffsAlpha) {
   }
 }
 
+TEST_P(Decode, ReadsTiffTilesThatTheEdgesCut) {
+  const Data colour = noise_image(37, 75);
+  const Data grey = paint(37, 75, [&](int y, int x) {
+    const int level = pixel(colour, y, x)[0];
+    return Rgb{level, level, level};
+  });
+  for (const int channels : {1, 2, 3, 4}) {
+    for (const int bits : {8, 16}) {
+      for (const TiffKind kind : {TiffKind::kBigEndian, TiffKind::kBigTiff}) {
+        TiffFile tiff{.width = 75,
+                      .height = 37,
+                      .channels = channels,
+                      .bits = bits,
+                      .kind = kind,
+                      .tile = 32};
+        for (std::size_t start = 0; start < colour.bytes.size(); start += 3) {
+          for (int channel = 0; channel < channels; ++channel) {
+            tiff.samples.insert(tiff.samples.end(), bits / 8, colour.bytes[start + channel % 3]);
+          }
+        }
+        for (tiff.orientation = 1; tiff.orientation <= 8; ++tiff.orientation) {
+          const Data expected = made_upright(channels < 3 ? grey : colour, tiff.orientation);
+          EXPECT_EQ(largest_difference(decode(tiff.bytes()), expected), 0)
+              << channels << " x " << bits << " bits, orientation " << tiff.orientation;
+        }
+      }
+    }
+  }
+}
+
 TEST_P(Decode, ReadsRunLengthBmps) {
   const auto file = [](int bits, const std::string& runs) {
     std::string head = "BM";

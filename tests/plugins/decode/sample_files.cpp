@@ -3,10 +3,10 @@
 #include <webp/encode.h>
 #include <zlib.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdio>
 #include <cstdlib>
-#include <map>
 
 #include "plugins/image_support/test_images.hpp"
 
@@ -19,8 +19,6 @@
 
 namespace funnel::test {
 namespace {
-
-using TiffTags = std::map<int, std::uint64_t>;
 
 void append_to_string(void* text, void* data, int size) {
   static_cast<std::string*>(text)->append(static_cast<const char*>(data), size);
@@ -50,7 +48,7 @@ std::string take_webp(std::uint8_t* encoded, std::size_t size) {
   return file;
 }
 
-// Every tag holds one 16-bit value.
+// Every value has 16 bits. Those that do not fit in their entry follow the directory.
 std::string tiff_head(const TiffTags& tags, TiffKind kind) {
   const bool big_tiff = kind == TiffKind::kBigTiff;
   const auto number = kind == TiffKind::kBigEndian ? big_endian : little_endian;
@@ -58,11 +56,39 @@ std::string tiff_head(const TiffTags& tags, TiffKind kind) {
   std::string head = kind == TiffKind::kBigEndian ? "MM" : "II";
   head += big_tiff ? number(43, 2) + number(8, 4) + number(16, 8) : number(42, 2) + number(8, 4);
   head += number(tags.size(), big_tiff ? 8 : 2);
-  for (const auto& [tag, value] : tags) {
-    head += number(tag, 2) + number(3, 2) + number(1, word) + number(value, 2);
-    head += number(0, word - 2);
+  const std::size_t end = head.size() + tags.size() * (4 + 2 * word) + word;
+  std::string lists;
+  for (const auto& [tag, values] : tags) {
+    std::string field;
+    for (const std::uint64_t value : values) {
+      field += number(value, 2);
+    }
+    if (std::cmp_greater(field.size(), word)) {
+      lists += std::exchange(field, number(end + lists.size(), word));
+    }
+    field.resize(word);
+    head += number(tag, 2) + number(3, 2) + number(values.size(), word) + field;
   }
-  return head + number(0, word);
+  return head + number(0, word) + lists;
+}
+
+// Row by row, and filled up with zeros.
+std::string tiff_tiles(const TiffFile& tiff) {
+  const std::size_t pixel_bytes = tiff.channels * tiff.bits / 8;
+  std::string tiles;
+  for (int top = 0; top < tiff.height; top += tiff.tile) {
+    for (int left = 0; left < tiff.width; left += tiff.tile) {
+      for (int y = top; y < top + tiff.tile; ++y) {
+        const std::size_t end = tiles.size() + tiff.tile * pixel_bytes;
+        if (y < tiff.height) {
+          const std::uint8_t* row = &tiff.samples[(y * tiff.width + left) * pixel_bytes];
+          tiles.append(row, row + std::min(tiff.tile, tiff.width - left) * pixel_bytes);
+        }
+        tiles.resize(end);
+      }
+    }
+  }
+  return tiles;
 }
 
 // The samples are grey, RGB or CMYK, by their number.
@@ -241,21 +267,38 @@ TiffFile TiffFile::of(const Data& image, int orientation, TiffKind kind) {
 }
 
 std::string TiffFile::bytes() const {
-  constexpr int kStripOffsets = 273;
-  constexpr int kExtraSamples = 338;
-  TiffTags tags{{256, width},       {257, height},
-                {258, bits},        {262, channels == 1 ? 1 : 2},  // grey or RGB
-                {kStripOffsets, 0}, {274, orientation},
-                {277, channels},    {279, samples.size()}};
-  if (channels == 4) {
-    tags[kExtraSamples] = 2;  // alpha that is not multiplied in
+  const std::string pixels =
+      tile > 0 ? tiff_tiles(*this) : std::string(samples.begin(), samples.end());
+  const std::size_t block = tile > 0 ? tile * tile * channels * bits / 8 : pixels.size();
+  const int offsets_tag = tile > 0 ? 324 : 273;
+  TiffTags tags = other_tags;
+  const auto add = [&tags](int tag, std::uint64_t value, std::size_t count = 1) {
+    tags.try_emplace(tag, count, value);
+  };
+  add(256, width);
+  add(257, height);
+  add(258, bits);
+  add(kTiffPhotometric, channels < 3 ? 1 : 2);  // grey or RGB
+  add(274, orientation);
+  add(277, channels);
+  add(offsets_tag, 0, pixels.size() / block);
+  add(tile > 0 ? 325 : 279, block, pixels.size() / block);
+  if (tile > 0) {
+    add(322, tile);
+    add(323, tile);
   }
-  tags[kStripOffsets] = tiff_head(tags, kind).size();
-  return tiff_head(tags, kind).append(samples.begin(), samples.end());
+  if (channels == 2 || channels == 4) {
+    add(kTiffExtraSamples, 2);  // alpha that is not multiplied in
+  }
+  std::size_t start = tiff_head(tags, kind).size();
+  for (std::uint64_t& offset : tags[offsets_tag]) {
+    offset = std::exchange(start, start + block);
+  }
+  return tiff_head(tags, kind) + pixels;
 }
 
 std::string exif_data(int orientation, TiffKind kind) {
-  return tiff_head({{274, orientation}}, kind);
+  return tiff_head({{274, {static_cast<std::uint64_t>(orientation)}}}, kind);
 }
 
 }  // namespace funnel::test

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -58,15 +59,20 @@ std::string lossy_webp_file(const Data& image);
 std::string bmp_file(const Data& image);
 
 enum class TiffKind { kLittleEndian, kBigEndian, kBigTiff };
+using TiffTags = std::map<int, std::vector<std::uint64_t>>;
+inline constexpr int kTiffPhotometric = 262;
+inline constexpr int kTiffExtraSamples = 338;
 // Uncompressed, with the directory before the pixels.
 struct TiffFile {
   int width;
   int height;
   std::vector<std::uint8_t> samples;
-  int channels = 3;  // a fourth is alpha
+  int channels = 3;  // the last of two or four is alpha
   int bits = 8;
   int orientation = 1;
   TiffKind kind = TiffKind::kLittleEndian;
+  int tile = 0;         // the side of a tile, or 0 for one strip
+  TiffTags other_tags;  // these replace the usual ones
 
   static TiffFile of(const Data& image, int orientation = 1,
                      TiffKind kind = TiffKind::kLittleEndian);
