@@ -170,6 +170,27 @@ def test_each_format_stays_itself_and_matches_pillow(prepare, tmp_path, out):
         assert psnr(made, by_pillow(path, 70)) > 33, path.name
 
 
+@pytest.mark.parametrize("loss", ["nothing", "alpha", "palette", "bits", "pages"])
+def test_what_a_tiff_loses_is_counted(funnel, prepare, tmp_path, loss):
+    image = picture().convert({"alpha": "RGBA", "palette": "P"}.get(loss, "RGB"))
+    if loss == "bits":
+        image = Image.fromarray(numpy.asarray(image)[..., 0].astype(numpy.uint16) * 257)
+    pages = [picture(seed=1)] if loss == "pages" else []
+    save(tmp_path / "source/a.tif", image, save_all=True, append_images=pages)
+    assert prepare("--size", 32)["simplified"] == (loss != "nothing")
+    summary = funnel("prepare", "source", "again", "--size", 32).stdout
+    assert ("1 image lost" in summary) == (loss != "nothing")
+
+
+def test_a_tiff_with_signed_samples_is_packed_but_not_resized(funnel, prepare, source):
+    signed = save(source / "cat/signed.tif", Image.new("I", (60, 40), -5))
+    (skipped,) = prepare("--size", 32)["skipped"]
+    assert Path(skipped["path"]).name == signed.name
+    assert "signed or floating-point" in skipped["reason"]
+    funnel("prepare", source, "packed", "--format", "tar")
+    assert signed.read_bytes() in [data for _, data, _ in read_shards(funnel.folder / "packed")]
+
+
 def test_fine_stripes_become_grey_and_quality_sets_the_size(funnel, prepare, source, out):
     stripes = numpy.tile(numpy.array([0, 255], numpy.uint8), (330, 200))
     save(source / "stripes.png", Image.fromarray(stripes))

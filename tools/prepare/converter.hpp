@@ -12,7 +12,7 @@ struct Converted {
   std::string file;
   Stamp source;
   bool resized = false;
-  bool simplified = false;  // a PNG lost transparency, a palette or bits
+  bool simplified = false;  // a PNG or TIFF lost transparency, a palette, bits or pages
 };
 
 class Converter {

@@ -17,7 +17,7 @@ struct Record {
   std::uint64_t bytes = 0;  // of the image as written
   std::uint64_t place = 0;  // its shard's number, or its number in an LMDB
   bool resized = false;
-  bool simplified = false;  // it lost transparency, a palette or bits
+  bool simplified = false;  // it lost transparency, a palette, bits or pages
 };
 
 // A record is only a claim: a store says whether the image is really there.

@@ -28,9 +28,9 @@ std::string cautions(const Report& report, const Request& request) {
   }
   if (report.simplified > 0) {
     text += wrapped(fmt::format(
-        "{} lost transparency, a palette or 16-bit depth. Resizing blends values, so it spoils "
-        "masks and depth maps.",
-        many(report.simplified, "PNG")));
+        "{} lost transparency, a palette, 16-bit depth or pages. Resizing blends values, so it "
+        "spoils masks and depth maps.",
+        many(report.simplified, "image")));
   } else if (report.resized_pngs > 0) {
     text += wrapped(fmt::format(
         "{} resized. That blends values, so it spoils any that is a mask.",

@@ -1,6 +1,7 @@
 #include "decode/common/decode_plan.hpp"
 
 #include <algorithm>
+#include <string>
 
 namespace funnel::image {
 namespace {
@@ -36,6 +37,9 @@ DecodePlan DecodePlanner::plan(Bytes file) const {
 }
 
 DecodePlan plan_decoding(const ImageHeader& header, std::optional<std::uint64_t> least_side) {
+  if (!header.not_rgb.empty()) {
+    skip_undecodable(header.format, std::string(header.not_rgb));
+  }
   const int reduction = least_side && header.format == Format::kJpeg
                             ? largest_reduction(std::min(header.width, header.height), *least_side)
                             : 1;

@@ -24,6 +24,7 @@ struct DecodePlan {
 };
 
 // A JPEG is reduced as far as leaves both sides at least least_side; without one, not at all.
+// Throws Skip if RGB cannot stand for the file's samples.
 DecodePlan plan_decoding(const ImageHeader& header, std::optional<std::uint64_t> least_side);
 
 class DecodePlanner {
@@ -32,7 +33,7 @@ class DecodePlanner {
 
   explicit DecodePlanner(const Setup& setup);
 
-  // Throws Skip as inspect_image does.
+  // Throws Skip as inspect_image and plan_decoding do.
   [[nodiscard]] DecodePlan plan(Bytes file) const;
 
  private:

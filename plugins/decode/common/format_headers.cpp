@@ -1,5 +1,6 @@
 #include "decode/common/format_headers.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdlib>
 #include <string>
@@ -63,6 +64,32 @@ void read_webp_chunk(std::string_view type, Bytes content, ImageHeader& header) 
   } else if (type == "ANIM") {
     skip_undecodable(Format::kWebp, "it is an animation");
   }
+}
+
+// One alpha, or what Pillow too passes over after red, green and blue.
+bool may_drop_tiff_samples(const TiffDirectory& directory, std::uint64_t extra) {
+  constexpr std::uint64_t kRgb = 2;
+  if (directory.first_value(TiffTag::kPhotometric) == kRgb) {
+    return extra <= (directory.first_value(TiffTag::kBitsPerSample) == 8 ? 3 : 1);
+  }
+  const std::uint64_t kind = directory.first_value(TiffTag::kExtraSamples);
+  return extra == 1 && (kind == kMultipliedAlpha || kind == kPlainAlpha);
+}
+
+void read_tiff_samples(const TiffDirectory& directory, ImageHeader& header) {
+  constexpr std::uint64_t kPalette = 3;
+  constexpr std::uint64_t kUnsigned = 1;
+  constexpr std::uint64_t kUntyped = 4;
+  const std::uint64_t samples = directory.first_value(TiffTag::kSamplesPerPixel);
+  const std::uint64_t extra = samples - std::min(samples, directory.colour_samples());
+  const std::uint64_t type = directory.first_value(TiffTag::kSampleFormat);
+  if (type > kUnsigned && type != kUntyped) {
+    header.not_rgb = "its samples are signed or floating-point numbers";
+  } else if (extra > 0 && !may_drop_tiff_samples(directory, extra)) {
+    header.not_rgb = "it has bands besides colour and alpha, which would be lost";
+  }
+  header.rich = extra > 0 || directory.first_value(TiffTag::kBitsPerSample) > 8 ||
+                directory.first_value(TiffTag::kPhotometric) == kPalette || directory.has_next();
 }
 
 }  // namespace
@@ -162,10 +189,12 @@ ImageHeader read_tiff_header(Bytes file) {
   // Libraries allocate a whole tile, however small the picture is.
   require_within_pixel_limit(directory.first_value(TiffTag::kTileWidth),
                              directory.first_value(TiffTag::kTileHeight));
-  return {.format = Format::kTiff,
-          .width = directory.first_value(TiffTag::kWidth),
-          .height = directory.first_value(TiffTag::kHeight),
-          .orientation = directory.orientation()};
+  ImageHeader header{.format = Format::kTiff,
+                     .width = directory.first_value(TiffTag::kWidth),
+                     .height = directory.first_value(TiffTag::kHeight),
+                     .orientation = directory.orientation()};
+  read_tiff_samples(directory, header);
+  return header;
 }
 
 }  // namespace funnel::image

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 
 #include "decode/common/byte_reader.hpp"
 
@@ -20,8 +21,9 @@ struct ImageHeader {
   std::uint64_t height = 0;
   int orientation = kUpright;  // EXIF's numbering, 1 to 8
   bool grey = false;           // known only of JPEG and PNG
-  bool rich = false;           // a PNG with transparency, a palette or 16 bits
+  bool rich = false;           // a PNG or TIFF with transparency, a palette, 16 bits or more pages
   bool progressive = false;    // known only of JPEG
+  std::string_view not_rgb;    // why a sound file cannot be decoded to RGB, or empty
 };
 
 // By the signature alone.

@@ -70,6 +70,12 @@ std::uint64_t TiffDirectory::colour_samples() const {
   }
 }
 
+bool TiffDirectory::has_next() const try {
+  return reader_.number(entry_start(entry_count_), offset_width_) != 0;
+} catch (const PastEnd&) {
+  return false;  // libtiff, too, does without this field
+}
+
 void TiffDirectory::require_blocks(TiffTag offsets_tag, TiffTag sizes_tag) const {
   const Values offsets = find(offsets_tag);
   const Values sizes = find(sizes_tag);
@@ -79,10 +85,8 @@ void TiffDirectory::require_blocks(TiffTag offsets_tag, TiffTag sizes_tag) const
 }
 
 TiffDirectory::Values TiffDirectory::find(TiffTag tag) const {
-  // An entry is a tag, a type, a count, and then the values if they fit, or else their offset.
-  const std::uint64_t entry_size = 4 + 2 * offset_width_;
   for (std::uint64_t index = 0; index < entry_count_; ++index) {
-    const std::uint64_t entry = entries_start_ + index * entry_size;
+    const std::uint64_t entry = entry_start(index);
     const std::size_t width = integer_width(reader_.number(entry + 2, 2));
     if (reader_.number(entry, 2) == static_cast<std::uint64_t>(tag) && width != 0) {
       const std::uint64_t count = reader_.number(entry + 4, offset_width_);

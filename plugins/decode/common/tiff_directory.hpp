@@ -23,6 +23,7 @@ enum class TiffTag : std::uint16_t {
   kTileOffsets = 324,
   kTileByteCounts = 325,
   kExtraSamples = 338,
+  kSampleFormat = 339,
 };
 
 // Values of kExtraSamples.
@@ -42,6 +43,7 @@ class TiffDirectory {
   [[nodiscard]] int orientation() const;
   // The samples of a pixel that give its colour: 1 for grey or a palette, 4 for inks, and else 3.
   [[nodiscard]] std::uint64_t colour_samples() const;
+  [[nodiscard]] bool has_next() const;
   // Checks that the file holds every block of pixels that the two tags list.
   void require_blocks(TiffTag offsets_tag, TiffTag sizes_tag) const;
 
@@ -52,6 +54,10 @@ class TiffDirectory {
     std::size_t width = 0;
   };
 
+  // An entry is a tag, a type, a count, and then the values if they fit, or else their offset.
+  [[nodiscard]] std::uint64_t entry_start(std::uint64_t index) const {
+    return entries_start_ + index * (4 + 2 * offset_width_);
+  }
   [[nodiscard]] Values find(TiffTag tag) const;
   [[nodiscard]] std::uint64_t value(const Values& values, std::uint64_t index) const;
 

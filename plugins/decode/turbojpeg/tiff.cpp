@@ -7,6 +7,7 @@
 #include <cstring>
 #include <memory>
 #include <mutex>
+#include <vector>
 
 #include "decode/common/tiff_tiles.hpp"
 #include "decode/turbojpeg/codecs.hpp"
@@ -62,10 +63,11 @@ TiffHandle open_quietly(MemoryFile& file) {
 void keep_colours_under_alpha(TIFF* tiff) {
   std::uint16_t count = 0;
   const std::uint16_t* kinds = nullptr;
-  if (TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds) == 1 && count == 1 &&
+  if (TIFFGetField(tiff, TIFFTAG_EXTRASAMPLES, &count, &kinds) == 1 && count > 0 &&
       kinds[0] == EXTRASAMPLE_UNASSALPHA) {
-    const std::uint16_t multiplied = EXTRASAMPLE_ASSOCALPHA;
-    TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, 1, &multiplied);
+    std::vector<std::uint16_t> changed(kinds, kinds + count);
+    changed[0] = EXTRASAMPLE_ASSOCALPHA;
+    TIFFSetField(tiff, TIFFTAG_EXTRASAMPLES, count, changed.data());
   }
 }
 

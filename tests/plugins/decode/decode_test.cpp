@@ -169,6 +169,41 @@ TEST_P(Decode, DropsATiffsAlpha) {
   }
 }
 
+TEST_P(Decode, SkipsATiffThatRgbCannotStandFor) {
+  const auto reason = [&](int channels, int bits, const TiffTags& tags) {
+    TiffFile tiff{.width = 1, .height = 1, .channels = channels, .bits = bits, .other_tags = tags};
+    tiff.samples.resize(channels * bits / 8);
+    return skip_reason(tiff.bytes());
+  };
+  for (const int bits : {8, 16}) {
+    EXPECT_THAT(reason(1, bits, {{kTiffSampleFormat, {2}}}), HasSubstr("signed"));
+    EXPECT_EQ(reason(1, bits, {{kTiffSampleFormat, {1}}}), "decoded");
+    EXPECT_THAT(reason(2, bits, {{kTiffExtraSamples, {0}}}), HasSubstr("bands"));
+    EXPECT_THAT(reason(3, bits, {{kTiffPhotometric, {1}}}), HasSubstr("bands"));
+    EXPECT_THAT(reason(3, bits, {{kTiffPhotometric, {1}}, {kTiffExtraSamples, {2, 0}}}),
+                HasSubstr("bands"));
+    EXPECT_THAT(reason(13, bits, {}), HasSubstr("bands"));
+  }
+  EXPECT_THAT(reason(1, 16, {{kTiffSampleFormat, {3}}}), HasSubstr("floating-point"));
+  EXPECT_THAT(reason(5, 16, {{kTiffExtraSamples, {0, 0}}}), HasSubstr("bands"));
+  EXPECT_THAT(reason(5, 8, {{kTiffPhotometric, {5}}, {kTiffExtraSamples, {0}}}),
+              HasSubstr("bands"));
+}
+
+TEST_P(Decode, DropsTheSamplesAfterATiffsRgb) {
+  for (const std::vector<std::uint64_t>& kinds :
+       {std::vector<std::uint64_t>{0}, {0, 0}, {2, 0, 0}}) {
+    TiffFile tiff{1, 1, {200, 100, 50}, 3 + static_cast<int>(kinds.size())};
+    tiff.samples.resize(tiff.channels, 64);
+    tiff.other_tags = {{kTiffExtraSamples, kinds}};
+    if (GetParam() == "opencv" && tiff.channels > 4) {
+      EXPECT_THAT(skip_reason(tiff.bytes()), StartsWith("cannot decode this TIFF"));
+    } else {
+      EXPECT_EQ(pixel(decode(tiff.bytes()), 0, 0), (Rgb{200, 100, 50})) << tiff.channels;
+    }
+  }
+}
+
 TEST_P(Decode, ReadsTiffTilesThatTheEdgesCut) {
   const Data colour = noise_image(37, 75);
   const Data grey = paint(37, 75, [&](int y, int x) {

@@ -62,6 +62,7 @@ enum class TiffKind { kLittleEndian, kBigEndian, kBigTiff };
 using TiffTags = std::map<int, std::vector<std::uint64_t>>;
 inline constexpr int kTiffPhotometric = 262;
 inline constexpr int kTiffExtraSamples = 338;
+inline constexpr int kTiffSampleFormat = 339;
 // Uncompressed, with the directory before the pixels.
 struct TiffFile {
   int width;
