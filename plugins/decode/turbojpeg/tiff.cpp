@@ -33,6 +33,13 @@ struct MemoryFile {
 
   static toff_t size(thandle_t handle) { return of(handle).bytes.size(); }
 
+  // Without a map, libtiff 4.5 refuses plain tiles whose size is no multiple of 1,024 bytes.
+  static int map(thandle_t handle, void** start, toff_t* length) {
+    *start = const_cast<std::uint8_t*>(of(handle).bytes.data());  // it only reads them
+    *length = size(handle);
+    return 1;
+  }
+
   static toff_t seek(thandle_t handle, toff_t offset, int whence) {
     MemoryFile& file = of(handle);
     if (whence != SEEK_SET) {
@@ -54,8 +61,9 @@ TiffHandle open_quietly(MemoryFile& file) {
   });
   const auto no_write = [](thandle_t, void*, tmsize_t) -> tmsize_t { return -1; };
   const auto no_close = [](thandle_t) { return 0; };
+  const auto no_unmap = [](thandle_t, void*, toff_t) {};
   return {TIFFClientOpen("image", "r", &file, MemoryFile::read, no_write, MemoryFile::seek,
-                         no_close, MemoryFile::size, nullptr, nullptr),
+                         no_close, MemoryFile::size, MemoryFile::map, no_unmap),
           TIFFClose};
 }
 

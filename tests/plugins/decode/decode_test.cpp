@@ -234,6 +234,18 @@ TEST_P(Decode, ReadsTiffTilesThatTheEdgesCut) {
   }
 }
 
+TEST_P(Decode, ReadsUncompressedTiffTilesOfAnySize) {
+  const Data image = noise_image(37, 75);
+  for (const int side : {16, 48}) {
+    TiffFile tiff = TiffFile::of(image);
+    tiff.tile = side;
+    // Whether OpenCV reads them depends on its version and libtiff's.
+    if (GetParam() != "opencv" || !run(tiff.bytes()).skipped) {
+      EXPECT_EQ(largest_difference(decode(tiff.bytes()), image), 0) << side;
+    }
+  }
+}
+
 TEST_P(Decode, ReadsRunLengthBmps) {
   const auto file = [](int bits, const std::string& runs) {
     std::string head = "BM";
