@@ -38,8 +38,9 @@ if(missing)
   funnel_leave_out_plugin(decode.native "${missing}")
 else()
   add_library(funnel_decode_codecs STATIC
-    turbojpeg/bmp.cpp turbojpeg/jpeg.cpp turbojpeg/png.cpp turbojpeg/run_length_bmp.cpp
-    turbojpeg/tiff.cpp turbojpeg/unused_jpeg_bytes.cpp turbojpeg/webp.cpp)
+    turbojpeg/bmp.cpp turbojpeg/bmp_layout.cpp turbojpeg/jpeg.cpp turbojpeg/png.cpp
+    turbojpeg/run_length_bmp.cpp turbojpeg/tiff.cpp turbojpeg/unused_jpeg_bytes.cpp
+    turbojpeg/webp.cpp)
   target_link_libraries(funnel_decode_codecs PUBLIC
     funnel_decode_common JPEG::JPEG PNG::PNG WebP::webp TIFF::TIFF)
   funnel_add_plugin(decode turbojpeg SOURCES turbojpeg/plugin.cpp turbojpeg/jpeg_simd.cpp

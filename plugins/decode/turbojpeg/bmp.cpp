@@ -2,7 +2,9 @@
 #include <cstddef>
 #include <limits>
 #include <memory>
+#include <vector>
 
+#include "decode/turbojpeg/bmp_layout.hpp"
 #include "decode/turbojpeg/codecs.hpp"
 
 #ifdef FUNNEL_HAVE_STB
@@ -20,6 +22,8 @@ namespace funnel::image {
 
 #ifdef FUNNEL_HAVE_STB
 void decode_bmp(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb) {
+  std::vector<std::uint8_t> copy;
+  file = in_plain_bmp_layout(file, copy);
   const auto size =
       static_cast<int>(std::min<std::size_t>(file.size(), std::numeric_limits<int>::max()));
   int width = 0;

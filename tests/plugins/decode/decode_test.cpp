@@ -139,6 +139,39 @@ TEST_P(Decode, ReadsABmpWhoseTopRowComesFirst) {
   EXPECT_EQ(largest_difference(decode(file), made_upright(image, 4)), 0);
 }
 
+TEST_P(Decode, ReadsEveryLayoutOfBmp) {
+  const std::vector<std::uint8_t> expected{1, 2, 3, 4, 5, 6};
+  const auto palette = [](std::size_t colours) {
+    std::vector<std::string> all(colours, "\3\2\1");
+    all.back() = "\6\5\4";
+    return all;
+  };
+  for (const int header : {12, 40, 52, 56, 108, 124}) {
+    for (const int gap : {0, 2, 1024}) {
+      std::vector<BmpRow> files{{2, 24, "\3\2\1\6\5\4", header},
+                                {2, 8, "\0\xFF"s, header, palette(256)},
+                                {2, 4, "\x0F", header, palette(16)},
+                                {2, 1, {0b0100'0000}, header, palette(2)}};
+      if (header > 12) {
+        files.push_back({2, 8, "\0\2"s, header, palette(3)});
+        const std::string masks =
+            little_endian(0xFF0000, 4) + little_endian(0xFF00, 4) + little_endian(0xFF, 4);
+        files.push_back({2, 32, "\3\2\1\0\6\5\4\0"s, header, {}, masks});
+      }
+      for (BmpRow& file : files) {
+        file.gap = gap;
+        EXPECT_EQ(decode(file.bytes()).bytes, expected)
+            << file.bits << " bits, header " << header << ", gap " << gap;
+      }
+    }
+  }
+}
+
+TEST_P(Decode, GivesBlackPastTheEndOfABmpsPalette) {
+  const BmpRow file{2, 8, "\0\x80"s, 40, {"\3\2\1"}};
+  EXPECT_EQ(decode(file.bytes()).bytes, (std::vector<std::uint8_t>{1, 2, 3, 0, 0, 0}));
+}
+
 TEST_P(Decode, ReadsEveryKindOfJpeg) {
   const auto error = [&](JpegKind kind, const std::vector<std::uint8_t>& samples, Rgb expected) {
     return largest_difference(decode(flat_jpeg_file(kind, samples)), flat_image(32, 32, expected));

@@ -262,6 +262,24 @@ std::string bmp_file(const Data& image) {
          little_endian(1, 2) + little_endian(24, 2) + std::string(24, '\0') + rows;
 }
 
+std::string BmpRow::bytes() const {
+  const bool os2 = header_bytes == 12;
+  std::string head = little_endian(header_bytes, 4) + little_endian(width, os2 ? 2 : 4) +
+                     little_endian(1, os2 ? 2 : 4) + little_endian(1, 2) + little_endian(bits, 2);
+  if (!os2) {
+    head += little_endian(masks.empty() ? 0 : 3, 4) + std::string(12, '\0') +
+            little_endian(palette.size(), 8) + masks;
+    head.resize(std::max<std::size_t>(head.size(), header_bytes));
+  }
+  for (const std::string& colour : palette) {
+    head += colour + std::string(os2 ? 0 : 1, '\0');
+  }
+  head.append(gap, 'x');
+  const std::string pixels = row + std::string((4 - row.size() % 4) % 4, '\0');
+  return "BM" + little_endian(14 + head.size() + pixels.size(), 8) +
+         little_endian(14 + head.size(), 4) + head + pixels;
+}
+
 TiffFile TiffFile::of(const Data& image, int orientation, TiffKind kind) {
   return {width_of(image), height_of(image), image.bytes, 3, 8, orientation, kind};
 }

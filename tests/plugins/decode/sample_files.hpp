@@ -58,6 +58,19 @@ std::string webp_file(const Data& image, const std::string& exif = "");
 std::string lossy_webp_file(const Data& image);
 std::string bmp_file(const Data& image);
 
+// One row of pixels.
+struct BmpRow {
+  int width;
+  int bits;
+  std::string row;
+  int header_bytes = 40;             // 12 for OS/2's
+  std::vector<std::string> palette;  // each colour's blue, green and red
+  std::string masks;
+  int gap = 0;  // before the pixels
+
+  [[nodiscard]] std::string bytes() const;
+};
+
 enum class TiffKind { kLittleEndian, kBigEndian, kBigTiff };
 using TiffTags = std::map<int, std::vector<std::uint64_t>>;
 inline constexpr int kTiffPhotometric = 262;
