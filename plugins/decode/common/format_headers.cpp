@@ -77,19 +77,25 @@ bool may_drop_tiff_samples(const TiffDirectory& directory, std::uint64_t extra) 
 }
 
 void read_tiff_samples(const TiffDirectory& directory, ImageHeader& header) {
+  constexpr std::uint64_t kWhiteIsZero = 0;
   constexpr std::uint64_t kPalette = 3;
+  constexpr std::uint64_t kSeparatePlanes = 2;
   constexpr std::uint64_t kUnsigned = 1;
   constexpr std::uint64_t kUntyped = 4;
   const std::uint64_t samples = directory.first_value(TiffTag::kSamplesPerPixel);
   const std::uint64_t extra = samples - std::min(samples, directory.colour_samples());
+  const std::uint64_t photometric = directory.first_value(TiffTag::kPhotometric);
   const std::uint64_t type = directory.first_value(TiffTag::kSampleFormat);
   if (type > kUnsigned && type != kUntyped) {
     header.not_rgb = "its samples are signed or floating-point numbers";
   } else if (extra > 0 && !may_drop_tiff_samples(directory, extra)) {
     header.not_rgb = "it has bands besides colour and alpha, which would be lost";
+  } else if (extra > 0 && photometric == kWhiteIsZero &&
+             directory.first_value(TiffTag::kPlanarConfiguration) == kSeparatePlanes) {
+    header.not_rgb = "libtiff would invert grey that has 0 for white and a plane of alpha";
   }
   header.rich = extra > 0 || directory.first_value(TiffTag::kBitsPerSample) > 8 ||
-                directory.first_value(TiffTag::kPhotometric) == kPalette || directory.has_next();
+                photometric == kPalette || directory.has_next();
 }
 
 }  // namespace

@@ -18,6 +18,7 @@ enum class TiffTag : std::uint16_t {
   kOrientation = 274,
   kSamplesPerPixel = 277,
   kStripByteCounts = 279,
+  kPlanarConfiguration = 284,
   kTileWidth = 322,
   kTileHeight = 323,
   kTileOffsets = 324,

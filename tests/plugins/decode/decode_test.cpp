@@ -218,6 +218,7 @@ TEST_P(Decode, SkipsATiffThatRgbCannotStandFor) {
     EXPECT_THAT(reason(13, bits, {}), HasSubstr("bands"));
   }
   EXPECT_THAT(reason(1, 16, {{kTiffSampleFormat, {3}}}), HasSubstr("floating-point"));
+  EXPECT_THAT(reason(2, 8, {{kTiffPhotometric, {0}}, {kTiffPlanes, {2}}}), HasSubstr("invert"));
   EXPECT_THAT(reason(5, 16, {{kTiffExtraSamples, {0, 0}}}), HasSubstr("bands"));
   EXPECT_THAT(reason(5, 8, {{kTiffPhotometric, {5}}, {kTiffExtraSamples, {0}}}),
               HasSubstr("bands"));

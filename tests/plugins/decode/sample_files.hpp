@@ -74,6 +74,7 @@ struct BmpRow {
 enum class TiffKind { kLittleEndian, kBigEndian, kBigTiff };
 using TiffTags = std::map<int, std::vector<std::uint64_t>>;
 inline constexpr int kTiffPhotometric = 262;
+inline constexpr int kTiffPlanes = 284;
 inline constexpr int kTiffExtraSamples = 338;
 inline constexpr int kTiffSampleFormat = 339;
 // Uncompressed, with the directory before the pixels.
