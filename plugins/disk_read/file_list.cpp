@@ -6,7 +6,9 @@
 #include <unordered_map>
 
 #include "file_names.hpp"
+#include "list_cells.hpp"
 #include "list_layout.hpp"
+#include "list_rows.hpp"
 #include "originals.hpp"
 #include "text_lines.hpp"
 
@@ -111,22 +113,6 @@ class ListedFiles {
   std::vector<Inode> inodes_;
 };
 
-// A quoted field may hold line breaks.
-ListRow whole_row(std::string text, TextLines& lines, const ListLayout& layout,
-                  const std::string& list) {
-  constexpr std::uint64_t kMostLines = 100;
-  const std::uint64_t first = lines.number();
-  ListRow row = layout.row(text);
-  while (row.quote_is_open) {
-    const auto more = lines.next();
-    if (!more || lines.number() - first > kMostLines) {
-      throw BadInput(list + ':' + std::to_string(first) + ": a quote is never closed");
-    }
-    row = layout.row(text.append(" ").append(*more));
-  }
-  return row;
-}
-
 }  // namespace
 
 Listing read_file_list(const std::string& list, Progress progress) {
@@ -136,15 +122,21 @@ Listing read_file_list(const std::string& list, Progress progress) {
   Cases missing;
   std::string hint;
   Cases not_understood;
+  Cases stray_quotes;
   TextLines lines(list);
-  while (const auto line = lines.next()) {
-    const std::uint64_t number = lines.number();
-    const bool is_blank = line->find_first_not_of(",;|\"\t ") == std::string_view::npos;
-    const bool is_comment = line->starts_with('#') && !layout.find(layout.row(*line).path).status;
-    if (number < layout.first_line || is_blank || is_comment) {
-      continue;
+  ListRows rows(layout, [&lines]() -> std::optional<ListLine> {
+    const auto line = lines.next();
+    return line ? std::optional(ListLine{lines.number(), std::string(*line)}) : std::nullopt;
+  });
+  while (const auto next = rows.next()) {
+    const auto& [number, row, quote] = *next;
+    if (quote != ListRows::Quote::closed && is_csv(layout.delimiter)) {
+      const std::string place = list + ':' + std::to_string(number);
+      if (quote == ListRows::Quote::unclosed) {
+        throw BadInput(place + ": a quote is never closed");
+      }
+      stray_quotes.add(place);
     }
-    const ListRow row = whole_row(std::string(*line), lines, layout, list);
     const ListedFile file = layout.find(row.path);
     if (!file.status && !has_image_extension(row.path)) {
       not_understood.add(list + ':' + std::to_string(number));
@@ -164,6 +156,8 @@ Listing read_file_list(const std::string& list, Progress progress) {
   std::move(labels).give_to(listing);
   missing.warn(listing, "missing_files", "A listed file is not there, and is skipped: ", hint);
   not_understood.warn(listing, "items_left_out", "Left out a line that names no image, ");
+  stray_quotes.warn(listing, "stray_quote",
+                    "A quote is not closed before the next row, and was read as text: ");
   return listing;
 }
 

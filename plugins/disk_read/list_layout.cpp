@@ -9,37 +9,13 @@
 
 #include "file_names.hpp"
 #include "funnel/cpp/context.hpp"
+#include "list_cells.hpp"
+#include "list_rows.hpp"
 #include "text_lines.hpp"
 
 namespace funnel::disk {
 
 namespace {
-
-struct Fields {
-  std::vector<std::string> values{1};
-  bool quote_is_open = false;
-};
-
-Fields split_fields(std::string_view line, char delimiter) {
-  Fields fields;
-  for (std::size_t at = 0; at < line.size(); ++at) {
-    std::string& value = fields.values.back();
-    const char letter = line[at];
-    if (fields.quote_is_open && line.substr(at, 2) == "\"\"") {
-      value += line[at++];
-    } else if (letter == '"' && (fields.quote_is_open || trimmed(value).empty())) {
-      fields.quote_is_open = !fields.quote_is_open;
-    } else if (fields.quote_is_open || letter != delimiter) {
-      value += letter;
-    } else if (delimiter != ' ' || !value.empty()) {
-      fields.values.emplace_back();
-    }
-  }
-  for (std::string& value : fields.values) {
-    value = std::string(trimmed(value));
-  }
-  return fields;
-}
 
 // The path ends at an image's extension, or failing that, before a last number.
 ListRow plain_row(std::string_view line) {
@@ -61,14 +37,9 @@ ListRow plain_row(std::string_view line) {
   return split_at(has_number ? last : line.size());
 }
 
-struct Line {
-  std::uint64_t number;
-  std::string text;
-};
-
-std::vector<Line> first_lines(const std::string& list) {
+std::vector<ListLine> first_lines(const std::string& list) {
   constexpr std::size_t kLines = 200;
-  std::vector<Line> lines;
+  std::vector<ListLine> lines;
   TextLines text(list);
   while (const auto line = lines.size() < kLines ? text.next() : std::nullopt) {
     lines.push_back({text.number(), std::string(*line)});
@@ -76,14 +47,15 @@ std::vector<Line> first_lines(const std::string& list) {
   return lines;
 }
 
-std::vector<ListLayout> possible_layouts(const std::vector<Line>& lines, const std::string& root) {
+std::vector<ListLayout> possible_layouts(const std::vector<ListLine>& lines,
+                                         const std::string& root) {
   constexpr std::size_t kMostColumns = 64;
   std::vector<ListLayout> layouts;
   // Tabs come first, since a plain row would take all of the columns after the path for a label.
   for (const char delimiter : {'\t', '\0', ',', ';', '|', ' '}) {
     std::size_t columns = 1;
-    for (const Line& line : lines) {
-      columns = std::max(columns, split_fields(line.text, delimiter).values.size());
+    for (const ListLine& line : lines) {
+      columns = std::max(columns, split_cells(line.text, delimiter).values.size());
     }
     if (columns == 1 && delimiter == '\t') {
       continue;
@@ -99,21 +71,19 @@ std::vector<ListLayout> possible_layouts(const std::vector<Line>& lines, const s
 using Fit = std::pair<std::size_t, std::size_t>;
 
 // Also sets the layout's first line.
-Fit fit_to(const std::vector<Line>& lines, ListLayout& layout) {
+Fit fit_to(const std::vector<ListLine>& lines, ListLayout& layout) {
   Fit fit;
-  for (auto line = lines.begin(); line != lines.end(); ++line) {
-    const std::uint64_t number = line->number;
-    std::string text = line->text;
-    while (layout.row(text).quote_is_open && line + 1 != lines.end()) {
-      text.append(" ").append((++line)->text);
-    }
-    const std::string path = layout.row(text).path;
+  auto line = lines.begin();
+  ListRows rows(layout,
+                [&] { return line == lines.end() ? std::nullopt : std::optional(*line++); });
+  while (const auto row = rows.next()) {
+    const std::string& path = row->cells.path;
     const bool found = layout.find(path).status.has_value();
     const bool is_image = has_image_extension(path) && !path.starts_with('#');
     fit.first += found ? 1 : 0;
     fit.second += is_image ? 1 : 0;
     if (layout.first_line == 0 && (found || is_image)) {
-      layout.first_line = number;
+      layout.first_line = row->line;
     }
   }
   return fit;
@@ -129,10 +99,11 @@ bool is_label_heading(std::string heading) {
   });
 }
 
-std::optional<std::size_t> label_column(const std::vector<Line>& lines, const ListLayout& layout) {
-  const auto first = std::ranges::find(lines, layout.first_line, &Line::number);
+std::optional<std::size_t> label_column(const std::vector<ListLine>& lines,
+                                        const ListLayout& layout) {
+  const auto first = std::ranges::find(lines, layout.first_line, &ListLine::number);
   for (auto line = first; line != lines.begin();) {
-    const std::vector<std::string> headings = split_fields((--line)->text, layout.delimiter).values;
+    const std::vector<std::string> headings = split_cells((--line)->text, layout.delimiter).values;
     for (std::size_t column = 0; column < headings.size() && headings.size() > 1; ++column) {
       if (column != layout.path_column && is_label_heading(headings[column])) {
         return column;
@@ -140,7 +111,7 @@ std::optional<std::size_t> label_column(const std::vector<Line>& lines, const Li
     }
   }
   // Or the only other column that holds anything.
-  const std::vector<std::string> values = split_fields(first->text, layout.delimiter).values;
+  const std::vector<std::string> values = split_cells(first->text, layout.delimiter).values;
   std::vector<std::size_t> others;
   for (std::size_t column = 0; column < values.size(); ++column) {
     if (column != layout.path_column && !values[column].empty()) {
@@ -150,12 +121,12 @@ std::optional<std::size_t> label_column(const std::vector<Line>& lines, const Li
   return others.size() == 1 ? std::optional(others.front()) : std::nullopt;
 }
 
-[[noreturn]] void explain_no_files(const std::string& list, const std::vector<Line>& lines,
+[[noreturn]] void explain_no_files(const std::string& list, const std::vector<ListLine>& lines,
                                    const ListLayout& layout) {
   if (lines.empty()) {
     throw BadInput(list + " is empty");
   }
-  const auto line = std::ranges::find(lines, layout.first_line, &Line::number);
+  const auto line = std::ranges::find(lines, layout.first_line, &ListLine::number);
   if (line == lines.end()) {
     throw BadInput(list +
                    " is not a tar file or an LMDB, and as a list it names no image. Each "
@@ -183,11 +154,12 @@ ListRow ListLayout::row(std::string_view line) const {
   if (delimiter == 0) {
     return plain_row(line);
   }
-  Fields fields = split_fields(line, delimiter);
-  fields.values.resize(
-      std::max({fields.values.size(), path_column + 1, label_column.value_or(0) + 1}));
-  return {std::move(fields.values[path_column]),
-          label_column ? std::move(fields.values[*label_column]) : "", fields.quote_is_open};
+  Cells cells = split_cells(line, delimiter);
+  const std::size_t columns = cells.values.size();
+  cells.values.resize(std::max({columns, path_column + 1, label_column.value_or(0) + 1}));
+  return {std::move(cells.values[path_column]),
+          label_column ? std::move(cells.values[*label_column]) : "", columns, cells.quote_is_open,
+          cells.quote_ends_early};
 }
 
 ListedFile ListLayout::find(std::string path) const {
@@ -211,7 +183,7 @@ ListedFile ListLayout::find(std::string path) const {
 }
 
 ListLayout detect_layout(const std::string& list) {
-  const std::vector<Line> lines = first_lines(list);
+  const std::vector<ListLine> lines = first_lines(list);
   std::error_code ignored;
   ListLayout best;
   Fit best_fit;

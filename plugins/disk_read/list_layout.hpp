@@ -14,7 +14,10 @@ namespace funnel::disk {
 struct ListRow {
   std::string path;  // as written
   std::string label;
-  bool quote_is_open = false;  // so the row goes on in the next line
+  std::size_t columns = 1;
+  // As in Cells.
+  bool quote_is_open = false;
+  bool quote_ends_early = false;
 };
 
 struct ListedFile {

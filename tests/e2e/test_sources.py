@@ -374,7 +374,67 @@ def test_lists_as_people_save_them(funnel, listed, kind):
     result, items = delivered(funnel, listed / "list")
     assert items == expected(LABELS)
     assert result["dataset"]["items"] == 6
-    assert not {"missing_files", "items_left_out"} & {found["id"] for found in result["warnings"]}
+    assert not {"missing_files", "items_left_out", "stray_quote"} & warning_ids(result)
+
+
+def write_table(folder, table, delimiter=","):
+    (folder / "list").write_text("".join(delimiter.join(map(str, row)) + "\n" for row in table))
+    return folder / "list"
+
+
+def warning_ids(result):
+    return {found["id"] for found in result["warnings"]}
+
+
+@pytest.fixture
+def pairs(funnel):
+    """Six photos, each with a mask and a file of boxes."""
+    for number, content in enumerate(PICTURES):
+        (funnel.folder / f"{number}.jpg").write_bytes(content)
+        (funnel.folder / f"{number}.png").write_bytes(picture(number, "PNG"))
+        (funnel.folder / f"{number}.xml").write_text("<boxes/>")
+    return funnel.folder
+
+
+CAPTIONS = {
+    "never closed": {1: '"Hello, says a sign'},
+    "in the first and last rows": {0: '"Hello', 5: '"Bye'},
+    "closed inside a later caption": {1: '"Hello', 4: 'a 12" pizza'},
+    "closed at the end of the next caption": {1: '"Hello', 2: 'a pizza of 12"'},
+    "closed early": {1: '"Hello" says a sign'},
+    "real line breaks": {1: '"a\tb\nc ""d""\n\ne"', 2: '"like\n0.jpg\nand 1.jpg"', 5: '"f\ng"'},
+}
+
+
+@pytest.mark.parametrize("kind", CAPTIONS)
+@pytest.mark.parametrize("order", [1, -1])
+def test_quotes_in_captions_lose_no_row(funnel, pairs, kind, order):
+    table = [("file", "label", "caption")]
+    table += [(f"{n}.jpg", n, CAPTIONS[kind].get(n, "a dog")) for n in range(6)]
+    result, items = delivered(funnel, write_table(pairs, [row[::order] for row in table], "\t"))
+    assert items == expected(range(6))
+    assert result["dataset"]["items"] == 6
+    assert not {"items_left_out", "stray_quote"} & warning_ids(result)
+
+
+def test_a_stray_quote_does_not_reach_into_another_cell(funnel, pairs):
+    table = [('"Hello', f"{n}.jpg", 'a 12" pizza') for n in range(6)]
+    assert delivered(funnel, write_table(pairs, table, "\t"))[1] == expected([-1] * 6)
+
+
+def test_a_stray_quote_far_down_a_list_hides_no_missing_file(funnel, pairs):
+    table = [("0.jpg", "a dog")] * 400
+    table[250:253] = [("1.jpg", '"Hello'), ("gone.jpg", 'a 12" pizza'), ("2.jpg", '"Bye')]
+    result = read(funnel, write_table(pairs, table, "\t"))
+    assert result["dataset"]["items"] == 400
+    assert warning(result, "missing_files").endswith("list:252: gone.jpg.")
+
+
+def test_a_stray_quote_in_a_csv_is_pointed_out(funnel, pairs):
+    table = [(f"{n}.jpg", '"cat' if n in {1, 4} else "cat") for n in range(6)]
+    result = read(funnel, write_table(pairs, table))
+    assert result["dataset"]["items"] == 6
+    assert warning(result, "stray_quote").endswith("list:2 (and 1 more).")
 
 
 def test_a_list_whose_accents_are_encoded_another_way_is_told_so(funnel, listed):
