@@ -153,6 +153,12 @@ Listing read_file_list(const std::string& list, Progress progress) {
   if (listing.items.empty()) {
     throw BadInput("no row of " + list + " names an image");
   }
+  if (!layout.choice_of_column.empty()) {
+    listing.warnings.push_back(
+        {"several_image_columns", "More than one column of " + list + " names images. " +
+                                      layout.choice_of_column +
+                                      " To read another, give a list of that column alone."});
+  }
   std::move(labels).give_to(listing);
   missing.warn(listing, "missing_files", "A listed file is not there, and is skipped: ", hint);
   not_understood.warn(listing, "items_left_out", "Left out a line that names no image, ");

@@ -1,8 +1,6 @@
 #include "list_layout.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cctype>
 #include <cstdlib>
 #include <filesystem>
 #include <utility>
@@ -10,6 +8,7 @@
 #include "file_names.hpp"
 #include "funnel/cpp/context.hpp"
 #include "list_cells.hpp"
+#include "list_columns.hpp"
 #include "list_rows.hpp"
 #include "text_lines.hpp"
 
@@ -47,29 +46,6 @@ std::vector<ListLine> first_lines(const std::string& list) {
   return lines;
 }
 
-std::vector<ListLayout> possible_layouts(const std::vector<ListLine>& lines,
-                                         const std::string& root) {
-  constexpr std::size_t kMostColumns = 64;
-  std::vector<ListLayout> layouts;
-  // Tabs come first, since a plain row would take all of the columns after the path for a label.
-  for (const char delimiter : {'\t', '\0', ',', ';', '|', ' '}) {
-    std::size_t columns = 1;
-    for (const ListLine& line : lines) {
-      columns = std::max(columns, split_cells(line.text, delimiter).values.size());
-    }
-    if (columns == 1 && delimiter == '\t') {
-      continue;
-    }
-    for (std::size_t column = 0; column < std::min(columns, kMostColumns); ++column) {
-      layouts.push_back({root, delimiter, column});
-    }
-  }
-  return layouts;
-}
-
-// Files found, and then names of images.
-using Fit = std::pair<std::size_t, std::size_t>;
-
 // Also sets the layout's first line.
 Fit fit_to(const std::vector<ListLine>& lines, ListLayout& layout) {
   Fit fit;
@@ -80,8 +56,8 @@ Fit fit_to(const std::vector<ListLine>& lines, ListLayout& layout) {
     const std::string& path = row->cells.path;
     const bool found = layout.find(path).status.has_value();
     const bool is_image = has_image_extension(path) && !path.starts_with('#');
-    fit.first += found ? 1 : 0;
-    fit.second += is_image ? 1 : 0;
+    fit.files += found ? 1 : 0;
+    fit.images += is_image ? 1 : 0;
     if (layout.first_line == 0 && (found || is_image)) {
       layout.first_line = row->line;
     }
@@ -89,36 +65,23 @@ Fit fit_to(const std::vector<ListLine>& lines, ListLayout& layout) {
   return fit;
 }
 
-bool is_label_heading(std::string heading) {
-  constexpr std::array<std::string_view, 12> kKnown{"label",   "labels",     "labelid",    "class",
-                                                    "classid", "classindex", "classname",  "cls",
-                                                    "target",  "category",   "categoryid", "y"};
-  std::erase_if(heading, [](unsigned char letter) { return std::isalpha(letter) == 0; });
-  return std::ranges::any_of(kKnown, [&](std::string_view known) {
-    return strcasecmp(heading.c_str(), std::string(known).c_str()) == 0;
-  });
-}
-
-std::optional<std::size_t> label_column(const std::vector<ListLine>& lines,
-                                        const ListLayout& layout) {
-  const auto first = std::ranges::find(lines, layout.first_line, &ListLine::number);
-  for (auto line = first; line != lines.begin();) {
-    const std::vector<std::string> headings = split_cells((--line)->text, layout.delimiter).values;
-    for (std::size_t column = 0; column < headings.size() && headings.size() > 1; ++column) {
-      if (column != layout.path_column && is_label_heading(headings[column])) {
-        return column;
-      }
+// Nothing if the lines are no table of that delimiter.
+std::vector<TriedColumn> try_columns(const std::vector<ListLine>& lines, const std::string& root,
+                                     char delimiter) {
+  constexpr std::size_t kMostTried = 64;
+  std::size_t count = 1;
+  for (const ListLine& line : lines) {
+    count = std::max(count, split_cells(line.text, delimiter).values.size());
+  }
+  std::vector<TriedColumn> columns(count == 1 && delimiter == '\t' ? 0 : count);
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    columns[column].layout.path_column = column;
+    if (column < kMostTried) {
+      columns[column].layout = {root, delimiter, column};
+      columns[column].fit = fit_to(lines, columns[column].layout);
     }
   }
-  // Or the only other column that holds anything.
-  const std::vector<std::string> values = split_cells(first->text, layout.delimiter).values;
-  std::vector<std::size_t> others;
-  for (std::size_t column = 0; column < values.size(); ++column) {
-    if (column != layout.path_column && !values[column].empty()) {
-      others.push_back(column);
-    }
-  }
-  return others.size() == 1 ? std::optional(others.front()) : std::nullopt;
+  return columns;
 }
 
 [[noreturn]] void explain_no_files(const std::string& list, const std::vector<ListLine>& lines,
@@ -185,22 +148,24 @@ ListedFile ListLayout::find(std::string path) const {
 ListLayout detect_layout(const std::string& list) {
   const std::vector<ListLine> lines = first_lines(list);
   std::error_code ignored;
-  ListLayout best;
-  Fit best_fit;
+  TriedColumn best;
+  std::vector<TriedColumn> best_table;
   for (const auto& root :
        {std::filesystem::path(list).parent_path(), std::filesystem::current_path(ignored)}) {
-    for (ListLayout& layout : possible_layouts(lines, root / "")) {
-      if (const Fit fit = fit_to(lines, layout); fit > best_fit) {
-        best = layout;
-        best_fit = fit;
+    // Tabs come first, since a plain row would take all of the columns after the path for a label.
+    for (const char delimiter : {'\t', '\0', ',', ';', '|', ' '}) {
+      std::vector<TriedColumn> columns = try_columns(lines, root / "", delimiter);
+      const auto fittest = std::ranges::max_element(columns, {}, &TriedColumn::fit);
+      if (fittest != columns.end() && fittest->fit > best.fit) {
+        best = *fittest;
+        best_table = std::move(columns);
       }
     }
-    if (best_fit.first > 0) {
-      best.label_column = label_column(lines, best);
-      return best;
+    if (best.fit.files > 0) {
+      return choose_columns(best_table, lines);
     }
   }
-  explain_no_files(list, lines, best);
+  explain_no_files(list, lines, best.layout);
 }
 
 }  // namespace funnel::disk

@@ -31,6 +31,7 @@ struct ListLayout {
   std::size_t path_column = 0;
   std::optional<std::size_t> label_column;
   std::uint64_t first_line = 0;  // after any title and header
+  std::string choice_of_column;  // a sentence, if another column names images too
 
   [[nodiscard]] ListRow row(std::string_view line) const;
   [[nodiscard]] ListedFile find(std::string path) const;

@@ -396,6 +396,43 @@ def pairs(funnel):
     return funnel.folder
 
 
+@pytest.mark.parametrize(
+    ("header", "row", "choice"),
+    [
+        ("image,mask", "{0}.jpg,{0}.png", "column 1 (image), and not of column 2 (mask)"),
+        ("mask,image", "{0}.png,{0}.jpg", "column 2 (image), and not of column 1 (mask)"),
+        ("MaskPath;scan", "{0}.png;{0}.jpg", "column 2 (scan), and not of column 1 (MaskPath)"),
+        ("edges,file_name", "{0}.png,{0}.jpg", "column 2 (file_name), and not of column 1 (edges)"),
+        ("image,label", "{0}.jpg,{0}.png", "column 1 (image), and not of column 2 (label)"),
+        ("\timage\tmask", "{0}\t{0}.jpg\t{0}.png", "column 2 (image), and not of column 3 (mask)"),
+        ("", "{0}.jpg {0}.png", "column 1, and not of column 2"),
+    ],
+)
+@pytest.mark.parametrize("missing", [0, 1])
+def test_photos_are_read_and_not_their_masks(funnel, pairs, header, row, choice, missing):
+    if missing:
+        (pairs / "0.jpg").unlink()
+    (pairs / "list").write_text("\n".join([header, *map(row.format, range(6))]))
+    result, items = delivered(funnel, pairs / "list")
+    assert items == expected([-1] * 6)[missing:]
+    assert choice in warning(result, "several_image_columns")
+
+
+def test_a_missing_photo_does_not_make_a_list_one_of_side_files(funnel, pairs):
+    (pairs / "0.jpg").unlink()
+    table = [(f"{n}.xml", f"{n}.jpg", "train") for n in range(6)]
+    result, items = delivered(funnel, write_table(pairs, table))
+    assert items == expected([-1] * 6)[1:]
+    assert "several_image_columns" not in warning_ids(result)
+
+
+def test_a_heading_does_not_win_for_a_column_whose_files_are_not_there(funnel, pairs):
+    table = [("image", "copy"), *((f"old/{n}.jpg", f"{n}.jpg") for n in range(6))]
+    result, items = delivered(funnel, write_table(pairs, table))
+    assert items == expected([-1] * 6)
+    assert "column 2 (copy), and not of column 1" in warning(result, "several_image_columns")
+
+
 CAPTIONS = {
     "never closed": {1: '"Hello, says a sign'},
     "in the first and last rows": {0: '"Hello', 5: '"Bye'},

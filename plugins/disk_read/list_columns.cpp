@@ -1,0 +1,121 @@
+#include "list_columns.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <optional>
+#include <string>
+#include <tuple>
+
+#include "list_cells.hpp"
+#include "list_headings.hpp"
+
+namespace funnel::disk {
+
+namespace {
+
+class ColumnChoice {
+ public:
+  ColumnChoice(const std::vector<TriedColumn>& columns, const std::vector<ListLine>& lines)
+      : columns_(&columns), delimiter_(columns.front().layout.delimiter) {
+    std::uint64_t first_line = std::numeric_limits<std::uint64_t>::max();
+    for (const auto& [layout, fit] : columns) {
+      most_files_ = std::max(most_files_, fit.files);
+      first_line = fit.files > 0 ? std::min(first_line, layout.first_line) : first_line;
+    }
+    const auto first = std::ranges::find(lines, first_line, &ListLine::number);
+    first_row_ = split_cells(first->text, delimiter_).values;
+    for (auto line = first; line != lines.begin() && !has_known_heading();) {
+      headings_ = split_cells((--line)->text, delimiter_).values;
+    }
+    if (!has_known_heading()) {
+      headings_.clear();
+    } else if (lacks_heading_for_row_numbers()) {
+      headings_.emplace(headings_.begin());
+    }
+    headings_.resize(columns.size());
+  }
+
+  [[nodiscard]] ListLayout layout() const {
+    const std::size_t paths = path_column();
+    ListLayout layout = (*columns_)[paths].layout;
+    layout.label_column = label_column(paths);
+    for (std::size_t column = 0; column < columns_->size(); ++column) {
+      if (column != paths && names_images(column)) {
+        layout.choice_of_column = "Read the images of " + column_text(paths) + ", and not of " +
+                                  column_text(column) + ".";
+        break;
+      }
+    }
+    return layout;
+  }
+
+ private:
+  [[nodiscard]] bool has_known_heading() const {
+    return headings_.size() > 1 && std::ranges::any_of(headings_, [](const std::string& heading) {
+             return kind_of_heading(heading) != Heading::unknown || is_label_heading(heading);
+           });
+  }
+
+  // R writes none, and the empty one of pandas is trimmed away with its tab.
+  [[nodiscard]] bool lacks_heading_for_row_numbers() const {
+    return (delimiter_ == '\t' || delimiter_ == ' ') && headings_.size() + 1 == columns_->size() &&
+           first_row_.front().find_first_not_of("0123456789") == std::string::npos;
+  }
+
+  [[nodiscard]] bool names_images(std::size_t column) const {
+    return 2 * (*columns_)[column].fit.images >= most_files_;
+  }
+
+  // A few missing photos must not hand the choice to their masks.
+  [[nodiscard]] bool finds_nearly_most(std::size_t column) const {
+    const std::size_t files = (*columns_)[column].fit.files;
+    return files > 0 && files + std::max<std::size_t>(1, most_files_ / 4) >= most_files_;
+  }
+
+  [[nodiscard]] std::size_t path_column() const {
+    const auto merit = [this](const TriedColumn& tried) {
+      const std::size_t column = tried.layout.path_column;
+      const Heading kind = kind_of_heading(headings_[column]);
+      return std::tuple(finds_nearly_most(column), kind != Heading::companions,
+                        names_images(column), kind == Heading::images);
+    };
+    return std::ranges::max_element(*columns_, {}, merit)->layout.path_column;
+  }
+
+  [[nodiscard]] std::optional<std::size_t> label_column(std::size_t paths) const {
+    for (std::size_t column = 0; column < headings_.size(); ++column) {
+      if (column != paths && !names_images(column) && is_label_heading(headings_[column])) {
+        return column;
+      }
+    }
+    // Or the only other column that holds anything.
+    std::vector<std::size_t> others;
+    for (std::size_t column = 0; column < first_row_.size(); ++column) {
+      if (column != paths && !first_row_[column].empty()) {
+        others.push_back(column);
+      }
+    }
+    return others.size() == 1 && !names_images(others.front()) ? std::optional(others.front())
+                                                               : std::nullopt;
+  }
+
+  [[nodiscard]] std::string column_text(std::size_t column) const {
+    const std::string& heading = headings_[column];
+    return "column " + std::to_string(column + 1) + (heading.empty() ? "" : " (" + heading + ")");
+  }
+
+  const std::vector<TriedColumn>* columns_;
+  char delimiter_;
+  std::size_t most_files_ = 0;
+  std::vector<std::string> first_row_;
+  std::vector<std::string> headings_;  // one for each column, empty without a header
+};
+
+}  // namespace
+
+ListLayout choose_columns(const std::vector<TriedColumn>& columns,
+                          const std::vector<ListLine>& lines) {
+  return ColumnChoice(columns, lines).layout();
+}
+
+}  // namespace funnel::disk

@@ -1,0 +1,30 @@
+// Chooses a table's columns of paths and of labels.
+#pragma once
+
+#include <compare>
+#include <cstddef>
+#include <vector>
+
+#include "list_layout.hpp"
+#include "list_rows.hpp"
+
+namespace funnel::disk {
+
+// Counts of the first rows.
+struct Fit {
+  std::size_t files = 0;   // that exist
+  std::size_t images = 0;  // by their names
+  auto operator<=>(const Fit&) const = default;
+};
+
+// A layout that takes one column for the paths.
+struct TriedColumn {
+  ListLayout layout;
+  Fit fit;
+};
+
+// The columns are those of one delimiter, from the left, and one of them must find a file.
+ListLayout choose_columns(const std::vector<TriedColumn>& columns,
+                          const std::vector<ListLine>& lines);
+
+}  // namespace funnel::disk

@@ -1,0 +1,49 @@
+#include "list_headings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <initializer_list>
+#include <string>
+
+namespace funnel::disk {
+
+namespace {
+
+// "Class ID" and "class_id" are one heading.
+std::string small_letters_of(std::string_view heading) {
+  std::string letters;
+  for (const unsigned char letter : heading) {
+    if (std::isalpha(letter) != 0) {
+      letters += static_cast<char>(std::tolower(letter));
+    }
+  }
+  return letters;
+}
+
+}  // namespace
+
+Heading kind_of_heading(std::string_view heading) {
+  const std::string letters = small_letters_of(heading);
+  const auto mentions = [&letters](std::initializer_list<std::string_view> words) {
+    return std::ranges::any_of(
+        words, [&](std::string_view word) { return letters.find(word) != std::string::npos; });
+  };
+  if (mentions({"mask", "seg", "label", "annot", "target", "truth", "depth", "trimap", "matte",
+                "thumb"}) ||
+      letters.starts_with("gt") || letters.ends_with("gt")) {
+    return Heading::companions;
+  }
+  return mentions({"image", "img", "photo", "picture", "rgb", "input", "file", "path"})
+             ? Heading::images
+             : Heading::unknown;
+}
+
+bool is_label_heading(std::string_view heading) {
+  constexpr std::array<std::string_view, 12> kKnown{"label",   "labels",     "labelid",    "class",
+                                                    "classid", "classindex", "classname",  "cls",
+                                                    "target",  "category",   "categoryid", "y"};
+  return std::ranges::count(kKnown, small_letters_of(heading)) > 0;
+}
+
+}  // namespace funnel::disk
