@@ -52,7 +52,7 @@ class ColumnChoice {
  private:
   [[nodiscard]] bool has_known_heading() const {
     return headings_.size() > 1 && std::ranges::any_of(headings_, [](const std::string& heading) {
-             return kind_of_heading(heading) != Heading::unknown || is_label_heading(heading);
+             return kind_of_heading(heading) != Heading::unknown || label_rank(heading);
            });
   }
 
@@ -82,11 +82,25 @@ class ColumnChoice {
     return std::ranges::max_element(*columns_, {}, merit)->layout.path_column;
   }
 
+  // A "y" is a coordinate if there is an "x", unless that names the images.
+  [[nodiscard]] bool is_coordinate(std::size_t column, std::size_t paths) const {
+    const std::string& heading = headings_[column];
+    const std::string_view partner = heading == "y" ? "x" : "X";
+    return (heading == "y" || heading == "Y") && headings_[paths] != partner &&
+           std::ranges::count(headings_, partner) > 0;
+  }
+
   [[nodiscard]] std::optional<std::size_t> label_column(std::size_t paths) const {
+    std::optional<std::size_t> best;
     for (std::size_t column = 0; column < headings_.size(); ++column) {
-      if (column != paths && !names_images(column) && is_label_heading(headings_[column])) {
-        return column;
+      const std::optional<std::size_t> rank = label_rank(headings_[column]);
+      if (rank && column != paths && !names_images(column) && !is_coordinate(column, paths) &&
+          (!best || rank < label_rank(headings_[*best]))) {
+        best = column;
       }
+    }
+    if (best) {
+      return best;
     }
     // Or the only other column that holds anything.
     std::vector<std::size_t> others;

@@ -39,11 +39,17 @@ Heading kind_of_heading(std::string_view heading) {
              : Heading::unknown;
 }
 
-bool is_label_heading(std::string_view heading) {
-  constexpr std::array<std::string_view, 12> kKnown{"label",   "labels",     "labelid",    "class",
-                                                    "classid", "classindex", "classname",  "cls",
-                                                    "target",  "category",   "categoryid", "y"};
-  return std::ranges::count(kKnown, small_letters_of(heading)) > 0;
+std::optional<std::size_t> label_rank(std::string_view heading) {
+  constexpr std::array<std::string_view, 11> kKnown{"label",   "labels",     "labelid",   "class",
+                                                    "classid", "classindex", "classname", "cls",
+                                                    "target",  "category",   "categoryid"};
+  // "y1" is the edge of a box.
+  if (heading == "y" || heading == "Y") {
+    return kKnown.size();
+  }
+  const auto rank = static_cast<std::size_t>(std::ranges::find(kKnown, small_letters_of(heading)) -
+                                             kKnown.begin());
+  return rank < kKnown.size() ? std::optional(rank) : std::nullopt;
 }
 
 }  // namespace funnel::disk

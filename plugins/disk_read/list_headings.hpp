@@ -1,7 +1,9 @@
 // What the headings of a table say that its columns hold.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 namespace funnel::disk {
@@ -14,6 +16,7 @@ enum class Heading : std::uint8_t {
 
 Heading kind_of_heading(std::string_view heading);
 
-bool is_label_heading(std::string_view heading);
+// The lower, the likelier that the column holds labels. Nothing if it is no heading of labels.
+std::optional<std::size_t> label_rank(std::string_view heading);
 
 }  // namespace funnel::disk

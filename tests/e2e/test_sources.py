@@ -433,6 +433,24 @@ def test_a_heading_does_not_win_for_a_column_whose_files_are_not_there(funnel, p
     assert "column 2 (copy), and not of column 1" in warning(result, "several_image_columns")
 
 
+@pytest.mark.parametrize(
+    ("header", "labels"),
+    [
+        ("image,x1,y1,x2,y2,class", 5),
+        ("image,y,category,Class ID", 3),
+        ("image,target,label", 2),
+        ("image,y_2,Y", 2),
+        ("x,fold,y", 2),
+        ("image,x1,y1", -1),
+        ("image,x,y,w,h", -1),
+    ],
+)
+def test_the_likeliest_heading_gives_the_labels(funnel, pairs, header, labels):
+    headings = header.split(",")
+    table = [headings, *((f"{n}.jpg", *range(1, len(headings))) for n in range(6))]
+    assert delivered(funnel, write_table(pairs, table))[1] == expected([labels] * 6)
+
+
 CAPTIONS = {
     "never closed": {1: '"Hello, says a sign'},
     "in the first and last rows": {0: '"Hello', 5: '"Bye'},
