@@ -73,8 +73,9 @@ Description describe(const Listing& listing, const Context& context) {
   Description description;
   Fingerprint fingerprint;
   fingerprint.add(listing.items.size());
-  for (const Listing::Item& item : listing.items) {
-    description.total_bytes += item.bytes;
+  for (std::uint64_t id = 0; id < listing.items.size(); ++id) {
+    const Listing::Item& item = listing.items[id];
+    description.total_bytes += item.original == id ? item.bytes : 0;
     fingerprint.add(item.bytes);
   }
 

@@ -9,7 +9,7 @@
 namespace funnel::disk {
 
 struct Description {
-  std::uint64_t total_bytes = 0;
+  std::uint64_t total_bytes = 0;  // each file once, as in the page cache
   std::uint64_t median_bytes = 0;
   std::uint32_t median_width = 0;  // zero if no sampled file has a known header
   std::uint32_t median_height = 0;

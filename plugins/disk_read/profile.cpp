@@ -30,7 +30,7 @@ Spread spread_of(const std::vector<Item>& items, Size size) {
   return {least, at_rank(count / 10), at_rank(count / 2), at_rank(count * 9 / 10), most};
 }
 
-// Largest first. Of equal items, the earlier comes first.
+// Largest first, and each file once. Of equal items, the earlier comes first.
 std::vector<std::uint64_t> five_largest(const Listing& listing) {
   constexpr std::size_t kMost = 5;
   const auto is_larger = [&](std::uint64_t a, std::uint64_t b) {
@@ -38,8 +38,10 @@ std::vector<std::uint64_t> five_largest(const Listing& listing) {
   };
   std::vector<std::uint64_t> ids;
   for (std::uint64_t id = 0; id < listing.items.size(); ++id) {
-    ids.insert(std::ranges::upper_bound(ids, id, is_larger), id);
-    ids.resize(std::min(ids.size(), kMost));
+    if (const Listing::Item& item = listing.items[id]; item.original == id) {
+      ids.insert(std::ranges::upper_bound(ids, id, is_larger), id);
+      ids.resize(std::min(ids.size(), kMost));
+    }
   }
   return ids;
 }

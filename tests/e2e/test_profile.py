@@ -61,6 +61,18 @@ def test_every_source_gives_the_same_figures(funnel, write):
     }
 
 
+def test_a_file_under_several_names_or_rows_counts_once(funnel):
+    folder = write_folder(funnel.folder / "data", FILES)
+    os.link(folder / "h.tif", folder / "hard.tif")
+    (folder / "soft.tif").symlink_to("h.tif")
+    (folder / "list").write_text("".join(f"{name}\n" * 3 for name in FILES))
+    sizes = sorted(map(len, FILES.values()))
+    for data, items in ((folder, 10), (folder / "list", 24)):
+        dataset = read(funnel, data)["dataset"]
+        assert (dataset["items"], dataset["total_bytes"]) == (items, sum(sizes))
+        assert [item["bytes"] for item in dataset["profile"]["largest"]] == sizes[:2:-1]
+
+
 def test_raw_datums_are_a_format_of_their_own(funnel):
     database = write_lmdb(funnel.folder / "db", [datum(bytes(105), 1, (3, 5, 7))])
     sample = read(funnel, database)["dataset"]["profile"]["sample"]

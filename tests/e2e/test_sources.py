@@ -508,7 +508,8 @@ def test_a_list_that_is_read_in_pieces(funnel, listed, encoding):
     text = rows("{} {}" + " " * 201, "\r\n") * 1000 + "gone.jpg n/a\r\nTotal: 6001\r\n"
     (listed / "list").write_bytes(text.encode(encoding))
     result = read(funnel, listed / "list")
-    assert result["dataset"]["total_bytes"] == 1000 * sum(map(len, PICTURES))
+    assert result["dataset"]["items"] == 6001
+    assert result["dataset"]["total_bytes"] == sum(map(len, PICTURES))
     assert warning(result, "missing_files").endswith("list:6001: gone.jpg.")
     assert warning(result, "items_left_out").endswith("list:6002.")
     assert '"n/a"' in warning(result, "mixed_labels")
