@@ -102,8 +102,9 @@ Description describe(const Listing& listing, const Context& context) {
     }
   }
   description.median_bytes = profiler.bytes().median;
-  description.median_width = static_cast<std::uint32_t>(profiler.sample().width.median);
-  description.median_height = static_cast<std::uint32_t>(profiler.sample().height.median);
+  const Profiler::Picture median = profiler.median_picture();
+  description.median_width = static_cast<std::uint32_t>(median.width);
+  description.median_height = static_cast<std::uint32_t>(median.height);
   description.fingerprint = fingerprint.hex();
   for (const std::uint64_t id : profiler.likely_costliest()) {
     description.largest_items +=

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 #include <initializer_list>
+#include <utility>
 
 #include "datum.hpp"
 #include "decode/common/image_header.hpp"
@@ -105,6 +106,15 @@ HeaderSample Profiler::sample() const {
   sample.height = spread_of(pictures_, &Picture::height);
   sample.pixels = spread_of(pictures_, &Picture::pixels);
   return sample;
+}
+
+Profiler::Picture Profiler::median_picture() const {
+  std::vector<Picture> sorted = pictures_;
+  // By width too, so that of one size in two orientations the commoner is in the middle.
+  std::ranges::sort(sorted, {}, [](const Picture& picture) {
+    return std::pair(picture.pixels(), picture.width);
+  });
+  return sorted.empty() ? Picture{} : sorted[sorted.size() / 2];
 }
 
 std::vector<std::uint64_t> Profiler::likely_costliest() const {

@@ -13,6 +13,13 @@ namespace funnel::disk {
 
 class Profiler {
  public:
+  struct Picture {
+    std::uint64_t id;
+    std::uint64_t width;
+    std::uint64_t height;
+    [[nodiscard]] std::uint64_t pixels() const { return width * height; }
+  };
+
   explicit Profiler(const Listing& listing);
 
   // Both add an item to the sample.
@@ -21,6 +28,8 @@ class Profiler {
 
   [[nodiscard]] const Spread& bytes() const { return bytes_; }
   [[nodiscard]] HeaderSample sample() const;
+  // The one of the sample with the median count of pixels. All zero if there is none.
+  [[nodiscard]] Picture median_picture() const;
   // The ids of the five items with the most bytes, and then of up to three of the sample with far
   // more pixels than the median.
   [[nodiscard]] std::vector<std::uint64_t> likely_costliest() const;
@@ -28,13 +37,6 @@ class Profiler {
   [[nodiscard]] std::string text() const;
 
  private:
-  struct Picture {
-    std::uint64_t id;
-    std::uint64_t width;
-    std::uint64_t height;
-    [[nodiscard]] std::uint64_t pixels() const { return width * height; }
-  };
-
   const Listing* listing_;
   Spread bytes_;
   std::vector<std::uint64_t> largest_;

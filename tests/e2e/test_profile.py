@@ -73,6 +73,20 @@ def test_a_file_under_several_names_or_rows_counts_once(funnel):
         assert [item["bytes"] for item in dataset["profile"]["largest"]] == sizes[:2:-1]
 
 
+@pytest.mark.parametrize(
+    ("sizes", "median"),
+    [
+        ([(64, 36), (36, 64)] * 2, (64, 36)),
+        ([(36, 64), (36, 64), (64, 36), (64, 36), (36, 64)], (36, 64)),
+        ([(90, 10), (20, 80), (50, 50)], (20, 80)),
+    ],
+)
+def test_the_median_size_is_that_of_an_image(funnel, sizes, median):
+    files = {f"{number}.jpg": encoded(size) for number, size in enumerate(sizes)}
+    dataset = read(funnel, write_folder(funnel.folder / "data", files))["dataset"]
+    assert (dataset["median_width"], dataset["median_height"]) == median
+
+
 def test_raw_datums_are_a_format_of_their_own(funnel):
     database = write_lmdb(funnel.folder / "db", [datum(bytes(105), 1, (3, 5, 7))])
     sample = read(funnel, database)["dataset"]["profile"]["sample"]
