@@ -54,6 +54,7 @@ struct Listing {
   std::vector<Folder> folders;
   std::string names;  // each ends with a zero byte
   std::vector<Item> items;
+  std::uint64_t unreachable_items = 0;  // such as missing files; each has zero bytes
   std::vector<std::uint32_t> one_id_per_device;
   std::vector<std::string> unreadable_folders;  // each with its cause
   std::vector<Warning> warnings;

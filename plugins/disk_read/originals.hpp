@@ -23,7 +23,7 @@ struct Inode {
   }
 };
 
-// Sets each item's original, and one_id_per_device.
+// Sets each item's original, unreachable_items and one_id_per_device.
 template <typename InodeOfId>
 void find_originals(Listing& listing, const InodeOfId& inode_of) {
   std::vector<std::uint32_t> ids(listing.items.size());
@@ -42,6 +42,7 @@ void find_originals(Listing& listing, const InodeOfId& inode_of) {
       original = id;
     }
     listing.items[id].original = original;
+    listing.unreachable_items += inode == Inode{} ? 1 : 0;
     previous = inode;
   }
 }

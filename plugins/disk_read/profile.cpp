@@ -14,10 +14,7 @@ namespace funnel::disk {
 namespace {
 
 // Of an even count, the median is the upper of the middle two.
-template <typename Item, typename Size>
-Spread spread_of(const std::vector<Item>& items, Size size) {
-  std::vector<std::uint64_t> sizes(items.size());
-  std::ranges::transform(items, sizes.begin(), size);
+Spread spread_of(std::vector<std::uint64_t> sizes) {
   if (sizes.empty()) {
     return {};
   }
@@ -31,6 +28,26 @@ Spread spread_of(const std::vector<Item>& items, Size size) {
   return {least, at_rank(count / 10), at_rank(count / 2), at_rank(count * 9 / 10), most};
 }
 
+template <typename Item, typename Size>
+Spread spread_of(const std::vector<Item>& items, Size size) {
+  std::vector<std::uint64_t> sizes(items.size());
+  std::ranges::transform(items, sizes.begin(), size);
+  return spread_of(std::move(sizes));
+}
+
+// An empty file has a size, and a missing one has none.
+Spread spread_of_bytes(const Listing& listing) {
+  std::vector<std::uint64_t> sizes;
+  sizes.reserve(listing.items.size());
+  std::uint64_t zeros = 0;
+  for (const Listing::Item& item : listing.items) {
+    if (item.bytes > 0 || ++zeros > listing.unreachable_items) {
+      sizes.push_back(item.bytes);
+    }
+  }
+  return spread_of(std::move(sizes));
+}
+
 // Largest first, and each file once. Of equal items, the earlier comes first.
 std::vector<std::uint64_t> five_largest(const Listing& listing) {
   constexpr std::size_t kMost = 5;
@@ -39,7 +56,7 @@ std::vector<std::uint64_t> five_largest(const Listing& listing) {
   };
   std::vector<std::uint64_t> ids;
   for (std::uint64_t id = 0; id < listing.items.size(); ++id) {
-    if (const Listing::Item& item = listing.items[id]; item.original == id) {
+    if (const Listing::Item& item = listing.items[id]; item.original == id && item.bytes > 0) {
       ids.insert(std::ranges::upper_bound(ids, id, is_larger), id);
       ids.resize(std::min(ids.size(), kMost));
     }
@@ -77,9 +94,7 @@ std::string spread_line(const char* key, const Spread& spread) {
 }  // namespace
 
 Profiler::Profiler(const Listing& listing)
-    : listing_(&listing),
-      bytes_(spread_of(listing.items, &Listing::Item::bytes)),
-      largest_(five_largest(listing)) {}
+    : listing_(&listing), bytes_(spread_of_bytes(listing)), largest_(five_largest(listing)) {}
 
 void Profiler::inspect(std::uint64_t id, std::span<const std::uint8_t> content) try {
   const Datum datum =

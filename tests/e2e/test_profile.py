@@ -87,6 +87,22 @@ def test_the_median_size_is_that_of_an_image(funnel, sizes, median):
     assert (dataset["median_width"], dataset["median_height"]) == median
 
 
+def test_a_missing_file_has_no_size_and_an_empty_one_has(funnel):
+    folder = write_folder(funnel.folder / "data", {"a.jpg": FILES["a.jpg"]})
+    for number in range(3):
+        (folder / f"link-{number}.jpg").symlink_to("nowhere")
+    (folder / "list").write_text("gone-1.jpg\na.jpg\ngone-2.jpg\ngone-3.jpg\n")
+    size = len(FILES["a.jpg"])
+    for data in (folder, folder / "list"):
+        dataset = read(funnel, data)["dataset"]
+        assert (dataset["items"], dataset["median_bytes"]) == (4, size)
+        assert set(dataset["profile"]["bytes"].values()) == {size}
+        assert [item["bytes"] for item in dataset["profile"]["largest"]] == [size]
+    (folder / "empty.jpg").touch()
+    spread = read(funnel, folder)["dataset"]["profile"]["bytes"]
+    assert (spread["min"], spread["median"]) == (0, size)
+
+
 def test_raw_datums_are_a_format_of_their_own(funnel):
     database = write_lmdb(funnel.folder / "db", [datum(bytes(105), 1, (3, 5, 7))])
     sample = read(funnel, database)["dataset"]["profile"]["sample"]

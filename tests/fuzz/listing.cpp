@@ -2,6 +2,7 @@
 #include <cstdio>
 #include <numeric>
 #include <string>
+#include <utility>
 
 #include "disk_read/file_list.hpp"
 #include "disk_read/path_pattern.hpp"
@@ -53,6 +54,9 @@ void check_items(const disk::Listing& listing) {
   require(listing.labels.size() == listing.items.size(), "each item has one label");
   require(std::ranges::count(listing.names, '\0') == std::ssize(listing.items),
           "each item has one name");
+  require(std::cmp_less_equal(listing.unreachable_items,
+                              std::ranges::count(listing.items, 0U, &disk::Listing::Item::bytes)),
+          "an unreachable item has no bytes");
   for (std::size_t id = 0; id < listing.items.size(); ++id) {
     require(listing.items[id].original <= id, "an original comes before its links");
     if (listing.is_packed()) {
