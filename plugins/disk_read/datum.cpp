@@ -20,7 +20,7 @@ constexpr std::uint32_t kBmpHeaderBytes = 54;
 // So that the BMP's size fits its header.
 constexpr std::uint64_t kMostRawPixels = 256'000'000;
 
-// The numbers in caffe.proto. The seventh, `encoded`, is not needed: the content tells.
+// The numbers in caffe.proto.
 enum DatumField : std::uint8_t {
   kChannels = 1,
   kHeight,
@@ -28,6 +28,7 @@ enum DatumField : std::uint8_t {
   kData,
   kLabel,
   kFloatData,
+  kEncoded,
   kFields
 };
 
@@ -70,7 +71,7 @@ std::optional<Message> read_message(Bytes rest) {
     }
     if (field == kData) {
       message.data = rest.first(*number);
-    } else if (field < kFloatData) {
+    } else if (field < kFields && wire == kVarint) {
       message.numbers.at(field) = number;
     }
     message.has_floats = message.has_floats || field == kFloatData;
@@ -115,6 +116,13 @@ Datum parse_datum(Bytes value) {
   // Writers leave out a label of zero.
   const auto number = [&](DatumField field) { return message->numbers.at(field).value_or(0); };
   Datum datum{.data = message->data, .label = static_cast<std::int32_t>(number(kLabel))};
+  // An image file may have just as many bytes as its pixels.
+  if (number(kEncoded) != 0) {
+    if (!image::format_of_file(datum.data)) {
+      throw Skip("an encoded Datum that holds no image file: " + guess_at(datum.data));
+    }
+    return datum;
+  }
   const std::uint64_t channels = number(kChannels);
   const std::uint64_t height = number(kHeight);
   const std::uint64_t width = number(kWidth);

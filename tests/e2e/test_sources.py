@@ -279,6 +279,15 @@ def test_lmdb_of_encoded_datums_and_bare_images(funnel, cache):
     assert {file.name: file.read_bytes() for file in database.iterdir()} == {"data.mdb": before}
 
 
+def test_an_encoded_datum_with_as_many_bytes_as_pixels_is_not_raw(funnel):
+    content = picture(0, "PNG").ljust(3 * 32 * 48, b"\0")
+    assert len(content) == 3 * 32 * 48
+    database = write_lmdb(funnel.folder / "db", [datum(content, 4, (3, 32, 48), encoded=True)])
+    result, items = delivered(funnel, database)
+    assert items == expected([4], [content])
+    assert result["dataset"]["profile"]["sample"]["formats"] == {"png": 1}
+
+
 @pytest.mark.parametrize("backend", ["opencv", "turbojpeg"])
 def test_raw_datums_keep_their_pixels(funnel, python, backend):
     bands = [Image.frombytes("L", (7, 5), bytes(range(n, n + 35))) for n in (0, 70, 140, 210)]
@@ -315,8 +324,9 @@ def test_a_mixed_lmdb_goes_through_the_default_pipeline(funnel):
         (datum(bytes(20), 1, (5, 2, 2)), "5 channels"),
         (datum(bytes(20), 1, (3, 1 << 40, 1 << 40)), "neither an image file nor 3 x"),
         (datum(PICTURES[0])[:-1], "starts with the bytes 22"),
+        (datum(bytes(12), 1, (3, 2, 2), encoded=True), "an encoded Datum that holds no image"),
     ],
-    ids=range(5),
+    ids=range(6),
 )
 def test_an_lmdb_of_something_else_is_explained(funnel, value, cause):
     assert cause in refusal(funnel, write_lmdb(funnel.folder / "db", [value] * 3))
