@@ -24,15 +24,10 @@ std::string dataset_path(const Setup& setup) {
 }
 
 void warn_of_unreadable_folders(const Listing& listing, const Context& context) {
-  const auto& folders = listing.unreadable_folders;
-  if (folders.empty()) {
-    return;
+  if (listing.unreadable_folders.any()) {
+    context.warn("unreadable_folder", "Left out a folder that cannot be listed, " +
+                                          listing.unreadable_folders.text() + ".");
   }
-  std::string message = "Left out a folder that cannot be listed, " + folders.front();
-  if (folders.size() > 1) {
-    message += " (and " + std::to_string(folders.size() - 1) + " more)";
-  }
-  context.warn("unreadable_folder", message + ".");
 }
 
 void report_dataset(const Dataset& dataset, const Context& context) {

@@ -106,7 +106,7 @@ class Walk {
     if (folder == root_) {
       throw BadInput("cannot list the dataset folder " + problem);
     }
-    listing_.unreadable_folders.push_back(problem);
+    listing_.unreadable_folders.add(problem);
   }
 
   void consider(const std::string& folder, int folder_descriptor, const dirent& entry) {
@@ -131,6 +131,7 @@ class Walk {
     if (is_link) {
       reached = fstatat(folder_descriptor, name, &status, 0) == 0;
     }
+    const int error = errno;
     if (reached ? S_ISDIR(status.st_mode) : entry.d_type == DT_DIR) {
       (is_link ? linked_folders_ : real_folders_).push_back(folder + name + '/');
     } else if (is_image && !reached) {
@@ -139,6 +140,10 @@ class Walk {
       add_item(folder, name, status);
     } else if (is_shard) {
       shards_.push_back(folder + name);
+    } else if (!reached) {
+      // Nothing tells what it was, and it may have been a whole class.
+      listing_.unreadable_folders.add(folder + name + (is_link ? " (a broken link): " : ": ") +
+                                      std::generic_category().message(error));
     }
   }
 
@@ -217,8 +222,8 @@ std::string no_images_message(const std::string& root, const Listing& listing) {
   for (const std::string_view extension : kImageExtensions) {
     message.append(" ").append(extension);
   }
-  if (!listing.unreadable_folders.empty()) {
-    message += "; cannot list " + listing.unreadable_folders.front();
+  if (listing.unreadable_folders.any()) {
+    message += "; cannot list " + listing.unreadable_folders.first();
   }
   return message;
 }

@@ -26,6 +26,29 @@ struct Stamp {
   std::int64_t nanoseconds = 0;
 };
 
+struct Listing;
+
+// Counts cases of one problem, and keeps the first as an example.
+class Cases {
+ public:
+  void add(const std::string& example) {
+    if (count_++ == 0) {
+      first_ = example;
+    }
+  }
+  [[nodiscard]] bool any() const { return count_ > 0; }
+  [[nodiscard]] const std::string& first() const { return first_; }
+  [[nodiscard]] std::string text() const {
+    return count_ > 1 ? first_ + " (and " + std::to_string(count_ - 1) + " more)" : first_;
+  }
+  void warn(Listing& listing, const char* id, const std::string& opening,
+            const std::string& ending = "") const;
+
+ private:
+  std::uint64_t count_ = 0;
+  std::string first_;
+};
+
 struct Listing {
   enum class Format : std::uint8_t { folder, list, tar, lmdb };
   struct Folder {
@@ -56,7 +79,7 @@ struct Listing {
   std::vector<Item> items;
   std::uint64_t unreachable_items = 0;  // such as missing files; each has zero bytes
   std::vector<std::uint32_t> one_id_per_device;
-  std::vector<std::string> unreadable_folders;  // each with its cause
+  Cases unreadable_folders;  // each with its cause
   std::vector<Warning> warnings;
   std::vector<std::int64_t> labels;  // by id; empty where the folder gives the label
   // Both are empty where each item is a file.
@@ -90,29 +113,11 @@ struct Listing {
   }
 };
 
-// Counts cases of one problem, and keeps the first as an example.
-class Cases {
- public:
-  void add(const std::string& example) {
-    if (count_++ == 0) {
-      first_ = example;
-    }
+inline void Cases::warn(Listing& listing, const char* id, const std::string& opening,
+                        const std::string& ending) const {
+  if (any()) {
+    listing.warnings.push_back({id, opening + text() + ending + "."});
   }
-  [[nodiscard]] bool any() const { return count_ > 0; }
-  [[nodiscard]] const std::string& first() const { return first_; }
-  [[nodiscard]] std::string text() const {
-    return count_ > 1 ? first_ + " (and " + std::to_string(count_ - 1) + " more)" : first_;
-  }
-  void warn(Listing& listing, const char* id, const std::string& opening,
-            const std::string& ending = "") const {
-    if (any()) {
-      listing.warnings.push_back({id, opening + text() + ending + "."});
-    }
-  }
-
- private:
-  std::uint64_t count_ = 0;
-  std::string first_;
-};
+}
 
 }  // namespace funnel::disk

@@ -178,6 +178,18 @@ TEST_F(DiskRead, WarnsOfAnUnreadableSubfolderAtEveryOpen) {
   fs::permissions(root() / "shut", fs::perms::owner_all);
 }
 
+TEST_F(DiskRead, NamesABrokenLinkThatMayHaveBeenAFolder) {
+  fs::create_directories(root());
+  fs::create_directory_symlink("../unmounted", root() / "002.dog");
+  const std::string problem = "002.dog (a broken link): No such file";
+  EXPECT_THAT([this] { return open(); }, is_bad_input(problem));
+  write("001.cat/1.jpg");
+  StageFixture source = open();
+  EXPECT_EQ(source.dataset().items, 1);
+  EXPECT_THAT(source.stage().notes().warnings,
+              ElementsAre(testing::Field(&Warning::message, HasSubstr(problem))));
+}
+
 TEST_F(DiskRead, ListsAFolderOncePerProcess) {
   write("1.jpg");
   EXPECT_EQ(open().dataset().items, 1);
