@@ -25,6 +25,7 @@ Listing list_lmdb_records(const std::string& data_file, Progress /*progress*/) {
 
 #include "datum.hpp"
 #include "file.hpp"
+#include "lmdb_tree.hpp"
 
 namespace funnel::disk {
 
@@ -82,7 +83,7 @@ class RecordLister {
     check(mdb_env_set_maxdbs(environment, 1));
     check(mdb_env_open(environment, path_.c_str(),
                        MDB_RDONLY | MDB_NOLOCK | MDB_NOSUBDIR | MDB_NORDAHEAD, 0));
-    require_whole_file();
+    require_whole_tree();
     MDB_txn* transaction = nullptr;
     check(mdb_txn_begin(environment, nullptr, MDB_RDONLY, &transaction));
     transaction_.reset(transaction);
@@ -95,7 +96,7 @@ class RecordLister {
 
   Listing run(Progress& progress) && {
     listing_.folders.push_back({path_ + '/'});
-    listing_.packs.push_back({path_, used_bytes_, stamp_});
+    listing_.packs.push_back({path_, std::min(used_bytes_, file_bytes_), stamp_});
     listing_.one_id_per_device.push_back(0);
     MDB_val key{};
     MDB_val value{};
@@ -125,24 +126,32 @@ class RecordLister {
     }
   }
 
-  // Touching a page past the end of the file would kill the process.
-  void require_whole_file() {
+  // Touching a page past the end of the file would kill the process. But a sound file may be short
+  // too, since pages that are freed before their commit are never written.
+  void require_whole_tree() {
     MDB_envinfo info{};
     MDB_stat statistics{};
     check(mdb_env_info(environment_.get(), &info));
     check(mdb_env_stat(environment_.get(), &statistics));
     page_bytes_ = statistics.ms_psize;
     used_bytes_ = (info.me_last_pgno + 1) * page_bytes_;
-    if (file_bytes_ < used_bytes_) {
-      throw BadInput("the LMDB " + path_ + " is cut short: it has " + std::to_string(file_bytes_) +
-                     " of its " + std::to_string(used_bytes_) + " bytes");
+    if (file_bytes_ < used_bytes_ && !holds_main_tree(File(path_.c_str()), page_bytes_)) {
+      refuse_as_cut_short();
     }
+  }
+
+  [[noreturn]] void refuse_as_cut_short() const {
+    throw BadInput("the LMDB " + path_ + " is cut short: it has " + std::to_string(file_bytes_) +
+                   " of its " + std::to_string(used_bytes_) + " bytes");
   }
 
   void consider(const MDB_val& key, const MDB_val& value) {
     const auto offset = static_cast<std::uint64_t>(bytes_of(value).data() - map_);
     if (offset > used_bytes_ || value.mv_size > used_bytes_ - offset) {
       check(MDB_CORRUPTED);
+    }
+    if (offset + value.mv_size > file_bytes_) {
+      refuse_as_cut_short();
     }
     const std::string name = key_text(key);
     // A small value lies beside its key, so it costs no read to leave out counts and captions.

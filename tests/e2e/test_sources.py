@@ -346,6 +346,49 @@ def test_an_unusable_lmdb_is_explained(funnel):
     assert "named databases, such as images" in refusal(funnel, "named")
 
 
+def lmdb_without_its_free_pages(path, contents):
+    with open_lmdb(path) as database:
+        for start in range(4):
+            with database.begin(write=True) as transaction:
+                for number in range(start, len(contents), 4):
+                    # Long keys make a deep tree.
+                    transaction.put(b"%0400d" % number, contents[number])
+        with database.begin(write=True) as transaction:
+            transaction.put(b"z", bytes(400_000))
+            transaction.delete(b"z")
+        pages = database.info()["last_pgno"] + 1
+        assert (path / "data.mdb").stat().st_size < pages * database.stat()["psize"]
+        assert database.stat()["depth"] > 2
+    return path
+
+
+def test_an_lmdb_may_end_before_its_free_pages(funnel):
+    contents = [content + bytes(3000) for content in PICTURES] * 20
+    result = read(funnel, lmdb_without_its_free_pages(funnel.folder / "db", contents), "cold")
+    assert (result["dataset"]["items"], result["dataset"]["skipped"]) == (120, [])
+    assert result["dataset"]["total_bytes"] == sum(map(len, contents))
+
+
+@pytest.mark.parametrize("padding", [0, 3000])
+def test_an_lmdb_that_has_lost_part_of_its_tree_is_refused(funnel, padding):
+    contents = [content + bytes(padding) for content in PICTURES] * 20
+    file = lmdb_without_its_free_pages(funnel.folder / "db", contents) / "data.mdb"
+    size = file.stat().st_size
+    for tenths in range(8, 0, -1):
+        os.truncate(file, size * tenths // 10)
+        assert "is cut short" in refusal(funnel, file)
+
+
+def test_an_lmdb_that_has_lost_only_part_of_a_value_is_refused(funnel):
+    with open_lmdb(funnel.folder / "db") as database:
+        # The last transaction puts its tree in pages that the first ones have freed.
+        for value in [PICTURES[0]] * 5 + [PICTURES[0] + bytes(400_000)]:
+            with database.begin(write=True) as transaction:
+                transaction.put(b"key", value)
+    os.truncate(funnel.folder / "db/data.mdb", 300_000)
+    assert "is cut short" in refusal(funnel, "db")
+
+
 NAMES = ["a.jpg", "my photo 2.JPG", "café/é.jpg", "b,c;d.jpg", "a.jpg copy.jpg", "cat/5.jpg"]
 LABELS = [1, 0, 1, 2, 0, 2]
 
