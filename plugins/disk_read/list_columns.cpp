@@ -4,6 +4,7 @@
 #include <limits>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <tuple>
 
 #include "list_cells.hpp"
@@ -12,6 +13,10 @@
 namespace funnel::disk {
 
 namespace {
+
+bool is_known_heading(const std::string& heading) {
+  return kind_of_heading(heading) != Heading::unknown || label_rank(heading);
+}
 
 class ColumnChoice {
  public:
@@ -24,15 +29,14 @@ class ColumnChoice {
     }
     const auto first = std::ranges::find(lines, first_line, &ListLine::number);
     first_row_ = split_cells(first->text, delimiter_).values;
-    for (auto line = first; line != lines.begin() && !has_known_heading();) {
-      headings_ = split_cells((--line)->text, delimiter_).values;
+    std::size_t width = 0;
+    for (auto line = first; line != lines.end(); ++line) {
+      width = std::max(width, split_cells(line->text, delimiter_).values.size());
     }
-    if (!has_known_heading()) {
-      headings_.clear();
-    } else if (lacks_heading_for_row_numbers()) {
-      headings_.emplace(headings_.begin());
+    for (auto line = first; line != lines.begin() && headings_.empty();) {
+      headings_ = headings_in((--line)->text, width);
     }
-    headings_.resize(columns.size());
+    headings_.resize(std::max(headings_.size(), columns.size()));
   }
 
   [[nodiscard]] ListLayout layout() const {
@@ -50,20 +54,25 @@ class ColumnChoice {
   }
 
  private:
-  [[nodiscard]] bool has_known_heading() const {
-    return headings_.size() > 1 && std::ranges::any_of(headings_, [](const std::string& heading) {
-             return kind_of_heading(heading) != Heading::unknown || label_rank(heading);
-           });
-  }
-
-  // R writes none, and the empty one of pandas is trimmed away with its tab.
-  [[nodiscard]] bool lacks_heading_for_row_numbers() const {
-    return (delimiter_ == '\t' || delimiter_ == ' ') && headings_.size() + 1 == columns_->size() &&
-           first_row_.front().find_first_not_of("0123456789") == std::string::npos;
+  // Nothing unless the line is a header with a known heading, over rows of that width.
+  [[nodiscard]] std::vector<std::string> headings_in(std::string_view line,
+                                                     std::size_t width) const {
+    line.remove_prefix(line.starts_with('#') ? 1 : 0);
+    std::vector<std::string> headings = split_cells(line, delimiter_).values;
+    const bool is_title = headings.size() == 1 || (delimiter_ == ' ' && headings.size() > width);
+    if (is_title || std::ranges::none_of(headings, is_known_heading)) {
+      return {};
+    }
+    // R gives row numbers no heading, and the empty one of pandas is trimmed away with its tab.
+    if (!is_csv(delimiter_) && headings.size() + 1 == width &&
+        first_row_.front().find_first_not_of("0123456789") == std::string::npos) {
+      headings.emplace(headings.begin());
+    }
+    return headings;
   }
 
   [[nodiscard]] bool names_images(std::size_t column) const {
-    return 2 * (*columns_)[column].fit.images >= most_files_;
+    return column < columns_->size() && 2 * (*columns_)[column].fit.images >= most_files_;
   }
 
   // A few missing photos must not hand the choice to their masks.

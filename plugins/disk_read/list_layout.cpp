@@ -73,13 +73,14 @@ std::vector<TriedColumn> try_columns(const std::vector<ListLine>& lines, const s
   for (const ListLine& line : lines) {
     count = std::max(count, split_cells(line.text, delimiter).values.size());
   }
-  std::vector<TriedColumn> columns(count == 1 && delimiter == '\t' ? 0 : count);
-  for (std::size_t column = 0; column < columns.size(); ++column) {
-    columns[column].layout.path_column = column;
-    if (column < kMostTried) {
-      columns[column].layout = {root, delimiter, column};
-      columns[column].fit = fit_to(lines, columns[column].layout);
-    }
+  if (count == 1 && delimiter == '\t') {
+    return {};
+  }
+  std::vector<TriedColumn> columns;
+  for (std::size_t column = 0; column < std::min(count, kMostTried); ++column) {
+    ListLayout layout{root, delimiter, column};
+    const Fit fit = fit_to(lines, layout);
+    columns.push_back({std::move(layout), fit});
   }
   return columns;
 }

@@ -458,6 +458,8 @@ def pairs(funnel):
         ("edges,file_name", "{0}.png,{0}.jpg", "column 2 (file_name), and not of column 1 (edges)"),
         ("image,label", "{0}.jpg,{0}.png", "column 1 (image), and not of column 2 (label)"),
         ("\timage\tmask", "{0}\t{0}.jpg\t{0}.png", "column 2 (image), and not of column 3 (mask)"),
+        ("# image mask", "{0}.jpg {0}.png", "column 1 (image), and not of column 2 (mask)"),
+        ("Our photos with masks", "{0}.jpg {0}.png", "column 1, and not of column 2"),
         ("", "{0}.jpg {0}.png", "column 1, and not of column 2"),
     ],
 )
