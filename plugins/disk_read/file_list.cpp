@@ -130,12 +130,11 @@ Listing read_file_list(const std::string& list, Progress progress) {
   });
   while (const auto next = rows.next()) {
     const auto& [number, row, quote] = *next;
-    if (quote != ListRows::Quote::closed && is_csv(layout.delimiter)) {
-      const std::string place = list + ':' + std::to_string(number);
-      if (quote == ListRows::Quote::unclosed) {
-        throw BadInput(place + ": a quote is never closed");
-      }
-      stray_quotes.add(place);
+    if (is_csv(layout.delimiter) && quote == ListRows::Quote::unclosed) {
+      throw BadInput(list + ':' + std::to_string(number) + ": a quote is never closed");
+    }
+    if (is_csv(layout.delimiter) && quote == ListRows::Quote::stray) {
+      stray_quotes.add(list + ':' + std::to_string(number));
     }
     const ListedFile file = layout.find(row.path);
     if (!file.status && !has_image_extension(row.path)) {

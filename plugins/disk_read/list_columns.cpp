@@ -23,9 +23,9 @@ class ColumnChoice {
   ColumnChoice(const std::vector<TriedColumn>& columns, const std::vector<ListLine>& lines)
       : columns_(&columns), delimiter_(columns.front().layout.delimiter) {
     std::uint64_t first_line = std::numeric_limits<std::uint64_t>::max();
-    for (const auto& [layout, fit] : columns) {
-      most_files_ = std::max(most_files_, fit.files);
-      first_line = fit.files > 0 ? std::min(first_line, layout.first_line) : first_line;
+    for (const TriedColumn& tried : columns) {
+      most_files_ = std::max(most_files_, tried.fit.files);
+      first_line = tried.fit.files > 0 ? std::min(first_line, tried.layout.first_line) : first_line;
     }
     const auto first = std::ranges::find(lines, first_line, &ListLine::number);
     first_row_ = split_cells(first->text, delimiter_).values;

@@ -21,6 +21,7 @@ struct Fit {
 struct TriedColumn {
   ListLayout layout;
   Fit fit;
+  bool has_line_breaks = false;  // in a row that names a file
 };
 
 // The columns are those of one delimiter, from the left, and one of them must find a file.

@@ -47,8 +47,9 @@ std::vector<ListLine> first_lines(const std::string& list) {
 }
 
 // Also sets the layout's first line.
-Fit fit_to(const std::vector<ListLine>& lines, ListLayout& layout) {
+TriedColumn try_column(const std::vector<ListLine>& lines, ListLayout layout) {
   Fit fit;
+  bool has_line_breaks = false;
   auto line = lines.begin();
   ListRows rows(layout,
                 [&] { return line == lines.end() ? std::nullopt : std::optional(*line++); });
@@ -58,11 +59,12 @@ Fit fit_to(const std::vector<ListLine>& lines, ListLayout& layout) {
     const bool is_image = has_image_extension(path) && !path.starts_with('#');
     fit.files += found ? 1 : 0;
     fit.images += is_image ? 1 : 0;
+    has_line_breaks = has_line_breaks || (found && row->quote == ListRows::Quote::closed);
     if (layout.first_line == 0 && (found || is_image)) {
       layout.first_line = row->line;
     }
   }
-  return fit;
+  return {std::move(layout), fit, has_line_breaks};
 }
 
 // Nothing if the lines are no table of that delimiter.
@@ -76,11 +78,9 @@ std::vector<TriedColumn> try_columns(const std::vector<ListLine>& lines, const s
   if (count == 1 && delimiter == '\t') {
     return {};
   }
-  std::vector<TriedColumn> columns;
-  for (std::size_t column = 0; column < std::min(count, kMostTried); ++column) {
-    ListLayout layout{root, delimiter, column};
-    const Fit fit = fit_to(lines, layout);
-    columns.push_back({std::move(layout), fit});
+  std::vector<TriedColumn> columns(std::min(count, kMostTried));
+  for (std::size_t column = 0; column < columns.size(); ++column) {
+    columns[column] = try_column(lines, {root, delimiter, column});
   }
   return columns;
 }
@@ -155,6 +155,9 @@ ListLayout detect_layout(const std::string& list) {
        {std::filesystem::path(list).parent_path(), std::filesystem::current_path(ignored)}) {
     // Tabs come first, since a plain row would take all of the columns after the path for a label.
     for (const char delimiter : {'\t', '\0', ',', ';', '|', ' '}) {
+      if (delimiter == '\0' && best.has_line_breaks) {
+        continue;  // it would count a file that a cell mentions as one more row
+      }
       std::vector<TriedColumn> columns = try_columns(lines, root / "", delimiter);
       const auto fittest = std::ranges::max_element(columns, {}, &TriedColumn::fit);
       if (fittest != columns.end() && fittest->fit > best.fit) {

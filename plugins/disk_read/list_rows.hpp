@@ -21,14 +21,15 @@ struct ListLine {
 class ListRows {
  public:
   enum class Quote : std::uint8_t {
-    closed,
+    none,      // is left open by the first line
+    closed,    // by a later line
     stray,     // another row starts before it closes
     unclosed,  // and no row follows
   };
   struct Row {
     std::uint64_t line;  // the first of its lines
     ListRow cells;
-    Quote quote = Quote::closed;
+    Quote quote = Quote::none;
   };
   using NextLine = std::function<std::optional<ListLine>()>;
 
