@@ -57,10 +57,11 @@ Idea pre_resize(const Situation& situation) {
   const auto needed = static_cast<double>(std::ranges::max(shape));
   const int side = 8 * static_cast<int>(std::ceil((needed * room / 8) - 1e-9));
   const DatasetInfo& info = *situation.dataset.info;
+  // The total counts a repeated file once, so it can hide large ones.
+  const bool has_large_files = 2 * info.total_bytes >= 3 * info.items * info.median_bytes ||
+                               (info.profile && info.profile->bytes.max > 10 * info.median_bytes);
   if (const auto shorter = std::min(info.median_width, info.median_height);
-      shorter > 0 && shorter < 1.1 * side &&
-      static_cast<double>(info.total_bytes) <
-          1.5 * static_cast<double>(info.items * info.median_bytes)) {
+      shorter > 0 && shorter < 1.1 * side && !has_large_files) {
     return nothing_to_try(
         kId, fmt::format("The median image is no larger than the {} pixels needed.", side));
   }

@@ -40,15 +40,16 @@ std::string extent_text(std::uint64_t seen, const DatasetInfo& info) {
 
 Table sizes_table(const DatasetInfo& info) {
   Table table{{"", "least", "10% below", "median", "90% below", "most", "from"}, "lrrrrrl"};
-  const auto add = [&](const char* name, const Spread& spread, std::uint64_t seen, auto text) {
+  const auto add = [&](const char* name, const Spread& spread, const std::string& from, auto text) {
     table.rows.push_back({name, text(spread.min), text(spread.p10), text(spread.median),
-                          text(spread.p90), text(spread.max), extent_text(seen, info)});
+                          text(spread.p90), text(spread.max), from});
   };
-  add("file size", info.profile->bytes, info.items, file_size_text);
+  add("file size", info.profile->bytes, "all files found", file_size_text);
   if (const HeaderSample& sample = info.profile->sample; !sample.formats.empty()) {
-    add("width", sample.width, sample.items, whole_text);
-    add("height", sample.height, sample.items, whole_text);
-    add("megapixels", sample.pixels, sample.items, megapixels_text);
+    const std::string from = extent_text(sample.items, info);
+    add("width", sample.width, from, whole_text);
+    add("height", sample.height, from, whole_text);
+    add("megapixels", sample.pixels, from, megapixels_text);
   }
   return table;
 }

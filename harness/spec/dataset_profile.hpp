@@ -44,7 +44,7 @@ struct HeaderSample {
 };
 
 struct DatasetProfile {
-  // Both cover every item.
+  // Both cover every item that is there.
   Spread bytes;
   std::vector<LargeItem> largest;
   HeaderSample sample;

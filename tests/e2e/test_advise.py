@@ -4,6 +4,7 @@ import json
 import signal
 
 import pytest
+from PIL import Image
 from test_schemas import check_result
 
 LOADER = [{"stage": "disk_read"}, {"stage": "decode", "backend": "turbojpeg"}]
@@ -51,6 +52,17 @@ def test_every_fix_is_tried_or_explained_and_nothing_is_left_behind(funnel, phot
     funnel("report", funnel.output, "-o", "advice.html")
     page = (funnel.folder / "advice.html").read_text()
     assert tried["pre_resize"]["code"] in page and result["sizing"]["now"]["message"] in page
+
+
+def test_links_to_a_small_image_do_not_hide_a_large_one(funnel):
+    data = funnel.folder / "data"
+    data.mkdir()
+    Image.new("RGB", (16, 16)).save(data / "small.png")
+    Image.effect_noise((48, 48), 99).save(data / "large.png")
+    for index in range(99):
+        (data / f"{index}.png").hardlink_to(data / "small.png")
+    pipeline = [*LOADER, {"stage": "resize"}]
+    assert "pre_resize" in fixes(advise(funnel, pipeline, "--data=data", "--threads=1"))
 
 
 def test_the_replayed_stage_is_not_called(funnel):

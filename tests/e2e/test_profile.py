@@ -138,7 +138,7 @@ def test_a_sample_says_so_and_is_not_misled_by_files_that_alternate(funnel):
     page = report_of(funnel, "md")
     assert "| format | in a sample of 256 |" in page
     assert "JPEGs in the sample (0%)" in page
-    assert "| all 1,024 |" in page
+    assert "| all files found |" in page
 
 
 def test_generated_input_has_no_profile(funnel):
