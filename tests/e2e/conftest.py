@@ -42,6 +42,11 @@ def is_gone(pid):
         return True
 
 
+def has_stb():
+    """Without it, the back end turbojpeg skips BMP files."""
+    return b"lacks stb_image" not in (BUILD / "lib/funnel/decode.turbojpeg.so").read_bytes()
+
+
 class Funnel:
     build = BUILD
     program = BUILD / "bin/funnel"

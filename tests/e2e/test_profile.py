@@ -4,6 +4,7 @@ import io
 import os
 
 import pytest
+from conftest import has_stb
 from PIL import Image
 from test_sources import datum, read, write_lmdb, write_shard
 
@@ -114,14 +115,15 @@ def test_the_report_of_a_small_dataset_covers_all_of_it(funnel):
     result = funnel.sweep(LOADER, "--data", write_folder(funnel.folder / "data", FILES))
     assert "funnel_profile" not in result["points"][0]["stages"][0]["facts"]
     times = result["item_times"]
-    assert (times["items"], times["point"], len(times["costliest"])) == (7, 0, 3)
+    decoded = 7 if has_stb() else 6
+    assert (times["items"], times["point"], len(times["costliest"])) == (decoded, 0, 3)
     for ending in ("md", "html"):
         page = report_of(funnel, ending)
         assert "Progressive JPEG: 1 of 3 JPEGs (33%)." in page
         assert times["costliest"][0]["path"].split("/")[-1] in page
         assert "h.tif" in page
         assert "in all 8" in page
-        assert "Timed one by one: 7 of 8 files" in page
+        assert f"Timed one by one: {decoded} of 8 files" in page
         assert "a sample of" not in page
 
 

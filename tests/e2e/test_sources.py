@@ -10,7 +10,7 @@ import tarfile
 import zlib
 
 import pytest
-from conftest import read_config
+from conftest import has_stb, read_config
 from PIL import Image
 
 QUICK = ["--batch-size", "4", "--threads", "2", "--image-size", "16", "--model-rate", "5000"]
@@ -290,6 +290,8 @@ def test_an_encoded_datum_with_as_many_bytes_as_pixels_is_not_raw(funnel):
 
 @pytest.mark.parametrize("backend", ["opencv", "turbojpeg"])
 def test_raw_datums_keep_their_pixels(funnel, python, backend):
+    if backend == "turbojpeg" and not has_stb():
+        pytest.skip("built without stb")
     bands = [Image.frombytes("L", (7, 5), bytes(range(n, n + 35))) for n in (0, 70, 140, 210)]
     red, green, blue, alpha = (band.tobytes() for band in bands)
     values = [

@@ -10,7 +10,8 @@
 namespace funnel::test {
 
 inline Ledger& fresh_ledger() {
-  const Library& library = load_library(FUNNEL_TEST_PLUGIN_DIR "/ledger.test.so");
+  const std::string file = FUNNEL_TEST_PLUGIN_DIR "/ledger.test.so";
+  const Library& library = load_library(file);
   auto& ledger =
       *static_cast<Ledger*>(const_cast<void*>(library.plugin.get_extension(Ledger::kExtension)));
   ledger.ids.clear();
