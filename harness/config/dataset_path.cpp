@@ -1,22 +1,16 @@
 #include "config/dataset_path.hpp"
 
-#include <algorithm>
 #include <cctype>
-#include <initializer_list>
 
 #include "util/archive_magic.hpp"
 #include "util/encoding.hpp"
 #include "util/files.hpp"
 #include "util/path_pattern.hpp"
+#include "util/text.hpp"
 
 namespace funnel {
 
 namespace {
-
-bool mentions_any(std::string_view text, std::initializer_list<std::string_view> words) {
-  return std::ranges::any_of(
-      words, [text](std::string_view word) { return text.find(word) != std::string_view::npos; });
-}
 
 // Such as "a b" gives "ab".
 std::string squeezed_lower_case(std::string text) {

@@ -10,7 +10,7 @@
 #include <set>
 #include <utility>
 
-#include "config/setting.hpp"
+#include "config/dataset_path.hpp"
 #include "doctor/deadline.hpp"
 #include "storage_support/counted_reads.hpp"
 #include "util/clock.hpp"
@@ -148,10 +148,8 @@ std::optional<ReadSample> sample_reads(const std::vector<fs::path>& files) {
 
 StorageProbe probe_without_limit(const std::string& typed_path, const fs::path& root) {
   // The shards of a pattern are sampled through their folder.
-  const fs::path typed = std::get<std::string>(
-      Setting{typed_path, true, "--data"}.as(typed_spec("path", FUNNEL_PARAM_PATH), {}));
-  const fs::path path =
-      existing_path({folder_of_pattern(typed).value_or(typed).string(), true, "--data"}, {});
+  const fs::path location = dataset_location({typed_path, true, "--data"}, {});
+  const fs::path path = folder_of_pattern(location).value_or(location);
   const bool is_folder = fs::is_directory(path);
   if (!is_folder && !fs::is_regular_file(path)) {
     reject(fmt::format("--data: {} is neither a folder nor a file.", path.string()));

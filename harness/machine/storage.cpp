@@ -7,6 +7,7 @@
 #include "machine/mounts.hpp"
 #include "machine/system_files.hpp"
 #include "util/path_pattern.hpp"
+#include "util/text.hpp"
 
 namespace funnel {
 
@@ -18,11 +19,6 @@ bool is_one_of(std::string_view word, std::initializer_list<std::string_view> wo
   return std::ranges::find(words, word) != words.end();
 }
 
-bool mentions(std::string_view text, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(
-      parts, [text](std::string_view part) { return text.find(part) != std::string_view::npos; });
-}
-
 struct Disk {
   std::string kind = "unknown";
   std::string model;
@@ -30,8 +26,8 @@ struct Disk {
 
 // A hypervisor can make any storage look like a disk.
 bool may_be_virtual(const std::string& model, const fs::path& root) {
-  return model.empty() || mentions(model, {"Virtual", "VIRTUAL", "QEMU", "VBOX", "Volume"}) ||
-         mentions(system_files::text_of(root / "proc/cpuinfo"), {" hypervisor"});
+  return model.empty() || mentions_any(model, {"Virtual", "VIRTUAL", "QEMU", "VBOX", "Volume"}) ||
+         mentions_any(system_files::text_of(root / "proc/cpuinfo"), {" hypervisor"});
 }
 
 std::string kind_of_disk(const fs::path& folder, const std::string& model, const fs::path& root) {
@@ -39,11 +35,11 @@ std::string kind_of_disk(const fs::path& folder, const std::string& model, const
   // The first are attached over the cloud's network; the last are iSCSI, Fibre Channel and NVMe's.
   if (is_one_of(model, {"Amazon Elastic Block Store", "PersistentDisk", "nvme_card-pd"}) ||
       name.starts_with("rbd") || name.starts_with("nbd") ||
-      mentions(folder.lexically_relative(root).native(),
-               {"/session", "/rport-", "/nvme-fabrics/"})) {
+      mentions_any(folder.lexically_relative(root).native(),
+                   {"/session", "/rport-", "/nvme-fabrics/"})) {
     return "network";
   }
-  const bool is_instance_storage = mentions(
+  const bool is_instance_storage = mentions_any(
       model, {"EC2 NVMe Instance Storage", "nvme_card", "EphemeralDisk", "NVMe Direct Disk"});
   return is_instance_storage || !may_be_virtual(model, root) ? "local" : "unknown";
 }

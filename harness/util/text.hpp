@@ -1,5 +1,6 @@
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -19,6 +20,7 @@ std::string with_commas(double whole_number);
 // "1 core", "1.5 cores", "2,000 images".
 std::string counted(double count, std::string_view noun);
 
+bool mentions_any(std::string_view text, std::initializer_list<std::string_view> words);
 // Whether text matches [a-z][a-z0-9_]*.
 bool is_identifier(std::string_view text);
 

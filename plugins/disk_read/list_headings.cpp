@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
-#include <initializer_list>
 #include <string>
+
+#include "util/text.hpp"
 
 namespace funnel::disk {
 
@@ -25,16 +26,12 @@ std::string small_letters_of(std::string_view heading) {
 
 Heading kind_of_heading(std::string_view heading) {
   const std::string letters = small_letters_of(heading);
-  const auto mentions = [&letters](std::initializer_list<std::string_view> words) {
-    return std::ranges::any_of(
-        words, [&](std::string_view word) { return letters.find(word) != std::string::npos; });
-  };
-  if (mentions({"mask", "seg", "label", "annot", "target", "truth", "depth", "trimap", "matte",
-                "thumb"}) ||
+  if (mentions_any(letters, {"mask", "seg", "label", "annot", "target", "truth", "depth", "trimap",
+                             "matte", "thumb"}) ||
       letters.starts_with("gt") || letters.ends_with("gt")) {
     return Heading::companions;
   }
-  return mentions({"image", "img", "photo", "picture", "rgb", "input", "file", "path"})
+  return mentions_any(letters, {"image", "img", "photo", "picture", "rgb", "input", "file", "path"})
              ? Heading::images
              : Heading::unknown;
 }
