@@ -4,5 +4,5 @@ foreach(file IN LISTS files)
   add_test(NAME e2e.${name} COMMAND "${FUNNEL_TEST_PYTHON}" -B -m pytest -q -rs --tb=short
     -p no:cacheprovider "${file}" "--basetemp=${CMAKE_CURRENT_BINARY_DIR}/${name}")
   set_tests_properties(e2e.${name} PROPERTIES
-    TIMEOUT 600 ENVIRONMENT "FUNNEL_BUILD_DIR=${PROJECT_BINARY_DIR}")
+    TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "FUNNEL_BUILD_DIR=${PROJECT_BINARY_DIR}")
 endforeach()

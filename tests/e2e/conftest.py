@@ -21,6 +21,13 @@ needs_system_libraries = pytest.mark.skipif(
 )
 
 
+def pytest_sessionfinish(session, exitstatus):
+    """Has CTest show a file as skipped if none of its cases ran."""
+    outcomes = session.config.pluginmanager.get_plugin("terminalreporter").stats
+    if exitstatus in (0, 5) and "skipped" in outcomes and "passed" not in outcomes:
+        session.exitstatus = 77
+
+
 def read_config(path):
     """A config whose comments have lines to themselves."""
     lines = path.read_text().splitlines()

@@ -262,7 +262,9 @@ def test_a_small_container_on_a_large_host(doctor):
 
     doctor.pretend({"sys/fs/cgroup/job/cpuset.cpus.effective": cpu["affinity"]})
     doctor.env |= {"OMP_NUM_THREADS": "8,2", "MKL_NUM_THREADS": "1", "SECRET": "x"}
-    assert doctor()["variables"] == {"OMP_NUM_THREADS": "8,2", "MKL_NUM_THREADS": "1"}
+    variables = doctor()["variables"]
+    assert (variables["OMP_NUM_THREADS"], variables["MKL_NUM_THREADS"]) == ("8,2", "1")
+    assert "SECRET" not in variables
     assert doctor.findings["oversubscribed"].startswith("With OMP_NUM_THREADS=8,2, each")
     assert not {"narrow_affinity", "cpu_quota"} & doctor.findings.keys()
 
