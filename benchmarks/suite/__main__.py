@@ -22,11 +22,13 @@ from suite import (
     python_stage,
     ranks,
     traps,
+    truth,
     watching,
 )
 from suite.bench import Bench, Row
 
 PARTS: dict[str, Callable[[Bench], list[Row]]] = {
+    "truth": truth.truth,
     "verdict": accuracy.clear_pipelines,
     "close": accuracy.close_pipelines,
     "photos": accuracy.real_photos,
@@ -54,6 +56,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "ranks": ranks.scaling,
 }
 NEED_PHOTOS = {
+    "truth",
     "ranks",
     "advise",
     "advise-dataloader",

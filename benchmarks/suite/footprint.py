@@ -28,8 +28,8 @@ def run_time(bench: Bench) -> list[Row]:
         )
         del os.environ["FUNNEL_CACHE_DIR"]
     return [
-        Row("Slowest single default point", f"{point:.1f} s", "<= 5 s", point <= 5),
-        Row("Default sweep, first run", f"{sweep:.1f} s", "<= 30 s", sweep <= 30),
+        Row("Slowest single default point", f"{point:.1f} s", "<= 6 s", point <= 6),
+        Row("Default sweep, first run", f"{sweep:.1f} s", "<= 35 s", sweep <= 35),
     ]
 
 

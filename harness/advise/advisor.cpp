@@ -96,17 +96,18 @@ class Advisor {
   // A fix moves the bottleneck, after which others may help that did nothing before.
   void combine() {
     constexpr int kMostSteps = 2;
-    for (int step = 0; best_ && step < kMostSteps; ++step) {
+    for (int step = 0; best_ && step < kMostSteps && !lab_.was_interrupted(); ++step) {
       std::vector<Change> changes;
       std::vector<Fix> steps;
       const Outcome& best = best_->outcome;
       const int threads = thread_count_in(best.change).value_or(threads_);
       for (const Idea& idea : ideas_for(situation_of(best.spec, best.analysis, threads))) {
         if (idea.change && std::ranges::count(best_->steps, idea.fix.id, &Fix::id) == 0 &&
-            could_add_to_best(idea.fix.id)) {
+            could_add_to_best(idea)) {
+          const Idea& added = readers_ && idea.fix.id == readers_->fix.id ? *readers_ : idea;
           changes.push_back(best_->outcome.change);
-          changes.back() += *idea.change;
-          steps.push_back(idea.fix);
+          changes.back() += *added.change;
+          steps.push_back(added.fix);
         }
       }
       if (changes.empty() || !improve(changes, steps)) {
@@ -139,12 +140,18 @@ class Advisor {
       point.analysis->sample_shape = all.sample_shape;
       advice_->items = lab_.baseline_runs().front().survey;
     }
+    quote_one_baseline();
     // Where the GPU is fed already, a fix can still make a smaller machine do.
     const std::optional<Tried>& chosen = best_ ? best_ : thriftiest_;
     add_sizing(*result_, lab_,
-               {chosen ? &*chosen : nullptr, best_.has_value(), crowded_ ? &*crowded_ : nullptr},
+               {.fixes = chosen ? &*chosen : nullptr,
+                .are_faster = best_.has_value(),
+                .crowded = crowded_ ? &*crowded_ : nullptr,
+                .readers = readers_ ? std::stoi(readers_->change->settings.begin()->second) : 0},
                layout);
   }
+
+  [[nodiscard]] bool was_interrupted() const { return lab_.was_interrupted(); }
 
   void read_for(double seconds) {
     try {
@@ -179,11 +186,29 @@ class Advisor {
     return situation;
   }
 
+  // Each trial ran beside a baseline of its own. Only their ratio holds once the machine drifts.
+  void quote_one_baseline() {
+    const double rate = result_->points[advice_->point].analysis->measured.items_per_second;
+    const auto rebase = [rate](Gain& gain) { gain.items_per_second = rate * gain.measured; };
+    for (Fix& fix : advice_->fixes) {
+      if (fix.gain) {
+        rebase(*fix.gain);
+      }
+    }
+    if (advice_->proof) {
+      rebase(advice_->proof->gain);
+    }
+    if (best_ && advice_->combination) {
+      rebase(best_->outcome.gain);
+      rebase(advice_->combination->gain);
+    }
+  }
+
   void note_proof(const std::vector<Outcome>& outcomes) {
     for (const Outcome& outcome : outcomes) {
       if (!outcome.change.replayed.empty() && outcome.measurement) {
         advice_->proof = {outcome.change.replayed, outcome.gain};
-      } else if (!outcome.change.replayed.empty()) {
+      } else if (!outcome.change.replayed.empty() && outcome.is_finished()) {
         result_->run_warnings.push_back(
             {"proof_failed", "The slowest stage could not be replayed: " + outcome.error});
       }
@@ -216,12 +241,18 @@ class Advisor {
         continue;
       }
       const Outcome& outcome = *std::ranges::find(outcomes, *idea.change, &Outcome::change);
+      if (!outcome.is_finished()) {
+        continue;
+      }
       Fix& fix = advice_->fixes.emplace_back(idea.fix);
       if (!outcome.measurement) {
         fix.remark = outcome.error;
         continue;
       }
       fix.gain = outcome.gain;
+      if (helps(outcome) && fix.id == "more_readers") {
+        readers_ = idea;
+      }
       if (helps(outcome) && outcome.change.data.is_set()) {
         fix.remark += (fix.remark.empty() ? "" : " ") + sample_remark(outcome);
       }
@@ -253,21 +284,17 @@ class Advisor {
     if (trials.size() > 1) {
       advice_->sizing.thread_steps = thread_steps_of(trials);
       advice_->sizing.threads_enough = threads_enough(advice_->sizing.thread_steps);
-      advice_->sizing.threads_are_inner =
-          std::ranges::any_of(first_.stages, [this](const StageCost& stage) {
-            return stage.record.name == first_.bottleneck.stage && stage.record.batch &&
-                   stage.record.resource == FUNNEL_RESOURCE_CPU;
-          });
+      advice_->sizing.threads_are_inner = computes_in_model(first_);
     }
   }
 
   // Whether the fix bears on what is slowest now.
-  [[nodiscard]] bool could_add_to_best(const std::string& id) const {
+  [[nodiscard]] bool could_add_to_best(const Idea& idea) const {
+    const std::string& id = idea.fix.id;
     const Limit& tightest = best_->outcome.analysis.limits.front();
-    const bool for_model = id == "pinned_memory" || id == "lower_precision" || id == "batch_size";
     if (best_->outcome.analysis.stages[tightest.largest_user(best_->outcome.analysis.stages)]
             .record.batch) {
-      return for_model || (tightest.resource == "cpu" && id == "more_threads");
+      return idea.is_for_model && id != "fewer_threads";
     }
     if (tightest.resource != "cpu" && (id == "more_readers" || id == "pack_shards")) {
       return true;
@@ -276,8 +303,8 @@ class Advisor {
     const bool helped =
         tried != advice_->fixes.end() && tried->gain && tried->gain->verdict == "helps";
     return helped || (id == "more_threads" && tightest.kind == LimitKind::lane) ||
-           (tried != advice_->fixes.end() && tried->changes == "pixels" &&
-            tightest.resource == "cpu" && first_.limits.front().resource != "cpu");
+           (idea.fix.changes == "pixels" && tightest.resource == "cpu" &&
+            first_.limits.front().resource != "cpu");
   }
 
   // Each change is the best so far with one more fix. That is measured beside them again, since
@@ -313,6 +340,8 @@ class Advisor {
   int threads_ = 1;
   bool threads_matter_ = true;
   std::optional<Tried> best_;
+  // If more readers helped. Every part of the advice then names that number of workers.
+  std::optional<Idea> readers_;
   // The fix that saves most CPU time, and the trial with the most threads.
   std::optional<Tried> thriftiest_;
   std::optional<Analysis> crowded_;
@@ -342,6 +371,9 @@ void give_advice(Config config, const PlannedPoint& point, std::size_t index, co
   advisor.try_fixes();
   advisor.combine();
   advisor.size_machine({wishes.gpus_per_host, wishes.hosts});
+  if (advisor.was_interrupted()) {
+    throw Error(ErrorKind::interrupted, "interrupted");
+  }
 }
 
 }  // namespace funnel::advise

@@ -27,7 +27,7 @@ Gain gain_of(std::span<const Round> base_rounds, const Analysis& base,
   for (std::size_t round = 0; round < rounds.size(); ++round) {
     pairs.push_back({seconds_per_item(base_rounds[round]), seconds_per_item(rounds[round])});
   }
-  const Ratio ratio = pooled_ratio(pairs);
+  const Ratio ratio = serial_ratio(pairs);
   const double margin = ratio.margin.value_or(1);
   Gain gain{.measured = ratio.value,
             .low = ratio.value * std::exp(-margin),

@@ -28,6 +28,8 @@ struct Idea {
   Fix fix;
   // Without one, fix.remark says why there is nothing to try.
   std::optional<Change> change;
+  // Whether it bears on the batch stages, and not only on the loader.
+  bool is_for_model = false;
 };
 
 // One for each id.
@@ -38,6 +40,8 @@ std::vector<Idea> data_ideas(const Situation& situation);
 std::vector<Idea> tuning_ideas(const Situation& situation);
 
 Idea nothing_to_try(const std::string& id, const std::string& reason);
+// Whether the slowest stage is a model that works on the CPU, and so has threads of its own.
+bool computes_in_model(const Analysis& analysis);
 bool has_a_real_model(const PointSpec& spec);
 // The first stage that declares a parameter of this name, as an index into the spec's stages.
 std::optional<std::size_t> stage_with(const Situation& situation, const std::string& parameter);

@@ -1,10 +1,13 @@
 #include "advise/lab.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
 #include "advise/gain.hpp"
 #include "advise/ideas.hpp"
+#include "process/interrupt.hpp"
 #include "spec/lanes.hpp"
 
 namespace funnel::advise {
@@ -17,6 +20,7 @@ constexpr double kTrialShare = 0.6;
 PointSpec for_trial(PointSpec spec) {
   MeasureSettings& measure = spec.environment.measure;
   measure.max_seconds *= kTrialShare;
+  measure.extend = false;
   measure.least_rounds = static_cast<int>(kRoundsForInterval);
   return spec;
 }
@@ -33,6 +37,7 @@ Lab::Lab(Config config, PointSpec baseline, const Result& result, Supervisor& su
       samples_(baseline_.environment.dataset_path),
       progress_(0, kTrialShare * baseline_.environment.measure.max_seconds + 0.5) {
   progress_.leave_out_counts();
+  progress_.log_time_left();
 }
 
 bool Lab::fits_in_memory(double bytes) const {
@@ -75,7 +80,7 @@ PointSpec Lab::plan(Change change) {
   return for_trial(spec);
 }
 
-void Lab::measure_together(std::span<Outcome* const> group) {
+void Lab::measure_together(std::span<Outcome* const> group, const Tick& tick) {
   std::vector<PointSpec> specs{for_trial(baseline_)};
   specs.front().environment.measure.survey = baseline_runs_.empty();
   // Other items for each group.
@@ -91,8 +96,7 @@ void Lab::measure_together(std::span<Outcome* const> group) {
     }
     first_baseline_share_ = baseline_.lanes.front().workers / workers;
   }
-  const std::vector<Measurement> measurements = supervisor_->measure(
-      specs, [this](const std::string& activity) { progress_.tick(activity); });
+  const std::vector<Measurement> measurements = supervisor_->measure(specs, tick);
   const Hardware hardware{result_->machine.usable_cores, result_->machine.affinity_cpus};
   const Analysis base = analyse(baseline_runs_.emplace_back(measurements.front()), hardware);
   for (std::size_t place = 0; place < group.size(); ++place) {
@@ -105,10 +109,16 @@ void Lab::measure_together(std::span<Outcome* const> group) {
 }
 
 void Lab::measure_or_split(std::span<Outcome* const> group, const std::string& label) {
+  const auto count_text = [this] { return fmt::format("{} of {} trials done", done_, planned_); };
+  const auto tell = [&](const std::string& activity) {
+    progress_.tick(activity.empty() && progress_.is_drawn() ? label + ", " + count_text()
+                                                            : activity);
+  };
   progress_.start_step(label, group.size());
   try {
-    measure_together(group);
-    progress_.finish_step("done");
+    measure_together(group, tell);
+    done_ += group.size();
+    progress_.finish_step(count_text());
     return;
   } catch (const Error& error) {
     if (error.kind() == ErrorKind::interrupted) {
@@ -117,6 +127,7 @@ void Lab::measure_or_split(std::span<Outcome* const> group, const std::string& l
     progress_.finish_step("failed");
     if (group.size() == 1) {
       group.front()->error = error.attributed();
+      ++done_;
       return;
     }
   }
@@ -140,10 +151,26 @@ bool Lab::has_room(std::span<Outcome* const> group, const Outcome& next) const {
 
 std::vector<Outcome> Lab::run(std::span<const Change> changes, const std::string& label) {
   std::vector<Outcome> outcomes(changes.size());
-  std::vector<std::vector<Outcome*>> groups;
   for (std::size_t index = 0; index < changes.size(); ++index) {
-    Outcome& outcome = outcomes[index];
-    outcome.change = changes[index];
+    outcomes[index].change = changes[index];
+  }
+  try {
+    throw_if_interrupted();
+    for (const std::vector<Outcome*>& group : plan_groups(outcomes)) {
+      measure_or_split(group, label);
+    }
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::interrupted) {
+      throw;
+    }
+    was_interrupted_ = true;
+  }
+  return outcomes;
+}
+
+std::vector<std::vector<Outcome*>> Lab::plan_groups(std::span<Outcome> outcomes) {
+  std::vector<std::vector<Outcome*>> groups;
+  for (Outcome& outcome : outcomes) {
     try {
       progress_.tick(outcome.change.data.is_set() ? "preparing a sample" : "planning the trials");
       outcome.spec = plan(outcome.change);
@@ -159,11 +186,9 @@ std::vector<Outcome> Lab::run(std::span<const Change> changes, const std::string
     }
     groups.back().push_back(&outcome);
     progress_.add_units(1);
+    ++planned_;
   }
-  for (const std::vector<Outcome*>& group : groups) {
-    measure_or_split(group, label);
-  }
-  return outcomes;
+  return groups;
 }
 
 Measurement Lab::read_for(double seconds) {
@@ -177,6 +202,7 @@ Measurement Lab::read_for(double seconds) {
     return axis.key.find('.') != std::string::npos && !axis.key.starts_with(name + ".");
   });
   config.measure.max_seconds = seconds;
+  config.measure.extend = false;
   config.measure.precision_percent = 0;
   const PointSpec spec = plan(config);
   const auto units = static_cast<std::size_t>(

@@ -1,4 +1,4 @@
-// Runs changed pipelines in turn with the baseline, a round of each at a time.
+// Runs changed pipelines in turn with the baseline, a cycle of each at a time.
 #pragma once
 
 #include <optional>
@@ -22,6 +22,9 @@ struct Outcome {
   Analysis analysis;
   Gain gain;
   std::string error;
+
+  // False if an interruption came first.
+  [[nodiscard]] bool is_finished() const { return measurement || !error.empty(); }
 };
 
 class Lab {
@@ -35,8 +38,10 @@ class Lab {
   Lab(const Lab&) = delete;
   Lab& operator=(const Lab&) = delete;
 
-  // In the same order. A trial that fails says why, and the others go on.
+  // In the same order. A trial that fails says why, and the others go on. An interruption
+  // leaves the rest unfinished.
   std::vector<Outcome> run(std::span<const Change> changes, const std::string& label);
+  [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
   // The source alone, reading cold for this long.
   Measurement read_for(double seconds);
 
@@ -52,7 +57,8 @@ class Lab {
  private:
   PointSpec plan(const Config& config);
   PointSpec plan(Change change);
-  void measure_together(std::span<Outcome* const> group);
+  std::vector<std::vector<Outcome*>> plan_groups(std::span<Outcome> outcomes);
+  void measure_together(std::span<Outcome* const> group, const Tick& tick);
   void measure_or_split(std::span<Outcome* const> group, const std::string& label);
   [[nodiscard]] bool has_room(std::span<Outcome* const> group, const Outcome& next) const;
 
@@ -65,6 +71,9 @@ class Lab {
   Progress progress_;
   std::vector<Measurement> baseline_runs_;
   double first_baseline_share_ = 1;
+  std::size_t planned_ = 0;
+  std::size_t done_ = 0;
+  bool was_interrupted_ = false;
 };
 
 }  // namespace funnel::advise

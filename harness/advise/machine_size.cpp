@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "config/defaults.hpp"
+#include "process/supervisor.hpp"
+
 namespace funnel::advise {
 
 namespace {
@@ -12,6 +15,32 @@ double baseline_process_bytes(const Lab& lab) {
              ? 0
              : static_cast<double>(lab.baseline_runs().front().helper_process_bytes) *
                    lab.first_baseline_share();
+}
+
+std::vector<std::string> users_stages(const PointSpec& spec) {
+  const std::filesystem::path built_in = built_in_plugin_folder(this_program());
+  std::vector<std::string> names;
+  for (const StageSpec& stage : spec.stages) {
+    std::error_code ignored;
+    // A stage that ignores its data stands in for one of the user's.
+    if (!stage.is_batch() &&
+        (stage.stage == kPythonStage || stage.has(FUNNEL_TRAIT_IGNORES_DATA) ||
+         !equivalent(std::filesystem::path(stage.library).parent_path(), built_in, ignored))) {
+      names.push_back(stage.name);
+    }
+  }
+  return names;
+}
+
+std::string caveat_of(const Loader& loader) {
+  if (loader.users_stages.empty()) {
+    return "This sizing is for Funnel's built-in C++ stages. A PyTorch DataLoader with the usual "
+           "training transforms is slower, by about 1.3 times on ImageNet photos. To size your own "
+           "loader, run funnel advise FILE.py:NAME.";
+  }
+  return loader.analysis->loader_is_partial()
+             ? "This sizing leaves out the work that was not run, so your loader may need more."
+             : "";
 }
 
 Loader with_fixes(Loader loader, const Tried& fixes, Lab& lab) {
@@ -52,6 +81,9 @@ void add_sizing(Result& result, Lab& lab, const SizingTrials& trials, const Layo
   Loader loader{&lab.baseline(), &now, static_cast<double>(info.total_bytes),
                 3.0 * info.median_width * info.median_height, baseline_process_bytes(lab)};
   loader.crowded = trials.crowded;
+  loader.users_stages = users_stages(lab.baseline());
+  loader.advised_workers = trials.readers;
+  sizing.caveat = caveat_of(loader);
   loader.storage_bytes_per_second = advice.sustained ? advice.sustained->last_bytes_per_second : 0;
   sizing.now = needs_of(loader, gpu->items_per_second, result.machine);
   ClusterSizing cluster{.gpus_per_host = layout.gpus_per_host, .hosts = layout.hosts};

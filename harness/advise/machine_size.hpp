@@ -21,6 +21,8 @@ struct SizingTrials {
   bool are_faster = false;
   // The trial with the most threads, or null.
   const Analysis* crowded = nullptr;
+  // How many readers a trial showed to help, or zero.
+  int readers = 0;
 };
 
 void add_sizing(Result& result, Lab& lab, const SizingTrials& trials, const Layout& layout);

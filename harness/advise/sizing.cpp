@@ -77,6 +77,20 @@ std::string qualifications(const Needs& needs, const Loader& loader, const Layou
   return text;
 }
 
+// Where the user's code takes nearly all the CPU time, changing it is cheaper than renting cores.
+std::string code_to_mend(const Loader& loader) {
+  constexpr double kNearlyAll = 0.8;
+  const Analysis& analysis = *loader.analysis;
+  for (const StageCost& stage : analysis.stages) {
+    const double share = stage.team_cpu / analysis.cpu_seconds();
+    if (share >= kNearlyAll && std::ranges::count(loader.users_stages, stage.record.name) > 0) {
+      return fmt::format("first make {} cheaper, since it takes {} of the CPU time",
+                         stage.record.name, share > 0.995 ? "nearly all" : percent_text(share));
+    }
+  }
+  return "";
+}
+
 Range working_bytes(const Loader& loader, double workers) {
   const PointSpec& spec = *loader.spec;
   double sample_bytes = sizeof(float);
@@ -120,9 +134,9 @@ Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine&
   }
   const double doubt = 1 + std::max(0.1, analysis.measured.margin.value_or(0.25));
 
-  Needs needs{
-      .gpu_items_per_second = gpu_items_per_second,
-      .workers = gpus * static_cast<int>(std::clamp(std::ceil(rate * loader_seconds), 1.0, 1e6))};
+  const auto workers = static_cast<int>(std::clamp(std::ceil(rate * loader_seconds), 1.0, 1e6));
+  Needs needs{.gpu_items_per_second = gpu_items_per_second,
+              .workers = gpus * std::max(workers, loader.advised_workers)};
   needs.vcpus = {cores / doubt, cores * doubt * (hyperthreads_seen ? 1 : kVcpusPerCore)};
   needs.extrapolated = gpus * layout.hosts > 1 ||
                        cores > std::min<double>(machine.usable_cores, analysis.workers() - 1);
@@ -151,8 +165,10 @@ Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine&
   needs.rent_vcpus = rounded_up(needs.vcpus.high + gpus);
   needs.rent_gigabytes = rounded_up(
       (needs.working_bytes.high + (gpus * kOtherBytes) + (cached ? needs.cache_bytes : 0)) / 1e9);
+  const std::string mend = cores > gpus * machine.usable_cores ? code_to_mend(loader) : "";
   needs.summary = fmt::format(
-      "rent {} vCPUs and {} GB{}{}", needs.rent_vcpus, needs.rent_gigabytes,
+      "{} {} vCPUs and {} GB{}{}", mend.empty() ? "rent" : mend + ". As it is, the job needs",
+      needs.rent_vcpus, needs.rent_gigabytes,
       cached ? "" : ", with storage that reads " + bytes_text(needs.disk_bytes_per_second) + "/s",
       qualifications(needs, loader, layout));
   return needs;

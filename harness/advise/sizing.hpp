@@ -3,6 +3,8 @@
 
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "analysis/analysis.hpp"
 #include "machine/machine.hpp"
@@ -29,6 +31,10 @@ struct Loader {
   const Analysis* crowded = nullptr;
   // What the storage was seen to sustain. Zero where that is unknown.
   double storage_bytes_per_second = 0;
+  // The names of the stages that run the user's code, or stand in for it.
+  std::vector<std::string> users_stages;
+  // The workers that a trial showed to help, or zero.
+  int advised_workers = 0;
 };
 
 // Each GPU has a process of its own, with such a loader.

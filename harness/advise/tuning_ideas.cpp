@@ -23,12 +23,8 @@ Idea with_threads(const char* id, int threads, const Situation& situation) {
   if (!situation.threads_matter) {
     return nothing_to_try(id, "No stage follows the sweep's threads.");
   }
-  const std::vector<StageSpec>& stages = situation.spec->stages;
-  const bool in_model = std::ranges::any_of(stages, [&](const StageSpec& stage) {
-    return stage.name == situation.analysis->bottleneck.stage && stage.is_batch() &&
-           stage.traits.resource == FUNNEL_RESOURCE_CPU;
-  });
-  Idea idea;
+  const bool in_model = computes_in_model(*situation.analysis);
+  Idea idea{.is_for_model = in_model};
   idea.fix = {id,
               fmt::format("Use {} in place of {}", counted(threads, "thread"), situation.threads),
               "", fmt::format("--threads {}", threads),
@@ -49,7 +45,7 @@ Idea more_threads(const Situation& situation) {
 Idea fewer_threads(const Situation& situation) {
   constexpr const char* kId = "fewer_threads";
   if (nested_pools(situation)) {
-    Idea idea;
+    Idea idea{.is_for_model = computes_in_model(*situation.analysis)};
     Change& change = idea.change.emplace();
     std::vector<std::string> flags;
     for (const StageSpec& stage : situation.spec->stages) {
@@ -121,7 +117,7 @@ Idea pinned_memory(const Situation& situation) {
     return nothing_to_try(kId, "No stage copies to a GPU.");
   }
   const StageSpec& stage = situation.spec->stages[*index];
-  Idea idea;
+  Idea idea{.is_for_model = true};
   Change& change = idea.change.emplace();
   std::vector<std::string> flags;
   for (const auto& [key, wanted] : {std::pair{"memory", "pinned"}, {"overlap", "true"}}) {
@@ -142,7 +138,7 @@ Idea batch_size(const Situation& situation) {
   constexpr const char* kId = "batch_size";
   const int now = situation.spec->environment.batch_size;
   const int larger = now * (has_a_real_model(*situation.spec) || now > 64 ? 2 : 4);
-  Idea idea;
+  Idea idea{.is_for_model = true};
   idea.fix = {kId,
               fmt::format("Use batches of {} in place of {}", larger, now),
               "",
@@ -168,7 +164,7 @@ Idea lower_precision(const Situation& situation) {
                             "The model runs in " + stage.record.fact("precision") + " already.");
     }
   }
-  Idea idea;
+  Idea idea{.is_for_model = true};
   idea.fix = {kId, "Run the model in fp16", "numbers", fmt::format("--set {}.precision=fp16", name),
               R"(with torch.autocast("cuda", torch.float16): ...  # and a GradScaler in training)"};
   idea.change.emplace().settings[name + ".precision"] = "fp16";

@@ -32,6 +32,12 @@ bool Analysis::emulated() const {
   return std::ranges::any_of(stages, [](const StageCost& stage) { return stage.record.emulated; });
 }
 
+bool Analysis::loader_is_partial() const {
+  return std::ranges::any_of(stages, [](const StageCost& stage) {
+    return !stage.record.batch && !stage.record.fact(FUNNEL_FACT_CAVEAT).empty();
+  });
+}
+
 bool Analysis::rate_is_emulated() const {
   return (!limits.empty() && limits.front().emulated) ||
          std::ranges::any_of(ranks, &Analysis::rate_is_emulated);

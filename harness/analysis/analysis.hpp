@@ -83,6 +83,8 @@ struct Analysis {
     return scaling && !scaling->stragglers.empty() ? scaling->paced : measured;
   }
   [[nodiscard]] bool emulated() const;
+  // Whether a stage of the loader says that its figure leaves something out.
+  [[nodiscard]] bool loader_is_partial() const;
   // Whether an emulated stage sets the rate, or any rank's.
   [[nodiscard]] bool rate_is_emulated() const;
   // Per item, of all the stages alone with their workers.

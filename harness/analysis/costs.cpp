@@ -181,6 +181,10 @@ std::vector<std::vector<StageCost>> costs_by_round(const std::vector<StageRecord
   const double steal = steal_factor(totals);
   std::vector<std::vector<StageCost>> costs;
   for (const Round& round : rounds) {
+    if (std::ranges::all_of(round.stages,
+                            [](const auto& stage) { return stage.solo.items == 0; })) {
+      continue;
+    }
     costs.emplace_back();
     for (std::size_t index = 0; index < stages.size(); ++index) {
       const StageRound& timed =

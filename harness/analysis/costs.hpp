@@ -1,4 +1,4 @@
-// What each stage costs, from its slices alone.
+// What each stage costs, from timing it alone.
 #pragma once
 
 #include <map>

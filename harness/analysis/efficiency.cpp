@@ -11,18 +11,18 @@ namespace funnel {
 
 namespace {
 
-// Seconds per item, summed over the slices that are compared.
+// Seconds per item, summed over the windows that are compared.
 struct Spent {
   double elapsed = 0;
   double cpu = 0;
   double run_queue = 0;
   double in_source = 0;
 
-  void add(const PipelineRound& slice) {
-    elapsed += slice.seconds / slice.items;
-    cpu += slice.cpu_seconds / slice.cpu_items;
-    run_queue += slice.run_queue_seconds / slice.cpu_items;
-    in_source += slice.source_items > 0 ? slice.source_seconds / slice.source_items : 0;
+  void add(const PipelineRound& window) {
+    elapsed += window.seconds / window.items;
+    cpu += window.cpu_seconds / window.cpu_items;
+    run_queue += window.run_queue_seconds / window.cpu_items;
+    in_source += window.source_items > 0 ? window.source_seconds / window.source_items : 0;
   }
 };
 
@@ -96,7 +96,7 @@ std::optional<Efficiency> find_efficiency(const Measurement& measurement,
       if (lone.items == 0) {
         continue;
       }
-      // A rank's usual part of the round's total is steadier than its own slice.
+      // A rank's usual part of the round's total is steadier than its own window.
       const PipelineRound& all = totals[index].pipeline;
       pairs.push_back({all.items / all.seconds * ranks[rank].measured.items_per_second / total,
                        lone.items / lone.seconds});
@@ -107,7 +107,7 @@ std::optional<Efficiency> find_efficiency(const Measurement& measurement,
   if (pairs.empty()) {
     return std::nullopt;
   }
-  const Ratio ratio = pooled_ratio(pairs);
+  const Ratio ratio = serial_ratio(pairs);
   Efficiency efficiency{
       .ratio = ratio.value,
       .one_rank_items_per_second = total / static_cast<double>(ranks.size()) / ratio.value};

@@ -10,7 +10,7 @@ namespace funnel {
 
 inline constexpr const char* kRanksShareGpu = "ranks_share_gpu";
 
-// From the slices in which one rank ran while the others slept. Nullopt if there were none.
+// From the stretches in which one rank ran while the others slept. Nullopt if there were none.
 std::optional<Efficiency> find_efficiency(const Measurement& measurement,
                                           std::span<const Analysis> ranks,
                                           std::span<const Hardware> hardware);

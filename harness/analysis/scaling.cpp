@@ -36,7 +36,7 @@ bool is_clearly_slower(const std::vector<Round>& own, const std::vector<Round>& 
   for (std::size_t round = 0; round < own.size(); ++round) {
     pairs.push_back({rate_in(own[round]), rate_in(usual[round])});
   }
-  const Ratio ratio = pooled_ratio(pairs);
+  const Ratio ratio = serial_ratio(pairs);
   if (pairs.size() < kRoundsForInterval && ratio.value < 1 - kGapForFewRounds) {
     return true;
   }
@@ -117,6 +117,7 @@ std::vector<Round> total_rounds(const Measurement& measurement) {
       const Round& round = measurement.of_rank(rank).rounds[index];
       rate += rate_in(round);
       total.seconds += round.pipeline.seconds / ranks;
+      total.untimed_seconds += round.pipeline.untimed_seconds / ranks;
       total.cpu_seconds += round.pipeline.cpu_seconds;
       total.cpu_items += round.pipeline.cpu_items;
       totals[index].reference_seconds += round.reference_seconds / ranks;

@@ -9,7 +9,7 @@
 
 namespace funnel {
 
-// The rounds' pipeline slices, with all ranks' items.
+// The rounds' windows, with all ranks' items.
 std::vector<Round> total_rounds(const Measurement& measurement);
 Throughput total_throughput(const Measurement& measurement);
 

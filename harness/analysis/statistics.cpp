@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 namespace funnel {
 
@@ -75,6 +76,29 @@ Ratio pooled_ratio(std::span<const Fraction> rounds) {
     }
     const auto count = static_cast<double>(rounds.size());
     ratio.margin = student_t(count - 1) * std::sqrt(squares * count / (count - 1)) / sum.numerator;
+  }
+  return ratio;
+}
+
+Ratio serial_ratio(std::span<const Fraction> rounds) {
+  Ratio ratio = pooled_ratio(rounds);
+  double squares = 0;
+  double products = 0;
+  double previous = 0;
+  for (const Fraction& round : rounds) {
+    const double residual = round.numerator - (ratio.value * round.denominator);
+    squares += residual * residual;
+    products += residual * std::exchange(previous, residual);
+  }
+  // So few rounds cannot show how alike they are, and would give an interval without bounds.
+  constexpr double kLeastIndependent = 4;
+  const auto count = static_cast<double>(rounds.size());
+  if (ratio.margin && products > 0 && count > kLeastIndependent) {
+    const double correlation = products / squares;
+    const double independent =
+        std::max(count * (1 - correlation) / (1 + correlation), kLeastIndependent);
+    *ratio.margin *=
+        std::sqrt(count / independent) * student_t(independent - 1) / student_t(count - 1);
   }
   return ratio;
 }

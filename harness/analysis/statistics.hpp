@@ -29,4 +29,7 @@ struct Ratio {
 // The sum of the numerators over the sum of the denominators, with rounds as independent samples.
 Ratio pooled_ratio(std::span<const Fraction> rounds);
 
+// The same for rounds in the order of time. As far as neighbours are alike, they count as fewer.
+Ratio serial_ratio(std::span<const Fraction> rounds);
+
 }  // namespace funnel

@@ -30,19 +30,23 @@ bool clearly_differ(const Throughput& one, const Throughput& other) {
 Throughput measured_throughput(std::span<const Round> rounds) {
   std::vector<Fraction> rates;
   std::vector<Fraction> cpu;
+  std::vector<Fraction> untimed;
   std::vector<Fraction> reference;
   for (const Round& round : rounds) {
     rates.push_back({round.pipeline.items, round.pipeline.seconds});
     cpu.push_back({round.pipeline.cpu_seconds, round.pipeline.cpu_items});
+    untimed.push_back(
+        {round.pipeline.untimed_seconds, round.pipeline.untimed_seconds + round.pipeline.seconds});
     if (round.reference_seconds > 0) {
       reference.push_back(
           {round.pipeline.seconds / round.reference_seconds, round.pipeline.seconds});
     }
   }
-  const Ratio rate = pooled_ratio(rates);
+  const Ratio rate = serial_ratio(rates);
   Throughput throughput{.items_per_second = rate.value,
                         .rounds = rounds.size(),
-                        .cpu_seconds_per_item = pooled_ratio(cpu).value};
+                        .cpu_seconds_per_item = pooled_ratio(cpu).value,
+                        .untimed_share = pooled_ratio(untimed).value};
   if (rounds.size() >= kRoundsForInterval && rate.margin) {
     throughput.set_margin(*rate.margin);
   }

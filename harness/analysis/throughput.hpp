@@ -18,6 +18,8 @@ struct Throughput {
   std::optional<double> margin;
   std::size_t rounds = 0;
   double cpu_seconds_per_item = 0;
+  // Of the wall time: what Funnel itself added, and took out again.
+  double untimed_share = 0;
   // The time of the reference work meanwhile.
   std::optional<double> reference_seconds;
 
@@ -29,7 +31,7 @@ struct Throughput {
 // Whether both have intervals, and those do not overlap.
 bool clearly_differ(const Throughput& one, const Throughput& other);
 
-// From the pipeline's own slices.
+// From the pipeline's own windows.
 Throughput measured_throughput(std::span<const Round> rounds);
 
 }  // namespace funnel

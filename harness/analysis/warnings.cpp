@@ -17,7 +17,7 @@ std::optional<Warning> few_rounds(const Analysis& analysis) {
     return std::nullopt;
   }
   return Warning{"few_rounds", fmt::format("Fewer than {} rounds fitted, so the rate has no "
-                                           "interval. Raise measure.max_seconds.",
+                                           "interval. Raise --max-seconds.",
                                            kRoundsForInterval)};
 }
 
@@ -98,14 +98,14 @@ std::optional<Warning> prediction_missed(const Analysis& analysis) {
   }
   constexpr double kRateAtWhichHandOversMatter = 50'000;
   const char* cause =
-      "Stages may compete for memory bandwidth or a lock, or the machine is busy. Trust the "
-      "measured rate; the slowest stage is less certain.";
+      "Stages may compete for memory bandwidth or a lock, or the machine is busy. The "
+      "slowest stage is then less certain than the rate.";
   if (analysis.predicted > kRateAtWhichHandOversMatter) {
     cause = "At this rate, Funnel's own work between stages is a large part of the time.";
   } else if (error < 0) {
     cause =
         "The machine or the items vary too much for a run this short, so neither figure is "
-        "certain. Raise measure.max_seconds.";
+        "certain. Raise --max-seconds.";
   }
   return Warning{kPredictionMissed,
                  fmt::format("The stages alone predict {:.0f}% {} than the pipeline gave. {}",

@@ -10,10 +10,11 @@ namespace funnel {
 
 namespace {
 
-// There are no fixes if it was stopped, or had no point to advise on.
+// There are no trials if it was stopped early, or had no point to advise on.
 std::string advice_or_summary(const Result& result, const Style& style) {
-  return result.advice && !result.advice->fixes.empty() ? advice_view(result, style)
-                                                        : summary(result, style);
+  return result.advice && (result.advice->proof || !result.advice->fixes.empty())
+             ? advice_view(result, style)
+             : summary(result, style);
 }
 
 }  // namespace

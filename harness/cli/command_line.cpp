@@ -46,6 +46,8 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
   add_plugin_path(run, overrides.plugin_path);
   add_text(run, "--label", options.label, "NAME", "What to call this machine in the result");
   add_text(run, "--price", options.price, "USD_PER_HOUR", "What it costs, for compare and report");
+  add_text(run, "--max-seconds", overrides.max_seconds, "SECONDS",
+           "The time for each point (default: until it is within ±5%)");
   add_text(run, "--repeat", options.repeat, "N", "Run the whole sweep this many times");
   add_text(run, "--budget", options.budget, "SECONDS",
            "Run the likely points, and predict the rest");

@@ -1,5 +1,8 @@
+#include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
+#include <csignal>
 #include <exception>
 #include <string_view>
 
@@ -27,6 +30,16 @@ int exit_status(ErrorKind kind) {
   }
 }
 
+// A file or socket would otherwise get the number of a closed stream, and with it the messages.
+void hold_closed_streams() {
+  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(stream, F_GETFD) < 0) {
+      // Writing the output must still fail.
+      open("/dev/null", stream == STDERR_FILENO ? O_WRONLY : O_RDONLY);
+    }
+  }
+}
+
 }  // namespace
 
 // On one line, so that editors and grep find the place and the cause together.
@@ -39,6 +52,10 @@ int complain_of(const std::exception& error) {
 
 void print(const std::string& text) {
   if (!write_all(STDOUT_FILENO, text)) {
+    // As in "funnel run | head", which is no error to report.
+    if (errno == EPIPE && signal(SIGPIPE, SIG_DFL) != SIG_IGN) {
+      raise(SIGPIPE);
+    }
     throw Error(ErrorKind::failed, "cannot write to standard output: " + errno_text());
   }
 }
@@ -46,6 +63,7 @@ void print(const std::string& text) {
 }  // namespace funnel
 
 int main(int argc, char** argv) {
+  funnel::hold_closed_streams();
   if (argc == 2 && std::string_view(argv[1]) == funnel::kChildArgument) {
     return funnel::child_main();
   }

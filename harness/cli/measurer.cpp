@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <random>
 #include <utility>
 
@@ -126,6 +127,7 @@ std::vector<Measurement> Measurer::measure_here(std::span<const Assignment> assi
     Environment& environment = specs.emplace_back(planned.spec).environment;
     environment.measure.max_seconds =
         std::min(environment.measure.max_seconds, assignment.most_seconds);
+    environment.measure.extend = environment.measure.extend && std::isinf(assignment.most_seconds);
     environment.measure.seed += assignment.run;
     environment.measure.time_items = assignment.time_items;
     environment.share.fresh_seed = order_seed;

@@ -152,6 +152,7 @@ void Sweep::describe_run() {
   Machine& machine = result.machine;
   result.version = FUNNEL_VERSION;
   result.compiler = FUNNEL_COMPILER;
+  result.method = kMethod;
   result.label = machine.instance_type.empty() ? machine.hostname : machine.instance_type;
   result.command = options_->command;
   result.config = plan.resolved_config;

@@ -1,6 +1,7 @@
 #include "compare/comparison.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "compare/cause.hpp"
@@ -18,6 +19,17 @@ bool was_disturbed(const PooledPoint& point) {
     return std::ranges::any_of(source->analysis->warnings, is_disturbance);
   });
   return 2 * disturbed >= point.sources.size();
+}
+
+bool met_slow_first_touches(const PooledPoint& point) {
+  return std::ranges::any_of(point.sources, [](const PointResult* source) {
+    return std::ranges::count(source->analysis->warnings, kSlowFirstTouch, &Warning::id) > 0;
+  });
+}
+
+// The faster side may only have found a cache that the slower one filled.
+bool may_be_down_to_first_touches(const Match& match) {
+  return met_slow_first_touches(match.ratio.value > 1 ? *match.base : *match.other);
 }
 
 bool all_alike(const Side& base, const Side& other, bool (*alike)(const Result&, const Result&)) {
@@ -66,6 +78,11 @@ Match match_of(const Side& base_side, const PooledPoint& base, const Side& other
                           .cpu_share = std::max(cpu_share_of(base), cpu_share_of(other)),
                           .same_kind = comparable && all_alike(base_side, other_side, is_same_kind),
                           .same_host = one_machine && base_side.first().plain_benchmarks});
+  if (may_be_down_to_first_touches(match)) {
+    const double whole = std::log(match.ratio.value);
+    match.ratio.unexplained = whole > 0 ? std::max(match.ratio.unexplained, whole)
+                                        : std::min(match.ratio.unexplained, whole);
+  }
   match.interval = match.ratio.interval();
   match.verdict = verdict_of(match.interval);
   const double taken_out = match.ratio.as_measured / match.ratio.value;
@@ -112,6 +129,12 @@ Comparison compare_sides(const Side& base, const Side& other) {
   }
   for (const PooledPoint& point : other.points) {
     list_if_left_out({&other, &point}, base_points[point.params], comparison);
+  }
+  if (std::ranges::any_of(comparison.points, may_be_down_to_first_touches)) {
+    comparison.caveats.push_back(
+        {kSlowFirstTouch,
+         "The slower side's dataset was slow on first touch, and the faster side may have found "
+         "those items cached. Read the whole dataset once, then measure both again."});
   }
 
   std::map<Params, const PooledPoint*> other_best;

@@ -180,6 +180,10 @@ std::vector<Warning> work_differences(const Result& one, const std::string& one_
   };
   note("emulation_differs", "An emulated GPU says nothing about a real one. Emulated stages",
        emulated_stages(one), emulated_stages(other));
+  note("method_differs",
+       "They were measured by different methods, and short slices can be far off with many "
+       "threads or with rare slow items. Measure the older one again. The methods",
+       one.method, other.method);
   note("dataset_differs", "The datasets differ", dataset_identity(one), dataset_identity(other));
   note("cache_differs", "The cache modes differ", cache_modes(one), cache_modes(other));
   const PipelineSettings first = settings_of(one);

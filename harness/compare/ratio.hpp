@@ -48,7 +48,7 @@ struct RateRatio {
   double freedom = 1;
   // What the runs cannot show:
   double margin = 0;
-  // What drift may account for, but was not taken out:
+  // What drift or a cache may account for, but was not taken out:
   double unexplained = 0;
 
   // The 95% interval; for several points, one that holds for them all at once.

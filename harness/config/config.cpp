@@ -105,12 +105,17 @@ void read_dataset(const Node& node, Config& config) {
 }
 
 MeasureSettings read_measure(const Node& node) {
-  constexpr double kOneDay = 86400;
   const auto members =
-      node.members({"max_seconds", "timeout_seconds", "precision_percent", "seed"});
+      node.members({"max_seconds", "extend", "timeout_seconds", "precision_percent", "seed"});
   MeasureSettings measure;
-  read_number(members, "max_seconds", 0.001, kOneDay, measure.max_seconds);
-  read_number(members, "timeout_seconds", 0.1, kOneDay, measure.timeout_seconds);
+  if (const auto seconds = members.find("max_seconds"); seconds != members.end()) {
+    fix_time(seconds->second.setting(), measure);
+  }
+  if (const auto extend = members.find("extend"); extend != members.end()) {
+    measure.extend =
+        std::get<bool>(extend->second.setting().as(typed_spec("extend", FUNNEL_PARAM_BOOL)));
+  }
+  read_number(members, "timeout_seconds", 0.1, most::kSeconds, measure.timeout_seconds);
   read_number(members, "precision_percent", 0, 100, measure.precision_percent);
   read_number(members, "seed", 0, kLargestSeed, measure.seed);
   return measure;
@@ -230,6 +235,12 @@ Config load_config(const fs::path& file) {
   const fs::path dir =
       fs::is_regular_file(file) ? fs::absolute(file).parent_path() : fs::current_path();
   return parse_config(*content, file.string(), dir);
+}
+
+void fix_time(const Setting& max_seconds, MeasureSettings& measure) {
+  measure.max_seconds = std::get<double>(
+      max_seconds.as(ranged_spec("max_seconds", FUNNEL_PARAM_FLOAT, 0.001, most::kSeconds)));
+  measure.extend = false;
 }
 
 }  // namespace funnel

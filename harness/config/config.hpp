@@ -29,6 +29,9 @@ struct Axis {
   std::vector<Setting> values;
 };
 
+// Sets a point's time, which is then no longer extended.
+void fix_time(const Setting& max_seconds, MeasureSettings& measure);
+
 struct Config {
   std::string name;
   std::filesystem::path dir;

@@ -34,8 +34,8 @@ constexpr const char* kDefaultConfig = R"(// Run with: funnel run THIS_FILE
     "image_size": [224]
   }},
 
-  // For each point.
-  "measure": {{"max_seconds": 3, "timeout_seconds": 120}}
+  // A point takes 3 s, or longer if it needs that to reach ±5%. "max_seconds" fixes its time.
+  "measure": {{"timeout_seconds": 120}}
 }}
 )";
 
@@ -171,6 +171,9 @@ void apply_overrides(const Overrides& overrides, Config& config) {
   apply_model_choice(overrides, config);
   if (overrides.python) {
     use_interpreter(config, *overrides.python);
+  }
+  if (overrides.max_seconds) {
+    fix_time({*overrides.max_seconds, true, "--max-seconds"}, config.measure);
   }
   for (const auto& [key, flag, lists] :
        {std::tuple{"batch_size", "--batch-size", &overrides.batch_size},

@@ -41,6 +41,7 @@ struct Overrides {
   std::optional<std::string> model_rate;
   std::optional<std::string> mode;
   std::optional<std::string> python;
+  std::optional<std::string> max_seconds;
   std::vector<std::string> batch_size;
   std::vector<std::string> threads;
   std::vector<std::string> image_size;

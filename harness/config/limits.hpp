@@ -20,5 +20,6 @@ inline constexpr int kImageSize = 16'384;
 inline constexpr int kThreads = 1024;
 inline constexpr int kWorkersInPoint = 4096;
 inline constexpr int kPrefetch = 1024;
+inline constexpr double kSeconds = 86400;
 
 }  // namespace funnel::most

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstring>
 #include <mutex>
+#include <utility>
 
 #include "engine/gathering.hpp"
 #include "engine/stopwatch.hpp"
@@ -37,6 +38,7 @@ constexpr std::uint64_t kRingBytes = 8U << 20U;
 Alone::Alone(Rig& rig)
     : rig_(&rig),
       probed_bytes_(rig.sample_stages()),
+      durations_(rig.spec().lanes.size()),
       desks_(rig.worker_count()),
       recordings_(rig.spec().stages.size()) {
   rig.on_all_workers([this](const Worker& worker) {
@@ -160,6 +162,7 @@ void Alone::run_lane(Worker& worker, std::uint64_t position, std::uint64_t index
   const std::uint32_t flags = tallies != nullptr && index > 0 && worker.instances.size() == 1
                                   ? FUNNEL_CALL_INPUT_WAS_WAITING
                                   : 0;
+  double seconds = 0;
   for (std::size_t stage = lane.first; stage < lane.end; ++stage) {
     Instance& instance = *worker.instances[stage - lane.first];
     TimedCalls calls(instance, desk.scratch[stage - lane.first]);
@@ -168,7 +171,9 @@ void Alone::run_lane(Worker& worker, std::uint64_t position, std::uint64_t index
     const bool passed = calls.call(desk.packet, flags, slot);
     const Clocks elapsed = stopwatch.elapsed();
     if (tallies != nullptr) {
-      (*tallies)[stage] += calls.tally(elapsed, elapsed.process_cpu - elapsed.thread_cpu);
+      const Tally tally = calls.tally(elapsed, elapsed.process_cpu - elapsed.thread_cpu);
+      (*tallies)[stage] += tally;
+      seconds += tally.wall - tally.run_queue - tally.stolen;
     }
     if (!passed) {
       rig_->skips().add(instance, desk.packet);
@@ -183,7 +188,11 @@ void Alone::run_lane(Worker& worker, std::uint64_t position, std::uint64_t index
       recordings_[stage].add(desk.packet, lane.batch, kRecordingBytes / recordings_.size());
     }
   }
-  if (lane.end != rig_->sample_stages() || tallies == nullptr) {
+  if (tallies == nullptr) {
+    return;
+  }
+  durations_[worker.lane].add(seconds);
+  if (lane.end != rig_->sample_stages()) {
     return;
   }
   ++delivered_;
@@ -201,42 +210,34 @@ void Alone::run_lane(Worker& worker, std::uint64_t position, std::uint64_t index
   }
 }
 
-Tally Alone::time_team(std::size_t stage, WindowSize size, std::uint64_t position,
-                       std::uint32_t cache, Peers* peers) {
+Tally Alone::time_team(std::size_t stage, double seconds, const Rig::Upcoming& items,
+                       const RankSync& ranks) {
   const std::size_t lane = rig_->lane_of(stage);
   const LaneSpec& spec = rig_->lane(lane);
-  rig_->before_slice(stage, spec.workers,
-                     {position, size.ramp + size.counted + spec.workers, cache});
+  rig_->before_slice(stage, spec.workers, items);
+  ranks.meet();
 
-  if (peers != nullptr) {
-    peers->meet();
-  }
-  Window window(size, peers);
+  WindowCounter counter({.seconds = seconds}, spec.workers, wall_seconds);
   std::atomic<std::uint64_t> next = 0;
-  std::atomic<bool> failed = false;
+  std::atomic<bool> stopping = false;
   std::mutex mutex;
   Tally total;
   double untimed_seconds = 0;
   double workers_cpu = 0;
   double reported_cpu = 0;
   const double cpu_before = process_cpu_seconds();
-  rig_->on_workers(lane, spec.workers, [&](Worker& worker) {
+  const auto run_worker = [&](Worker& worker) {
     Desk& desk = desks_[worker.thread];
     Instance& instance = *worker.instances[stage - spec.first];
     TimedCalls calls(instance, desk.scratch[stage - spec.first]);
     const double thread_cpu_before = thread_cpu_seconds();
     const Stopwatch stopwatch;
-    window.start();
-    try {
-      for (std::uint32_t flags = 0; !window.closed() && !failed;
-           flags = FUNNEL_CALL_INPUT_WAS_WAITING) {
-        load_input(desk, stage, position, next++);
-        calls.call(desk.packet, flags, next_slot(desk, stage));
-        window.count();
+    for (std::uint32_t flags = 0; !stopping; flags = FUNNEL_CALL_INPUT_WAS_WAITING) {
+      load_input(desk, stage, items.position, next++);
+      calls.call(desk.packet, flags, next_slot(desk, stage));
+      if (counter.count() && !ranks.has_peers()) {
+        stopping = true;
       }
-    } catch (...) {
-      failed = true;
-      throw;
     }
     const Tally tally = calls.tally(stopwatch.elapsed(), 0);
     const std::scoped_lock lock(mutex);
@@ -244,26 +245,35 @@ Tally Alone::time_team(std::size_t stage, WindowSize size, std::uint64_t positio
     untimed_seconds += rig_->readers_collide() ? 0 : calls.untimed_seconds();
     reported_cpu += instance.reported().cpu_seconds;
     workers_cpu += thread_cpu_seconds() - thread_cpu_before;
-  });
+  };
+  rig_->on_workers(lane, spec.workers, run_worker,
+                   {.meanwhile = [&] { ranks.close_together(counter); },
+                    .stop =
+                        [&] {
+                          counter.abandon();
+                          stopping = true;
+                        }});
   // Libraries' own threads, where the stage has not reported them.
   total.cpu += std::max(0.0, process_cpu_seconds() - cpu_before - workers_cpu - reported_cpu);
-  total.window_items =
-      window.completions() * (spec.batch ? rig_->spec().environment.batch_size : 1);
-  total.window_seconds = window.seconds() * total.wall / (total.wall + untimed_seconds);
-  if (peers != nullptr) {
-    peers->wait();
-  }
+  const Window window = counter.windows().front();
+  total.window_items = window.completions * (spec.batch ? rig_->spec().environment.batch_size : 1);
+  total.window_seconds = window.seconds * total.wall / (total.wall + untimed_seconds);
   return total;
 }
 
-std::optional<double> Alone::time_item(std::uint64_t id) {
+std::vector<Durations> Alone::take_durations() {
+  return std::exchange(durations_, std::vector<Durations>(durations_.size()));
+}
+
+std::optional<double> Alone::time_item(std::uint64_t id, std::size_t stages) {
   Packet packet;
   rig_->feed().fill(packet, id);
   packet.ids[0] = id;
   std::optional<double> seconds = 0.0;
-  for (std::size_t lane = 0; seconds && lane < rig_->sample_lanes(); ++lane) {
+  for (std::size_t lane = 0; seconds && lane <= rig_->lane_of(stages - 1); ++lane) {
+    const std::size_t places = std::min(stages, rig_->lane(lane).end) - rig_->lane(lane).first;
     rig_->on_workers(lane, 1, [&](Worker& worker) {
-      for (std::size_t place = 0; seconds && place < worker.instances.size(); ++place) {
+      for (std::size_t place = 0; seconds && place < places; ++place) {
         Instance& instance = *worker.instances[place];
         TimedCalls calls(instance, desks_[worker.thread].scratch[place]);
         const Stopwatch stopwatch;

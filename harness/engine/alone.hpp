@@ -9,9 +9,10 @@
 #include <vector>
 
 #include "engine/collator.hpp"
+#include "engine/durations.hpp"
+#include "engine/rank_sync.hpp"
 #include "engine/recording.hpp"
 #include "engine/rig.hpp"
-#include "engine/window.hpp"
 #include "spec/measurement.hpp"
 
 namespace funnel {
@@ -40,15 +41,18 @@ class Alone {
 
   // All the lane's workers run one stage, on what the two functions above recorded. Time the last
   // stage first: a stage's calls overwrite the views that the next one reads.
-  Tally time_team(std::size_t stage, WindowSize size, std::uint64_t position,
-                  std::uint32_t cache = FUNNEL_CACHE_UNSPECIFIED, Peers* peers = nullptr);
+  Tally time_team(std::size_t stage, double seconds, const Rig::Upcoming& items,
+                  const RankSync& ranks);
+
+  // By lane, of the items that one worker has taken through it, without waits for a core.
+  std::vector<Durations> take_durations();
 
   // Frees the recordings.
   void forget();
 
-  // One item of the dataset through the sample stages, without waits for a core. Nullopt if
+  // One item of the dataset through the first stages, without waits for a core. Nullopt if
   // skipped.
-  std::optional<double> time_item(std::uint64_t id);
+  std::optional<double> time_item(std::uint64_t id, std::size_t stages);
 
  private:
   // A worker's own buffers, apart from the pipeline's, which may be in use across a pause.
@@ -81,6 +85,7 @@ class Alone {
   std::uint64_t next_probed_ = 0;
   std::uint64_t delivered_ = 0;
   std::vector<std::uint64_t> probed_bytes_;
+  std::vector<Durations> durations_;
   std::vector<Desk> desks_;
   // Of each stage's output.
   std::deque<Recording> recordings_;

@@ -9,6 +9,20 @@
 
 namespace funnel {
 
+namespace {
+
+template <typename Body>
+std::exception_ptr failure_of(const Body& body) {
+  try {
+    body();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
+
 Crew::Crew(std::size_t threads) : members_(threads) {
   for (std::size_t index = 0; index < threads; ++index) {
     try {
@@ -23,12 +37,20 @@ Crew::Crew(std::size_t threads) : members_(threads) {
 
 Crew::~Crew() { dismiss(); }
 
-void Crew::run(std::size_t first, std::size_t end, const Job& job) {
+void Crew::run(std::size_t first, std::size_t end, const Job& job, const Control& control) {
   std::unique_lock lock(mutex_);
+  control_ = &control;
   running_ = end - first;
   for (std::size_t index = first; index < end; ++index) {
     members_[index].job = &job;
     members_[index].wake.notify_one();
+  }
+  if (control.meanwhile) {
+    lock.unlock();
+    std::exception_ptr failure = failure_of(control.meanwhile);
+    control.stop();
+    lock.lock();
+    failure_ = failure_ ? failure_ : std::move(failure);
   }
   finished_.wait(lock, [this] { return running_ == 0; });
   if (failure_) {
@@ -45,11 +67,9 @@ void Crew::serve(Member& member, std::size_t index) {
     }
     const Job* job = std::exchange(member.job, nullptr);
     lock.unlock();
-    std::exception_ptr failure;
-    try {
-      (*job)(index);
-    } catch (...) {
-      failure = std::current_exception();
+    std::exception_ptr failure = failure_of([&] { (*job)(index); });
+    if (failure && control_->stop) {
+      control_->stop();
     }
     lock.lock();
     if (!failure_) {

@@ -20,8 +20,16 @@ class Crew {
   Crew(const Crew&) = delete;
   Crew& operator=(const Crew&) = delete;
 
+  // For a job that goes on until it is told to stop.
+  struct Control {
+    // Runs on the caller's thread.
+    std::function<void()> meanwhile;
+    // Called after it, and by any thread whose job fails.
+    std::function<void()> stop;
+  };
+
   // Runs the job on the threads [first, end), waits for them all, and rethrows the first failure.
-  void run(std::size_t first, std::size_t end, const Job& job);
+  void run(std::size_t first, std::size_t end, const Job& job, const Control& control = {});
 
  private:
   struct Member {
@@ -36,6 +44,7 @@ class Crew {
   std::mutex mutex_;
   std::condition_variable finished_;
   std::deque<Member> members_;
+  const Control* control_ = nullptr;
   std::size_t running_ = 0;
   bool dismissed_ = false;
   std::exception_ptr failure_;

@@ -8,10 +8,11 @@
 #include "analysis/limits.hpp"
 #include "analysis/statistics.hpp"
 #include "analysis/throughput.hpp"
+#include "engine/capacity_check.hpp"
 #include "engine/gathering.hpp"
 #include "engine/item_survey.hpp"
 #include "engine/reference_work.hpp"
-#include "gbench/gbench.hpp"
+#include "engine/suspension.hpp"
 #include "gpu/observation.hpp"
 #include "host/inner_threads.hpp"
 #include "machine/descendants.hpp"
@@ -23,16 +24,29 @@ namespace funnel {
 
 namespace {
 
-template <typename Body>
-double seconds_for(const Body& body) {
-  const double start = wall_seconds();
-  body();
-  return wall_seconds() - start;
+// Until the last lane has finished a lap.
+StretchPlan first_lap(const PointSpec& point) {
+  return {.lane = point.lanes.size() - 1,
+          .windows = {.windows = 0},
+          .expected_items = 3 * items_in_flight(point)};
+}
+
+std::vector<Durations> durations_in(const Stretch& stretch) {
+  std::vector<Durations> durations(stretch.lanes.size());
+  std::ranges::transform(stretch.lanes, durations.begin(), &LaneWork::durations);
+  return durations;
+}
+
+void add_to(std::vector<Durations>& totals, const std::vector<Durations>& more) {
+  for (std::size_t lane = 0; lane < totals.size(); ++lane) {
+    totals[lane] += more[lane];
+  }
 }
 
 }  // namespace
 
-Experiment::Experiment(const PointSpec& spec, Peers* peers) : rig_(spec), alone_(rig_) {
+Experiment::Experiment(const PointSpec& spec, RankSync ranks)
+    : rig_(spec), alone_(rig_), passes_(rig_, alone_), ranks_(ranks) {
   std::span<const Packet> examples = alone_.probe();
   // One large image among small ones is no reason to refuse.
   if (probed_misfit(spec, alone_.probed_bytes())) {
@@ -49,136 +63,130 @@ Experiment::Experiment(const PointSpec& spec, Peers* peers) : rig_(spec), alone_
   pipeline_.emplace(rig_, collator_ ? &*collator_ : nullptr);
   records_ = stage_records();
 
-  warm_up_seconds_ = seconds_for([&] {
-    finish_recording();
-    warm_up_ = run(plan_warm_up(rig_.spec()), {});
-  });
-  batch_stage_seconds_ = 0;
+  // For a stage that is replayed.
+  constexpr int kMostTries = 800;
+  for (int tries = 0; rig_.is_recording() && tries < kMostTries; ++tries) {
+    run_stretch(first_lap(rig_.spec()));
+  }
+  first_touch_ = passes_.check_first_touch();
+  const std::uint64_t suspensions = suspension_count();
+  warm_up();
+  if (suspension_count() != suspensions) {
+    warm_up();
+  }
   // Some facts are known only once a stage has run.
   records_ = stage_records();
-  peers_ = peers;
 }
 
-void Experiment::finish_recording() {
-  constexpr int kMostTries = 100;
-  const std::size_t last = rig_.spec().lanes.size() - 1;
-  for (int tries = 0; rig_.is_recording() && tries < kMostTries; ++tries) {
-    size_process_pools(rig_.spec().stages);
-    pipeline_->run({last, {0, rig_.lane(last).batch ? 1 : 8 * items_in_flight(rig_.spec())}});
-  }
-}
-
-void Experiment::run_round() {
+void Experiment::warm_up() {
   const PointSpec& spec = rig_.spec();
-  const std::span<const Round> known = rounds_.empty() ? std::span(&warm_up_, 1) : rounds_;
-  const std::vector<StageCost> costs = stage_costs(records_, known);
-  const double rate =
-      rounds_.empty() ? find_limits(costs, spec.environment.usable_cores).front().items_per_second
-                      : measured_throughput(rounds_).items_per_second;
-  const Extras extras = choose_extras();
-  seconds_ += seconds_for([&] {
-    const SlicePlan plan = plan_round(spec, costs, rate);
-    Round round = run(plan, extras);
-    round.lone = take_lone_turn(plan.pipeline);
-    rounds_.push_back(std::move(round));
-  });
-  rounds_.back().elapsed_seconds = seconds_;
-}
-
-Experiment::Extras Experiment::choose_extras() {
-  constexpr std::uint8_t kBatchStages = 1;
-  constexpr std::uint8_t kNoOtherCache = 2;
-  const std::optional<WindowSize> other_cache = other_cache_window();
-  std::uint8_t votes = (batch_stage_seconds_ <= 0.2 * seconds_ ? kBatchStages : 0) |
-                       (other_cache ? 0 : kNoOtherCache);
-  votes = peers_ == nullptr ? votes : peers_->meet(votes);
-  Extras extras{.batch_stages = (votes & kBatchStages) != 0};
-  if ((votes & kNoOtherCache) == 0) {
-    extras.other_cache = other_cache;
+  const double start = wall_seconds();
+  PassCosts ignored;
+  warm_up_ = run_pass(warm_up_pass(spec), pipeline_->position(), 0, ignored, RankSync());
+  // While the first batch is in the batch stages, the loader gets as far ahead as it can.
+  log_.in_pipeline = durations_in(run_stretch(first_lap(spec)));
+  // The first ramp depends on how long items take, and the slow ones may be rare.
+  const double seconds = std::min(0.05 * spec.environment.measure.max_seconds, 1.0);
+  if (const Schedule next = schedule(); next.lap_seconds() < seconds) {
+    StretchPlan plan = next.stretch(1);
+    plan.windows = {.ramp_seconds = seconds, .windows = 0};
+    log_.in_pipeline = durations_in(run_stretch(plan));
   }
-  return extras;
+  log_.alone = std::vector<Durations>(alone_.take_durations().size());
+  warm_up_seconds_ = wall_seconds() - start;
 }
 
-void Experiment::meet() {
-  if (peers_ != nullptr) {
-    peers_->meet();
-  }
-}
-
-// The others go on to the next meeting, and sleep there.
-PipelineRound Experiment::take_lone_turn(const PipelineSlice& slice) {
-  const Environment& environment = rig_.spec().environment;
-  const auto ranks = static_cast<std::uint64_t>(environment.share.ranks);
-  meet();
-  const std::uint64_t turn = shuffled(rounds_.size() % ranks, ranks, environment.measure.seed);
-  return ranks > 1 && std::cmp_equal(turn, environment.share.rank) ? pipeline_->run_lone(slice)
-                                                                   : PipelineRound{};
-}
-
-Round Experiment::run(const SlicePlan& plan, const Extras& extras) {
+Schedule Experiment::schedule() const {
   const PointSpec& spec = rig_.spec();
-  size_process_pools(spec.stages);
-  Round round{.stages = std::vector<StageRound>(records_.size())};
-  Tallies solo(spec.stages.size() + 1);
+  Outlook outlook{
+      .costs = stage_costs(records_, log_.rounds.empty() ? std::span(&warm_up_, 1) : log_.rounds),
+      .durations = log_.in_pipeline,
+      .elapsed_seconds = log_.seconds,
+      .restarts = restarts_};
+  outlook.items_per_second =
+      log_.rounds.empty()
+          ? find_limits(outlook.costs, spec.environment.usable_cores).front().items_per_second
+          : measured_throughput(log_.rounds).items_per_second;
+  return {spec, std::move(outlook)};
+}
 
-  std::vector<TimedSlice> slices;
-  const auto add = [&slices](const std::string& name, double* spent, auto body) {
-    slices.push_back({name, [spent, body] {
-                        const double seconds = seconds_for(body);
-                        if (spent != nullptr) {
-                          *spent += seconds;
-                        }
-                        return seconds;
-                      }});
-  };
-  if (extras.other_cache) {
-    const std::uint32_t other =
-        rig_.dataset()->cache == FUNNEL_CACHE_COLD ? FUNNEL_CACHE_WARM : FUNNEL_CACHE_COLD;
-    add("other_cache", &other_cache_seconds_, [&, other] {
-      other_cache_ += round.other_cache = time_team(0, *extras.other_cache, other);
-    });
-  }
-  add("solo/samples", nullptr, [&] {
-    meet();
-    const std::uint64_t position = position_for(plan.solo_items + plan.recorded_items);
-    alone_.time_sample_stages(position, plan.solo_items, plan.recorded_items, solo);
-  });
-  if (extras.batch_stages) {
-    add("solo/batches", &batch_stage_seconds_, [&] {
-      meet();
-      alone_.time_batch_stages(plan.solo_batches, solo);
-    });
-  }
-  for (std::size_t stage = spec.stages.size(); stage-- > 0;) {
-    const StageSpec& timed = spec.stages[stage];
-    if (timed.workers > 1 && (extras.batch_stages || !timed.is_batch())) {
-      add("team/" + timed.name, timed.is_batch() ? &batch_stage_seconds_ : nullptr, [&, stage] {
-        round.stages[record_of(stage)].team =
-            time_team(stage, plan.teams[stage], FUNNEL_CACHE_UNSPECIFIED);
-      });
+void Experiment::run_cycle(std::size_t windows) {
+  previous_log_ = log_;
+  const Schedule next = schedule();
+  const double start = wall_seconds();
+  const auto spent = [start] { return wall_seconds() - start; };
+
+  std::vector<Round> rounds(windows, {.stages = std::vector<StageRound>(records_.size())});
+  const PassPlan pass = next.pass();
+  const double time_for_passes = next.pass_seconds() * static_cast<double>(windows);
+  std::uint64_t position = pipeline_->position();
+  const double batch_seconds_before = log_.pass_costs.batch_stage_seconds;
+  for (Round& round : rounds) {
+    round = run_pass(pass, position, log_.seconds + spent(), log_.pass_costs, ranks_);
+    position += std::max(pass.solo_items, pass.recorded_items);
+    // Batch stages have a share of their own.
+    const double in_batches = log_.pass_costs.batch_stage_seconds - batch_seconds_before;
+    if (ranks_.any(spent() - in_batches > time_for_passes)) {
+      break;
     }
   }
-  slices.push_back({"pipeline", [&] {
-                      alone_.forget();
-                      const double before = reference_speed();
-                      round.pipeline = pipeline_->run(plan.pipeline, peers_);
-                      round.reference_seconds = 2 / (before + reference_speed());
-                      return round.pipeline.seconds;
-                    }});
-  round.pipeline.seconds = run_slices(slices).back();
+  add_to(log_.alone, alone_.take_durations());
 
-  for (std::size_t stage = 0; stage < spec.stages.size(); ++stage) {
-    round.stages[record_of(stage)].solo = solo[stage];
+  const StretchPlan plan = next.stretch(windows);
+  const double speed_before = reference_speed();
+  const Stretch& stretch = log_.stretches.emplace_back(run_stretch(plan, ranks_));
+  double elapsed = log_.seconds + spent();
+  const double reference_seconds = 2 / (speed_before + reference_speed());
+  add_to(log_.in_pipeline, durations_in(stretch));
+  const bool takes_out_hooks = !rig_.readers_collide();
+  const std::vector<PipelineRound> together = rounds_of(stretch, rig_.spec(), takes_out_hooks);
+
+  // The other ranks go on to the next meeting, and sleep there.
+  ranks_.meet();
+  const std::vector<PipelineRound> lone =
+      has_lone_turn() ? rounds_of(run_stretch(plan), rig_.spec(), takes_out_hooks)
+                      : std::vector<PipelineRound>(windows);
+  ranks_.meet();
+
+  for (std::size_t window = windows; window-- > 0;) {
+    rounds[window].pipeline = together[window];
+    rounds[window].lone = lone[window];
+    rounds[window].reference_seconds = reference_seconds;
+    rounds[window].elapsed_seconds = std::exchange(elapsed, elapsed - together[window].seconds);
   }
-  if (records_.size() > spec.stages.size()) {
-    round.stages[rig_.sample_stages()].solo = solo.back();
+  log_.rounds.insert(log_.rounds.end(), rounds.begin(), rounds.end());
+  log_.seconds += spent();
+}
+
+void Experiment::start_again() {
+  ++restarts_;
+  log_ = {.in_pipeline = log_.in_pipeline, .alone = log_.alone};
+}
+
+Round Experiment::run_pass(const PassPlan& plan, std::uint64_t position, double elapsed_seconds,
+                           PassCosts& costs, const RankSync& ranks) {
+  size_process_pools(rig_.spec().stages);
+  Round round = passes_.run(plan, position, elapsed_seconds, costs, ranks);
+  // Collate follows the last sample stage, if samples are gathered at all.
+  const auto after_samples = static_cast<std::ptrdiff_t>(rig_.sample_stages());
+  if (records_.size() == round.stages.size()) {
+    std::rotate(round.stages.begin() + after_samples, round.stages.end() - 1, round.stages.end());
   }
+  round.stages.resize(records_.size());
   return round;
 }
 
-Tally Experiment::time_team(std::size_t stage, WindowSize size, std::uint32_t cache) {
-  const std::uint64_t most = size.ramp + size.counted + rig_.spec().stages[stage].workers;
-  return alone_.time_team(stage, size, position_for(stage == 0 ? most : 0), cache, peers_);
+Stretch Experiment::run_stretch(const StretchPlan& plan, const RankSync& ranks) {
+  size_process_pools(rig_.spec().stages);
+  return pipeline_->run(plan, ranks);
+}
+
+bool Experiment::has_lone_turn() const {
+  const Environment& environment = rig_.spec().environment;
+  const auto ranks = static_cast<std::uint64_t>(environment.share.ranks);
+  const std::uint64_t turn =
+      shuffled((log_.stretches.size() - 1) % ranks, ranks, environment.measure.seed);
+  return ranks > 1 && std::cmp_equal(turn, environment.share.rank);
 }
 
 // On the loader's own threads, since the cores of a virtual machine change speed one by one.
@@ -190,30 +198,41 @@ double Experiment::reference_speed() {
   return mean_of(speeds);
 }
 
-std::uint64_t Experiment::position_for(std::uint64_t items) {
-  if (!rig_.dataset() || !rig_.dataset()->cache_is_unmanaged) {
-    return pipeline_->position();
+Standing Experiment::standing() const {
+  Standing standing{.rate = measured_throughput(log_.rounds),
+                    .lap_seconds = schedule().lap_seconds()};
+  for (const Round& round : log_.rounds) {
+    standing.counted_items += round.pipeline.items;
   }
-  // As far from the pipeline's items as the dataset allows.
-  return (rig_.feed().count() / 2) + std::exchange(fetched_alone_, fetched_alone_ + items);
+  // The lanes' variances add, and count against the time of the whole loader.
+  double mean = 0;
+  double variance = 0;
+  for (const Durations& lane : std::span(log_.alone).first(rig_.sample_lanes())) {
+    mean += lane.mean();
+    variance += lane.variance();
+  }
+  standing.item_variation = mean > 0 ? std::sqrt(variance) / mean : 0;
+  return standing;
 }
 
-bool Experiment::is_precise() const {
-  // Fewer rounds agree by chance too often to stop on.
-  constexpr std::size_t kLeastRounds = 10;
-  return rounds_.size() >= kLeastRounds && measured_throughput(rounds_).margin.value_or(1) * 100 <=
-                                               rig_.spec().environment.measure.precision_percent;
+std::optional<std::string> Experiment::exceeded_capacity() const {
+  return funnel::exceeded_capacity(measured_throughput(log_.rounds).items_per_second,
+                                   log_.stretches, rig_.spec());
 }
 
 Measurement Experiment::finish() {
-  Measurement measurement{.stages = stage_records(),
-                          .rounds = rounds_,
-                          .precise = is_precise(),
-                          .dataset = rig_.dataset(),
-                          .skipped = rig_.skipped_items()};
+  Measurement measurement{
+      .stages = stage_records(),
+      .rounds = log_.rounds,
+      .precise = is_precise(measured_throughput(log_.rounds), rig_.spec().environment.measure),
+      .dataset = rig_.dataset(),
+      .skipped = rig_.skipped_items()};
   for (std::size_t stage = 0; stage < rig_.spec().stages.size(); ++stage) {
     const std::vector<Warning>& warnings = rig_.stage(stage).notes().warnings;
     measurement.warnings.insert(measurement.warnings.end(), warnings.begin(), warnings.end());
+  }
+  if (first_touch_) {
+    measurement.warnings.push_back(*first_touch_);
   }
   if (collator_ && collator_->settings().sample.kind != FUNNEL_KIND_NONE) {
     const funnel_buffer& sample = collator_->settings().sample;
@@ -240,15 +259,11 @@ std::vector<GpuState> Experiment::gpus_under_load() {
   }
   bus_ids.erase("");
   return observe_gpus(bus_ids, [this] {
-    // NVML averages over as much as a second, and a round's slices are far shorter.
-    constexpr double kSeconds = 1.5;
-    const PointSpec& spec = rig_.spec();
-    const std::size_t last = spec.lanes.size() - 1;
-    const double items = std::min(kSeconds, spec.environment.measure.max_seconds / 2) *
-                         measured_throughput(rounds_).items_per_second;
-    const double calls = items / (spec.lanes[last].batch ? spec.environment.batch_size : 1);
-    size_process_pools(spec.stages);
-    pipeline_->run({last, {0, static_cast<std::uint64_t>(std::ceil(calls))}});
+    // NVML averages over as much as a second, and a stretch may be shorter.
+    StretchPlan plan = schedule().stretch(kMostWindows);
+    plan.windows = {.ramp_seconds = std::min(1.5, rig_.spec().environment.measure.max_seconds / 2),
+                    .windows = 0};
+    run_stretch(plan);
   });
 }
 
@@ -282,22 +297,6 @@ std::vector<StageRecord> Experiment::stage_records() const {
     }
   }
   return records;
-}
-
-std::optional<WindowSize> Experiment::other_cache_window() const {
-  if (!rig_.dataset() || !rig_.dataset()->time_both_caches ||
-      other_cache_seconds_ > 0.06 * seconds_) {
-    return std::nullopt;
-  }
-  const double rate =
-      other_cache_.items == 0 ? 0 : other_cache_.window_items / other_cache_.window_seconds;
-  return team_window(rig_.lane(0).workers, rate, 0.01);
-}
-
-std::size_t Experiment::record_of(std::size_t stage) const {
-  const bool after_collate =
-      records_.size() > rig_.spec().stages.size() && stage >= rig_.sample_stages();
-  return stage + (after_collate ? 1 : 0);
 }
 
 }  // namespace funnel

@@ -1,29 +1,39 @@
-// One sweep point, set up and measured round by round.
+// One sweep point, set up and measured cycle by cycle.
 #pragma once
 
 #include <cstddef>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "engine/alone.hpp"
 #include "engine/collator.hpp"
+#include "engine/passes.hpp"
 #include "engine/pipeline.hpp"
 #include "engine/rig.hpp"
-#include "engine/slice_plan.hpp"
+#include "engine/schedule.hpp"
+#include "engine/time_limit.hpp"
 #include "spec/measurement.hpp"
 
 namespace funnel {
 
 class Experiment {
  public:
-  // Sets up and warms up, without the peers. They are null in a plain run.
-  Experiment(const PointSpec& spec, Peers* peers);
+  // Sets up and warms up, without the other ranks.
+  Experiment(const PointSpec& spec, RankSync ranks);
 
-  // Times each stage alone and then the pipeline, on the same items.
-  void run_round();
+  // Times the stages alone, and then the pipeline on the same items. Each window gives a round.
+  void run_cycle(std::size_t windows);
+  void drop_last_cycle() { log_ = previous_log_; }
+  // Drops every round. Later stretches are longer.
+  void start_again();
 
-  [[nodiscard]] bool is_precise() const;
+  [[nodiscard]] Schedule schedule() const;
+  [[nodiscard]] Standing standing() const;
+  // See capacity_check.hpp.
+  [[nodiscard]] std::optional<std::string> exceeded_capacity() const;
   [[nodiscard]] double warm_up_seconds() const { return warm_up_seconds_; }
+
   Measurement finish();
   // If the point asks for one.
   void add_survey(Measurement& measurement);
@@ -31,43 +41,41 @@ class Experiment {
   std::vector<GpuState> gpus_under_load();
 
  private:
-  // Some slices are too long to be worth repeating in every round.
-  struct Extras {
-    bool batch_stages = true;
-    std::optional<WindowSize> other_cache;
+  // All that the cycles so far have left.
+  struct Log {
+    std::vector<Round> rounds;
+    std::vector<Stretch> stretches;
+    // By lane.
+    std::vector<Durations> in_pipeline;
+    std::vector<Durations> alone;
+    PassCosts pass_costs;
+    double seconds = 0;
   };
 
-  // For a stage that is replayed.
-  void finish_recording();
-  Extras choose_extras();
-  Round run(const SlicePlan& plan, const Extras& extras);
-  void meet();
-  PipelineRound take_lone_turn(const PipelineSlice& slice);
-  Tally time_team(std::size_t stage, WindowSize size, std::uint32_t cache);
+  void warm_up();
+  Round run_pass(const PassPlan& plan, std::uint64_t position, double elapsed_seconds,
+                 PassCosts& costs, const RankSync& ranks);
+  Stretch run_stretch(const StretchPlan& plan, const RankSync& ranks = RankSync());
+  [[nodiscard]] bool has_lone_turn() const;
   // Pieces of the reference work a second.
   double reference_speed();
-  // Where in the feed a slice of the stages alone starts.
-  std::uint64_t position_for(std::uint64_t items);
   [[nodiscard]] std::vector<StageRecord> stage_records() const;
-  [[nodiscard]] std::optional<WindowSize> other_cache_window() const;
-  [[nodiscard]] std::size_t record_of(std::size_t stage) const;
 
   // In this order, so that buffers are freed before the stages that supplied them close.
   Rig rig_;
   std::optional<Collator> collator_;
   Alone alone_;
+  Passes passes_;
   std::optional<Pipeline> pipeline_;
 
-  Peers* peers_ = nullptr;
+  RankSync ranks_;
   std::vector<StageRecord> records_;
+  std::optional<Warning> first_touch_;
   Round warm_up_;
-  std::vector<Round> rounds_;
   double warm_up_seconds_ = 0;
-  double seconds_ = 0;
-  double batch_stage_seconds_ = 0;
-  Tally other_cache_;
-  double other_cache_seconds_ = 0;
-  std::uint64_t fetched_alone_ = 0;
+  int restarts_ = 0;
+  Log log_;
+  Log previous_log_;
 };
 
 }  // namespace funnel

@@ -2,6 +2,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <cmath>
+#include <numbers>
+#include <utility>
 
 #include "funnel/cpp/buffer.hpp"
 #include "synthetic/photos.hpp"
@@ -71,9 +74,38 @@ Feed::Feed(const funnel_buffer& format, const Environment& environment)
   }
 }
 
+void Feed::spread_by_size(const std::function<std::uint64_t(std::uint64_t id)>& bytes_of) {
+  // After this many, chance gives the right proportions too.
+  constexpr std::uint64_t kMostItems = 65536;
+  using Item = std::pair<std::uint64_t, std::uint64_t>;
+  std::vector<Item> by_size(std::min(count_, kMostItems));
+  for (std::uint64_t position = 0; position < by_size.size(); ++position) {
+    by_size[position] = {bytes_of(id_at(position)), id_at(position)};
+  }
+  std::ranges::stable_sort(by_size, {}, &Item::first);
+
+  // Steps of the golden ratio around a circle cover it evenly, from any start and for any length.
+  // The nth smallest of them takes the nth smallest item.
+  const double start = static_cast<double>(mix(seed_, rank_) >> 11U) * 0x1p-53;
+  std::vector<std::pair<double, std::uint64_t>> steps(by_size.size());
+  for (std::uint64_t position = 0; position < steps.size(); ++position) {
+    const double turns = start + (static_cast<double>(position) * std::numbers::phi);
+    steps[position] = {turns - std::floor(turns), position};
+  }
+  std::ranges::sort(steps);
+  first_ids_.resize(steps.size());
+  for (std::size_t nth = 0; nth < steps.size(); ++nth) {
+    first_ids_[steps[nth].second] = by_size[nth].second;
+  }
+}
+
 std::uint64_t Feed::id_at(std::uint64_t position) const {
-  return generated_.empty() ? shuffled((position % count_ * ranks_) + rank_, dataset_items_, seed_)
-                            : position;
+  if (!generated_.empty()) {
+    return position;
+  }
+  const std::uint64_t index = position % count_;
+  return index < first_ids_.size() ? first_ids_[index]
+                                   : shuffled((index * ranks_) + rank_, dataset_items_, seed_);
 }
 
 void Feed::fill(Packet& packet, std::uint64_t position) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "host/packet.hpp"
@@ -20,6 +21,10 @@ class Feed {
   // Generated data of this format, for a pipeline without a source.
   Feed(const funnel_buffer& format, const Environment& environment);
 
+  // Reorders the first items so that any run of them holds each size in proportion. A few seconds
+  // then meet as many of the rare large items as they should, and not as many as chance gives.
+  void spread_by_size(const std::function<std::uint64_t(std::uint64_t id)>& bytes_of);
+
   // The items that differ from each other.
   [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] std::uint64_t id_at(std::uint64_t position) const;
@@ -37,6 +42,7 @@ class Feed {
   std::uint64_t dataset_items_ = 0;
   std::uint64_t rank_ = 0;
   std::uint64_t ranks_ = 1;
+  std::vector<std::uint64_t> first_ids_;
   std::vector<Generated> generated_;
 };
 

@@ -25,9 +25,9 @@ std::vector<std::uint64_t> largest_items(const Rig& rig) {
 }
 
 // A huge item that the measurement never met must not cost it the point.
-std::optional<double> time_if_it_fits(Alone& alone, std::uint64_t id) {
+std::optional<double> time_if_it_fits(const Rig& rig, Alone& alone, std::uint64_t id) {
   try {
-    return alone.time_item(id);
+    return alone.time_item(id, rig.sample_stages());
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::out_of_memory) {
       throw;
@@ -43,7 +43,7 @@ std::optional<ItemSurvey> survey_items(Rig& rig, Alone& alone, double seconds) {
   constexpr std::size_t kMostNamed = 3;
   std::map<std::uint64_t, double> costs;
   const auto time_item = [&](std::uint64_t id) {
-    if (const std::optional<double> cost = time_if_it_fits(alone, id)) {
+    if (const std::optional<double> cost = time_if_it_fits(rig, alone, id)) {
       double& known = costs.try_emplace(id, *cost).first->second;
       known = std::min(known, *cost);
     }

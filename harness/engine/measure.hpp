@@ -9,7 +9,7 @@
 
 namespace funnel {
 
-// Measures the points in turn, a round of each at a time, so that drift affects them alike. It
+// Measures the points in turn, a cycle of each at a time, so that drift affects them alike. It
 // stops when all are precise or their time is up.
 std::vector<Measurement> measure(std::span<const PointSpec> points, Peers* peers = nullptr);
 

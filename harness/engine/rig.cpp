@@ -46,6 +46,9 @@ Rig::Rig(PointSpec spec)
       feed_.emplace(dataset_->items,
                     dataset_->cache_is_unmanaged ? fresh_seed : spec_.environment.measure.seed,
                     share);
+      if (stages_[0]->knows_item_sizes()) {
+        feed_->spread_by_size([this](std::uint64_t id) { return stages_[0]->item_bytes(id); });
+      }
     } else {
       feed_.emplace(spec_.stages.front().input, spec_.environment);
     }
@@ -92,13 +95,14 @@ std::vector<SkippedItem> Rig::skipped_items() {
   return items;
 }
 
-void Rig::on_workers(std::size_t lane, std::size_t count, const Job& job) {
+void Rig::on_workers(std::size_t lane, std::size_t count, const Job& job,
+                     const Crew::Control& control) {
   const std::size_t first = std::ranges::find(workers_, lane, &Worker::lane)->thread;
-  crew_.run(first, first + count, [&](std::size_t thread) { job(workers_[thread]); });
+  crew_.run(first, first + count, [&](std::size_t thread) { job(workers_[thread]); }, control);
 }
 
-void Rig::on_all_workers(const Job& job) {
-  crew_.run(0, workers_.size(), [&](std::size_t thread) { job(workers_[thread]); });
+void Rig::on_all_workers(const Job& job, const Crew::Control& control) {
+  crew_.run(0, workers_.size(), [&](std::size_t thread) { job(workers_[thread]); }, control);
 }
 
 void Rig::before_slice(std::size_t stage, std::size_t workers, const Upcoming& upcoming) {

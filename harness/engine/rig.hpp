@@ -58,10 +58,11 @@ class Rig {
 
   using Job = std::function<void(Worker&)>;
   // Each runs the job on the workers' own threads, and waits.
-  void on_workers(std::size_t lane, std::size_t count, const Job& job);
-  void on_all_workers(const Job& job);
+  void on_workers(std::size_t lane, std::size_t count, const Job& job,
+                  const Crew::Control& control = {});
+  void on_all_workers(const Job& job, const Crew::Control& control = {});
 
-  // What a slice is about to read: `count` items of the feed, from `position`.
+  // What is about to be read: `count` items of the feed, from `position`.
   struct Upcoming {
     std::uint64_t position = 0;
     std::uint64_t count = 0;

@@ -3,9 +3,8 @@
 #include <benchmark/benchmark.h>
 
 #include <array>
-#include <exception>
+#include <functional>
 #include <sstream>
-#include <utility>
 
 #include "util/json.hpp"
 #include "util/text.hpp"
@@ -49,18 +48,6 @@ void run_added(benchmark::BenchmarkReporter& reporter) {
   benchmark::ClearRegisteredBenchmarks();
 }
 
-// Prints nothing, which also keeps a distribution's "built as DEBUG" warning from users.
-class TimeCollector : public benchmark::BenchmarkReporter {
- public:
-  bool ReportContext(const Context& /*context*/) override { return true; }
-  void ReportRuns(const std::vector<Run>& runs) override {
-    for (const Run& run : runs) {
-      seconds.push_back(run.real_accumulated_time);
-    }
-  }
-  std::vector<double> seconds;
-};
-
 // The library's CPU time is the driving thread's, and it appends its settings to each name.
 class RowReporter : public benchmark::JSONReporter {
  public:
@@ -98,27 +85,6 @@ void add_replay(const Series& series, std::span<const ItemTimes> times) {
 }
 
 }  // namespace
-
-std::vector<double> run_slices(std::span<const TimedSlice> slices) {
-  std::exception_ptr failure;
-  for (const TimedSlice& slice : slices) {
-    add(slice.name, 1, [&](benchmark::State& state) {
-      while (state.KeepRunning()) {
-        try {
-          state.SetIterationTime(failure ? 0 : slice.run());
-        } catch (...) {
-          failure = std::current_exception();
-        }
-      }
-    });
-  }
-  TimeCollector collector;
-  run_added(collector);
-  if (failure) {
-    std::rethrow_exception(failure);
-  }
-  return std::move(collector.seconds);
-}
 
 Json benchmark_context() {
   initialise();

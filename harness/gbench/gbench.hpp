@@ -1,7 +1,6 @@
 // All of Funnel's dealings with Google Benchmark.
 #pragma once
 
-#include <functional>
 #include <span>
 #include <string>
 #include <vector>
@@ -9,16 +8,6 @@
 #include "util/json_fwd.hpp"
 
 namespace funnel {
-
-// A stretch of work that owns its threads and times itself, in seconds.
-struct TimedSlice {
-  std::string name;
-  std::function<double()> run;
-};
-
-// Runs each once, in order, as a manual-time benchmark, and gives the times reported for them.
-// After a failure it runs no more, and rethrows.
-std::vector<double> run_slices(std::span<const TimedSlice> slices);
 
 // The "context" of a Google Benchmark file.
 Json benchmark_context();

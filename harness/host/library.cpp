@@ -106,6 +106,8 @@ Library open_library(const std::string& path) {
   if (library.plugin.get_extension != nullptr) {
     library.memory = static_cast<const funnel_memory_extension*>(
         library.plugin.get_extension(FUNNEL_EXTENSION_MEMORY));
+    library.item_sizes = static_cast<const funnel_item_sizes_extension*>(
+        library.plugin.get_extension(FUNNEL_EXTENSION_ITEM_SIZES));
   }
   check_traits(library, library.descriptor.traits);
   return library;

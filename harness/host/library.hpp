@@ -14,6 +14,7 @@ struct Library {
   funnel_plugin plugin{};
   Descriptor descriptor;
   const funnel_memory_extension* memory = nullptr;
+  const funnel_item_sizes_extension* item_sizes = nullptr;
 };
 
 // Loads each file once, and never unloads it. Rejects one that is not a sound plugin.

@@ -187,6 +187,15 @@ std::string Stage::item_name(std::uint64_t id) {
   return name == nullptr ? fmt::format("item {}", id) : name;
 }
 
+bool Stage::knows_item_sizes() const {
+  return library_->item_sizes != nullptr && library_->item_sizes->item_bytes != nullptr;
+}
+
+std::uint64_t Stage::item_bytes(std::uint64_t id) {
+  const InStage sizing(activity_);
+  return library_->item_sizes->item_bytes(shared_, id);
+}
+
 MemorySource* Stage::input_memory() const {
   if (supplied_input_) {
     return supplied_input_.get();

@@ -35,6 +35,8 @@ class Stage {
 
   DatasetInfo describe_dataset();
   std::string item_name(std::uint64_t id);
+  [[nodiscard]] bool knows_item_sizes() const;
+  std::uint64_t item_bytes(std::uint64_t id);
 
   // The memory that it needs its input in, or null if any will do.
   [[nodiscard]] MemorySource* input_memory() const;

@@ -26,6 +26,10 @@ std::vector<std::string> keys_of(const Map& map) {
 
 }  // namespace
 
+fs::path built_in_plugin_folder(const fs::path& program) {
+  return program.parent_path().parent_path() / "lib" / "funnel";
+}
+
 std::vector<fs::path> plugin_folders(const std::vector<Setting>& given, const fs::path& config_dir,
                                      const fs::path& program) {
   std::vector<fs::path> folders;
@@ -43,7 +47,7 @@ std::vector<fs::path> plugin_folders(const std::vector<Setting>& given, const fs
       folders.push_back(absolute_from(fs::current_path(), folder));
     }
   }
-  folders.push_back(program.parent_path().parent_path() / "lib" / "funnel");
+  folders.push_back(built_in_plugin_folder(program));
   folders.push_back(program.parent_path());
   return folders;
 }

@@ -13,6 +13,8 @@
 
 namespace funnel {
 
+std::filesystem::path built_in_plugin_folder(const std::filesystem::path& program);
+
 // In order: the folders given, those in FUNNEL_PLUGIN_PATH, and the program's own.
 std::vector<std::filesystem::path> plugin_folders(const std::vector<Setting>& given,
                                                   const std::filesystem::path& config_dir,

@@ -71,6 +71,7 @@ std::string resolved_config(const Config& config, const Plan& plan,
     json["sweep"][axis.given.key] = axis_json(axis, config, plan, variants);
   }
   json["measure"] = {{"max_seconds", config.measure.max_seconds},
+                     {"extend", config.measure.extend},
                      {"timeout_seconds", config.measure.timeout_seconds},
                      {"precision_percent", config.measure.precision_percent},
                      {"seed", config.measure.seed}};

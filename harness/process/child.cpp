@@ -118,6 +118,7 @@ Child::Child(const std::filesystem::path& program, const Attendant& attendant)
   }
   board_ = static_cast<ActivityBoard*>(mapped);
   pid_ = spawn(program, childs_end.get(), board.get(), attendant.environment);
+  suspend_along(pid_);
 }
 
 Child::~Child() {
@@ -178,6 +179,7 @@ int Child::kill_and_reap() {
   if (pid_ == 0) {
     return 0;
   }
+  suspend_along(0);
   kill(-pid_, SIGKILL);
   int childs_status = 0;
   // A process stuck in a driver or on a dead mount cannot be waited for.

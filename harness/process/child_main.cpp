@@ -4,6 +4,7 @@
 #include <malloc.h>
 #include <poll.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -12,8 +13,10 @@
 #include <cstdlib>
 #include <thread>
 
+#include "engine/suspension.hpp"
 #include "host/activity.hpp"
 #include "process/channel.hpp"
+#include "process/interrupt.hpp"
 #include "process/protocol.hpp"
 #include "util/files.hpp"
 
@@ -23,14 +26,8 @@ namespace {
 
 class PeersOfSupervisor final : public Peers {
  public:
-  void arrive(std::uint8_t votes) override { send_message(kChildSocket, {votes}); }
-
-  bool have_all_arrived() override {
-    pollfd socket{.fd = kChildSocket, .events = POLLIN, .revents = 0};
-    return poll(&socket, 1, 0) > 0;
-  }
-
-  std::uint8_t wait() override {
+  std::uint8_t meet(std::uint8_t own_votes) override {
+    send_message(kChildSocket, {own_votes});
     const std::optional<Message> votes = receive_message(kChildSocket);
     if (!votes) {
       throw Error(ErrorKind::failed, "the supervisor has gone");
@@ -55,6 +52,8 @@ void name_the_stage_on_a_crash() {
 // A supervisor that is killed outright cannot clean up, and plugins may have processes of their
 // own.
 void die_with_the_supervisor() {
+  // After Ctrl-Z, the thread below could not run.
+  prctl(PR_SET_PDEATHSIG, SIGCONT);
   std::thread([] {
     pollfd socket{.fd = kChildSocket, .events = POLLRDHUP, .revents = 0};
     while (poll(&socket, 1, -1) < 0) {
@@ -93,6 +92,8 @@ int child_main() {
   close(kChildBoard);
   fcntl(kChildSocket, F_SETFD, FD_CLOEXEC);
   use_activity_board(*static_cast<ActivityBoard*>(board));
+  watch_for_suspensions();
+  survive_broken_pipes();
   name_the_stage_on_a_crash();
   die_with_the_supervisor();
   volunteer_for_the_oom_killer();

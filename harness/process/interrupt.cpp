@@ -1,6 +1,7 @@
 #include "process/interrupt.hpp"
 
 #include <atomic>
+#include <cerrno>
 #include <csignal>
 
 #include "util/error.hpp"
@@ -10,8 +11,48 @@ namespace funnel {
 namespace {
 
 std::atomic<bool> interrupted = false;
+std::atomic<pid_t> companion_group = 0;
+
+bool is_ignored(int signal) {
+  struct sigaction action{};
+  return sigaction(signal, nullptr, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+void suspend(int signal) {
+  const int saved_errno = errno;
+  const pid_t group = companion_group;
+  if (group != 0) {
+    kill(-group, SIGSTOP);
+  }
+  const struct sigaction stop{};
+  struct sigaction own{};
+  sigaction(signal, &stop, &own);
+  raise(signal);
+  sigaction(signal, &own, nullptr);
+  if (group != 0) {
+    kill(-group, SIGCONT);
+  }
+  errno = saved_errno;
+}
 
 }  // namespace
+
+void survive_broken_pipes() {
+  struct sigaction action{};
+  action.sa_handler = [](int /*signal*/) {};
+  action.sa_flags = SA_RESTART;
+  sigaction(SIGPIPE, &action, nullptr);
+}
+
+void suspend_along(pid_t group) {
+  companion_group = group;
+  struct sigaction action{};
+  action.sa_handler = suspend;
+  action.sa_flags = SA_RESTART | SA_NODEFER;
+  if (!is_ignored(SIGTSTP)) {
+    sigaction(SIGTSTP, &action, nullptr);
+  }
+}
 
 void catch_interrupts() {
   struct sigaction action{};
@@ -19,10 +60,10 @@ void catch_interrupts() {
   sigaction(SIGINT, &action, nullptr);
   sigaction(SIGTERM, &action, nullptr);
   // Under nohup a hang-up is to be ignored.
-  struct sigaction hang_up{};
-  if (sigaction(SIGHUP, nullptr, &hang_up) == 0 && hang_up.sa_handler != SIG_IGN) {
+  if (!is_ignored(SIGHUP)) {
     sigaction(SIGHUP, &action, nullptr);
   }
+  survive_broken_pipes();
 }
 
 bool is_interrupted() { return interrupted; }

@@ -22,7 +22,7 @@ FUNNEL_SERIALISE(Descriptor, library, stage, backend, help, priority, traits, pa
 FUNNEL_SERIALISE(StageSpec, name, stage, backend, library, params, device, workers, inner_threads,
                  input_is_generated, replayed, wanted_kinds, traits, input, output)
 FUNNEL_SERIALISE(LaneSpec, first, end, workers, batch, queue)
-FUNNEL_SERIALISE(MeasureSettings, max_seconds, timeout_seconds, precision_percent, seed,
+FUNNEL_SERIALISE(MeasureSettings, max_seconds, extend, timeout_seconds, precision_percent, seed,
                  least_rounds, survey, time_items)
 FUNNEL_SERIALISE(Share, rank, ranks, ranks_on_host, fresh_seed)
 FUNNEL_SERIALISE(Environment, batch_size, image_size, dataset_path, config_dir, usable_cores,
@@ -40,7 +40,7 @@ FUNNEL_SERIALISE(Tally, items, passed, wall, cpu, run_queue, stolen, device, win
                  window_seconds, counters, part_seconds)
 FUNNEL_SERIALISE(StageRound, solo, team)
 FUNNEL_SERIALISE(PipelineRound, items, seconds, cpu_seconds, cpu_items, run_queue_seconds,
-                 source_seconds, source_items)
+                 source_seconds, source_items, untimed_seconds)
 FUNNEL_SERIALISE(Round, stages, pipeline, lone, other_cache, reference_seconds, elapsed_seconds)
 FUNNEL_SERIALISE(CostlyItem, name, seconds)
 FUNNEL_SERIALISE(ItemSurvey, items, median_seconds, costliest)

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "process/channel.hpp"
@@ -16,7 +17,7 @@ struct Assignment {
   std::size_t point = 0;
   std::size_t run = 0;
   // In place of the config's time, if it is less.
-  double most_seconds = 1e18;
+  double most_seconds = std::numeric_limits<double>::infinity();
   bool time_items = false;
 };
 

@@ -11,7 +11,7 @@
 namespace funnel {
 
 struct PointOutline {
-  // These two decide which slices are timed. A point that could not be planned has no stages, and
+  // These two decide what is timed. A point that could not be planned has no stages, and
   // fails when its turn comes.
   std::string axes;
   std::string stages;
@@ -22,7 +22,7 @@ using Outline = std::vector<PointOutline>;
 
 Outline outline_of(const Plan& plan);
 
-// Rejects another rank's plan that would time other slices, and warns of other parameters.
+// Rejects another rank's plan that would time other stages, and warns of other parameters.
 std::optional<Warning> compare_outlines(const Outline& first, const Outline& other,
                                         const std::string& who);
 

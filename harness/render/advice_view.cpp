@@ -14,7 +14,6 @@ namespace funnel {
 namespace {
 
 std::string reaching_text(const Gain& gain, const std::string& unit) {
-  // The baseline beside this trial, which drift can set apart from the headline's.
   return fmt::format("{}, from {} to {} {}", gain_text(gain),
                      rate_text(gain.items_per_second / gain.measured),
                      rate_text(gain.items_per_second), unit);
@@ -25,6 +24,12 @@ std::string next_text(const Gain& gain) {
 }
 
 bool is_helpful(const Fix& fix) { return fix.gain && fix.gain->verdict == "helps"; }
+
+// Their number of workers then stands in place of the sweep's threads.
+bool more_readers_help(const Advice& advice) {
+  return std::ranges::any_of(
+      advice.fixes, [](const Fix& fix) { return fix.id == "more_readers" && is_helpful(fix); });
+}
 
 std::string lines_if_any(const std::vector<std::string>& sentences, std::size_t indent = 0) {
   std::string text;
@@ -58,8 +63,9 @@ std::string fixes_view(const Advice& advice, const std::string& unit, const Styl
   int rank = 0;
   for (const Fix& fix : advice.fixes) {
     if (is_helpful(fix)) {
+      const bool is_outdone = fix.id == "more_threads" && rank > 0 && more_readers_help(advice);
       helpful += wrapped(fmt::format("{}. {} [{}]", ++rank, message_of(fix), fix.id), 2, 3) +
-                 how_lines(fix);
+                 (is_outdone ? "" : how_lines(fix));
     } else {
       others += wrapped(fmt::format("{} [{}]", message_of(fix), fix.id), 2, 2) +
                 (std::ranges::count(advice.sizing.fix_ids, fix.id) > 0 && !advice.combination
@@ -185,7 +191,7 @@ std::vector<Cells> needs_rows(const Sizing& sizing) {
   std::vector<Cells> rows{{""},
                           {"cores like these"},
                           {"vCPUs"},
-                          {"loader workers"},
+                          {"loader workers there"},
                           {"disk, if not cached"},
                           {"reads a second"},
                           {"working memory, estimated"},
@@ -236,8 +242,9 @@ std::string thread_limit_text(int threads) {
                      threads);
 }
 
-std::string threads_text(const Sizing& sizing) {
-  if (!sizing.threads_enough) {
+std::string threads_text(const Advice& advice) {
+  const Sizing& sizing = advice.sizing;
+  if (!sizing.threads_enough || more_readers_help(advice)) {
     return "";
   }
   std::vector<std::string> lower;
@@ -250,7 +257,8 @@ std::string threads_text(const Sizing& sizing) {
   std::ranges::reverse(lower);
   const int enough = *sizing.threads_enough;
   return fmt::format(
-      "The fewest threads tried that reach 95% of the best rate: {}{}.{} To hold a job to that: "
+      "On this machine, the fewest threads tried that reach 95% of the best rate: {}{}.{} To hold "
+      "a job to that: "
       "{}.",
       enough,
       !sizing.thread_steps.empty() && enough == sizing.thread_steps.back().threads
@@ -276,13 +284,14 @@ std::string advice_view(const Result& result, const Style& style) {
       fixes_view(advice, unit, style)};
   if (advice.sizing.now) {
     paragraphs.push_back(style.bold(wrapped(rent_text(advice.sizing, unit))) +
+                         lines_if_any({advice.sizing.caveat}) +
                          labelled_table(needs_rows(advice.sizing), "lrr", style));
     if (const std::string cluster = cluster_text(advice.sizing); !cluster.empty()) {
       paragraphs.push_back(wrapped(cluster));
     }
   }
   paragraphs.push_back(lines_if_any(
-      {epoch_text(advice.sizing), cache_text(analysis, result), threads_text(advice.sizing)}));
+      {epoch_text(advice.sizing), cache_text(analysis, result), threads_text(advice)}));
   std::erase(paragraphs, "");
   return join(paragraphs, "\n");
 }

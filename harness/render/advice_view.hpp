@@ -19,7 +19,7 @@ std::string rent_text(const Sizing& sizing, const std::string& unit);
 std::vector<Cells> needs_rows(const Sizing& sizing);
 std::string epoch_text(const Sizing& sizing);
 std::string cluster_text(const Sizing& sizing);
-std::string threads_text(const Sizing& sizing);
+std::string threads_text(const Advice& advice);
 
 // The lines that hold a job to this many threads.
 std::string thread_limit_text(int threads);

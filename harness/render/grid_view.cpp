@@ -24,6 +24,9 @@ struct Row {
 std::vector<Row> rows_of(const Result& result) {
   std::vector<Row> rows;
   for (std::size_t index = 0; index < result.points.size(); ++index) {
+    if (!result.points[index].was_run()) {
+      continue;
+    }
     Params settings = result.points[index].params;
     settings.erase("batch_size");
     if (rows.empty() || rows.back().settings != settings) {
@@ -83,13 +86,7 @@ class Grid {
 
  private:
   static std::string rate_cell(const PointResult& point) {
-    if (point.analysis) {
-      return rate_text(point.analysis->measured.items_per_second);
-    }
-    if (point.forecast) {
-      return "~" + rate_text(point.forecast->items_per_second);
-    }
-    return point.failure ? "failed" : "not run";
+    return point.analysis ? rate_text(point.analysis->measured.items_per_second) : "failed";
   }
 
   static std::string slowest_label(const Analysis& analysis) {
@@ -121,26 +118,27 @@ std::string grid_view(const Result& result, const Style& style) {
   const std::vector<Row> rows = rows_of(result);
   std::set<int> distinct;
   for (const PointResult& point : result.points) {
-    distinct.insert(point.axis("batch_size"));
+    if (point.was_run()) {
+      distinct.insert(point.axis("batch_size"));
+    }
   }
   const std::vector<int> batch_sizes(distinct.begin(), distinct.end());
 
-  const bool any_predicted = std::ranges::any_of(
-      result.points, [](const PointResult& point) { return point.forecast.has_value(); });
   const Analysis& first_best = *result.points[best_by_workload(result).front()].analysis;
 
   std::string text;
   for (std::size_t first = 0; first < batch_sizes.size(); first += kMostColumns) {
     const auto columns =
         std::span(batch_sizes).subspan(first, std::min(kMostColumns, batch_sizes.size() - first));
-    std::vector<Cells> cells{
-        {first_best.unit() + (any_predicted ? ", * best, ~ predicted" : ", * best")}};
+    std::vector<Cells> cells{{first_best.unit() + ", * best"}};
     for (const int batch_size : columns) {
       cells.front().push_back(fmt::format("batch {} ", batch_size));
     }
     cells.front().emplace_back("slowest");
     for (const Row& row : std::span(rows).first(std::min(rows.size(), kMostRows))) {
-      cells.push_back(grid.cells(row, columns));
+      if (std::ranges::any_of(columns, [&row](int size) { return row.points.contains(size); })) {
+        cells.push_back(grid.cells(row, columns));
+      }
     }
     text += (first > 0 ? "\n" : "") +
             labelled_table(cells, "l" + std::string(columns.size(), 'r') + "l", style);

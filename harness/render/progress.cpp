@@ -90,7 +90,11 @@ void Progress::finish_step(const std::string& outcome) {
   if (!terminal_) {
     const std::string count =
         counts_ && total_ > 0 ? fmt::format("[{:.0f}/{:.0f}] ", done_, total_) : "";
-    write_all(STDERR_FILENO, wrapped(count + label_ + ": " + outcome, 0, 2));
+    const std::string left =
+        logs_time_left_ && total_ > done_
+            ? ", about " + wait_text((total_ - done_) * seconds_per_unit_) + " left"
+            : "";
+    write_all(STDERR_FILENO, wrapped(count + label_ + ": " + outcome + left, 0, 2));
   }
 }
 

@@ -18,6 +18,9 @@ class Progress {
   void set_units(std::size_t units) { total_ = static_cast<double>(units); }
   // For work whose total is a guess: "[2/2]" would read as the end.
   void leave_out_counts() { counts_ = false; }
+  // The bar shows it anyway.
+  void log_time_left() { logs_time_left_ = true; }
+  [[nodiscard]] bool is_drawn() const { return terminal_; }
   void start_step(const std::string& label, std::size_t units);
   // activity, if not empty, stands in for the step's label.
   void tick(const std::string& activity);
@@ -29,6 +32,7 @@ class Progress {
 
   bool terminal_;
   bool counts_ = true;
+  bool logs_time_left_ = false;
   double total_;
   double seconds_per_unit_;
   double done_ = 0;

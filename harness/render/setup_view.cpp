@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "funnel/plugin.h"
 #include "render/grid_view.hpp"
@@ -56,6 +57,14 @@ std::string input_text(const Result& result, const std::vector<std::size_t>& bes
   return join(parts, " · ");
 }
 
+std::string loader_caveats_text(const Result& result, const std::vector<std::size_t>& best) {
+  return join(said(result, best,
+                   [](const StageRecord& stage) {
+                     return stage.batch ? "" : stage.fact(FUNNEL_FACT_CAVEAT);
+                   }),
+              " ");
+}
+
 std::string model_text(const Result& result, const std::vector<std::size_t>& best) {
   constexpr std::size_t kMostNamed = 4;
   std::vector<std::string> models = said(result, best, [](const StageRecord& stage) {
@@ -69,8 +78,9 @@ std::string model_text(const Result& result, const std::vector<std::size_t>& bes
     models.resize(kMostNamed);
     models.back() = "and others";
   }
-  std::vector<std::string> sentences =
-      said(result, best, [](const StageRecord& stage) { return stage.fact(FUNNEL_FACT_CAVEAT); });
+  std::vector<std::string> sentences = said(result, best, [](const StageRecord& stage) {
+    return stage.batch ? stage.fact(FUNNEL_FACT_CAVEAT) : "";
+  });
   sentences.insert(sentences.begin(), fmt::format("Model: {}.", join(models, "; ")));
   const bool emulated = std::ranges::any_of(
       best, [&](std::size_t point) { return result.points[point].analysis->emulated(); });
@@ -90,12 +100,15 @@ bool is_substitution(const Warning& warning) {
 std::string predicted_points_text(const Result& result) {
   const auto predicted = std::ranges::count_if(
       result.points, [](const PointResult& point) { return point.forecast.has_value(); });
-  return predicted == 0 ? ""
-                        : fmt::format(
-                              "{} of {} points were run; {} are predicted from their stages' "
-                              "costs, and cannot be the best.",
-                              std::ranges::count_if(result.points, &PointResult::was_run),
-                              result.points.size(), predicted);
+  const auto run = std::ranges::count_if(result.points, &PointResult::was_run);
+  if (std::cmp_equal(run, result.points.size())) {
+    return "";
+  }
+  return fmt::format("{} of {} points were run.", run, result.points.size()) +
+         (predicted == 0 ? ""
+                         : fmt::format(" The result file has predictions for {} more, from their "
+                                       "stages' costs. Those cannot be the best.",
+                                       predicted));
 }
 
 std::string repeats_text(const Result& result) {

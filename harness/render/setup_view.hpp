@@ -11,6 +11,8 @@ namespace funnel {
 
 // `best` are measured points. The second is empty without a model.
 std::string input_text(const Result& result, const std::vector<std::size_t>& best);
+// What the loader's stages say that their figures leave out.
+std::string loader_caveats_text(const Result& result, const std::vector<std::size_t>& best);
 std::string model_text(const Result& result, const std::vector<std::size_t>& best);
 
 // Whether it says that something ran in place of what was expected, and so comes before the answer.

@@ -78,7 +78,8 @@ std::string overview(const Result& result, const std::vector<std::size_t>& best,
 std::string setup_lines(const Result& result, const std::vector<std::size_t>& best,
                         const Style& style) {
   const std::string model = model_text(result, best);
-  std::string text = wrapped(input_text(result, best)) +
+  const std::string caveats = loader_caveats_text(result, best);
+  std::string text = wrapped(input_text(result, best)) + (caveats.empty() ? "" : wrapped(caveats)) +
                      (result.ranks.empty() ? "" : wrapped(launch_text(result))) +
                      (model.empty() ? "" : wrapped(model)) + substitution_lines(result, style);
   if (!result.complete) {

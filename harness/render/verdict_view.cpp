@@ -44,6 +44,21 @@ bool takes_turns_with_copies(const Analysis& analysis) {
   return std::min(shares[FUNNEL_RESOURCE_PCIE], shares[FUNNEL_RESOURCE_GPU]) > 0.03;
 }
 
+std::string fed_text(const Analysis& analysis) {
+  const Limit& gpu = analysis.limits.front();
+  if (analysis.stages.size() <= gpu.stages.size() || !analysis.bottleneck.tied_with.empty() ||
+      reached(analysis, gpu) < 0.97) {
+    return "";
+  }
+  return analysis.loader_is_partial()
+             ? fmt::format(
+                   "The part of the loader that ran keeps the {} fed. The part that did not "
+                   "run may still starve it: check the real job with funnel watch.",
+                   resource_label(gpu))
+             : fmt::format("The input keeps the {} fed, so a faster loader would gain nothing.",
+                           resource_label(gpu));
+}
+
 std::string cpu_remedy(const Analysis& analysis, double usable_cores) {
   const Limit& tightest = analysis.limits.front();
   const std::string& stage = analysis.bottleneck.stage;
@@ -127,7 +142,9 @@ std::string doubt_text(const PointResult& best, const Result& result, const char
       continue;
     }
     const PointResult& rival = result.points[cheaper.front().point];
-    if (!clearly_differ(best.analysis->bounded(), rival.analysis->bounded())) {
+    // The best may only have found a cache that its rival filled.
+    if (!clearly_differ(best.analysis->bounded(), rival.analysis->bounded()) ||
+        std::ranges::count(rival.analysis->warnings, kSlowFirstTouch, &Warning::id) > 0) {
       return fmt::format("This run cannot tell {} from {} {} at {}.", called,
                          rate_text(rival.analysis->measured.items_per_second),
                          best.analysis->unit(), settings_text(rival));
@@ -163,11 +180,11 @@ std::string remedy_text(const PointResult& best, const Result& result) {
     return "The copies and the model take turns: overlap them, from pinned memory.";
   }
   if (tightest.resource == "gpu") {
-    return analysis.stages.size() > tightest.stages.size() &&
-                   analysis.bottleneck.tied_with.empty() && reached(analysis, tightest) >= 0.97
-               ? fmt::format("The input keeps the {} fed, so a faster loader would gain nothing.",
-                             resource_label(tightest))
-               : "";
+    return fed_text(analysis);
+  }
+  if (analysis.stages[tightest.largest_user(analysis.stages)].record.batch &&
+      tightest.resource == "wait") {
+    return fmt::format("{} mostly waits, and takes one batch at a time: shorten its step.", stage);
   }
   if (tightest.resource == "lock") {
     return fmt::format("Shorten the part of {} that only one worker can be in.", stage);

@@ -58,6 +58,7 @@ void add_advice(const Result& result, Section& section) {
 
   Section sizing{.heading = "The machine that it needs"};
   sizing.blocks.emplace_back(Headline{rent_text(advice.sizing, unit)});
+  sizing.blocks.emplace_back(Paragraph{advice.sizing.caveat});
   if (const std::vector<Cells> rows = needs_rows(advice.sizing); !rows.empty()) {
     sizing.blocks.emplace_back(Table{rows.front(),
                                      std::string("lrr").substr(0, rows.front().size()),
@@ -65,7 +66,7 @@ void add_advice(const Result& result, Section& section) {
   }
   sizing.blocks.emplace_back(Paragraph{cluster_text(advice.sizing)});
   sizing.blocks.emplace_back(Paragraph{epoch_text(advice.sizing)});
-  sizing.blocks.emplace_back(Paragraph{threads_text(advice.sizing)});
+  sizing.blocks.emplace_back(Paragraph{threads_text(advice)});
   section.sections.push_back(std::move(sizing));
 }
 

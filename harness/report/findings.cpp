@@ -169,8 +169,8 @@ void add_setup(const Subject& subject, Section& section) {
   if (result.plain_benchmarks) {
     lines = {"A plain Google Benchmark file: it has times, but no stages."};
   } else if (!subject.best.empty()) {
-    lines = {input_text(result, subject.best) + ".", launch_text(result),
-             model_text(result, subject.best)};
+    lines = {input_text(result, subject.best) + ".", loader_caveats_text(result, subject.best),
+             launch_text(result), model_text(result, subject.best)};
   }
   if (const std::size_t files = subject.side->files.size(); files > 1) {
     lines.push_back(fmt::format(

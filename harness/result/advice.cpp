@@ -89,6 +89,7 @@ Json sizing_json(const Sizing& sizing) {
           {"threads_are_inner", sizing.threads_are_inner},
           {"gpu_items_per_second", rounded(sizing.gpu_items_per_second)},
           {"emulated", sizing.emulated},
+          {"caveat", sizing.caveat},
           {"now", needs_json(sizing.now)},
           {"after_fixes", needs_json(sizing.after_fixes)},
           {"fix_ids", sizing.fix_ids},

@@ -119,6 +119,8 @@ struct Sizing {
   std::optional<double> epoch_seconds;
   std::optional<double> epoch_seconds_after_fixes;
   std::optional<double> epoch_seconds_fed;
+  // What the needs are of, where that may not be the user's whole loader.
+  std::string caveat;
 };
 
 // A long cold read.

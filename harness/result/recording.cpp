@@ -39,7 +39,8 @@ Throughput with_stored_runs(const PointResult& point) {
         {.pipeline = {
              .items = 1 / times.real, .seconds = 1, .cpu_seconds = times.cpu, .cpu_items = 1}});
   }
-  const Throughput all = measured_throughput(rounds);
+  Throughput all = measured_throughput(rounds);
+  all.untimed_share = point.analysis->measured.untimed_share;
   return all.times(pooled_runs(point.runs).items_per_second / all.items_per_second);
 }
 

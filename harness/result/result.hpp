@@ -67,9 +67,15 @@ struct DatasetSummary {
   std::size_t timed_point = 0;
 };
 
+inline constexpr const char* kMethod = "stretches";
+// Of a result that names none.
+inline constexpr const char* kFirstMethod = "slices";
+
 struct Result {
   std::string version;
   std::string compiler;
+  // How its rates were measured.
+  std::string method;
   std::string label;
   // In US dollars.
   std::optional<double> price_per_hour;

@@ -155,6 +155,7 @@ Json throughput_json(const Throughput& measured) {
           {"high", rounded(measured.high)},
           {"rounds", measured.rounds},
           {"cpu_us", microseconds(measured.cpu_seconds_per_item)},
+          {"untimed_share", rounded(measured.untimed_share)},
           {"reference_us", null_if_unknown(microseconds(measured.reference_seconds.value_or(0)))}};
 }
 
@@ -258,6 +259,7 @@ std::string result_json(const Result& result) {
   Json funnel{{"schema_version", kSchemaVersion},
               {"version", result.version},
               {"compiler", result.compiler},
+              {"method", result.method},
               {"label", result.label},
               {"price_per_hour", result.price_per_hour},
               {"complete", result.complete},

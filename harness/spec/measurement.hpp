@@ -38,18 +38,22 @@ struct StageRound {
   Tally team;  // with its lane's workers, if they are more than one
 };
 
+// One window of a stretch.
 struct PipelineRound {
   double items = 0;
   double seconds = 0;
-  // Of the whole slice, which is longer than the part counted above.
+  // These are an equal part of the whole stretch's, its ramp included.
   double cpu_seconds = 0;
   double cpu_items = 0;
-  // Only with several ranks: the workers' waits for a core, and their time in the source.
   double run_queue_seconds = 0;
+  // The workers' time in the source. Only with several ranks.
   double source_seconds = 0;
   double source_items = 0;
+  // What Funnel itself added to the window, and took out of its seconds.
+  double untimed_seconds = 0;
 };
 
+// A window, and a timing of the stages alone from before its stretch, if there was time for one.
 struct Round {
   std::vector<StageRound> stages;
   PipelineRound pipeline;
@@ -57,7 +61,7 @@ struct Round {
   PipelineRound lone;
   // The source alone with its lane's workers, in the cache state that the point does not use.
   Tally other_cache;
-  // Of the reference work, just before and after the pipeline's slice.
+  // Of the reference work, just before and after the stretch.
   double reference_seconds = 0;
   // The time of all rounds up to its end.
   double elapsed_seconds = 0;

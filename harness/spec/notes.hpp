@@ -23,6 +23,9 @@ inline constexpr const char* kBackendFallback = "backend_fallback";
 inline constexpr const char* kCopiesLeftOut = "copies_left_out";
 inline constexpr const char* kModelEmulated = "model_emulated";
 
+// The rate depends on what earlier points and runs have read.
+inline constexpr const char* kSlowFirstTouch = "slow_first_touch";
+
 struct SkippedItem {
   std::string path;
   std::string stage;

@@ -54,6 +54,8 @@ struct LaneSpec {
 
 struct MeasureSettings {
   double max_seconds = 3;
+  // Whether a point whose interval is still wide may take longer than that.
+  bool extend = true;
   double timeout_seconds = 120;
   double precision_percent = 2;
   std::uint64_t seed = 1;

@@ -67,6 +67,7 @@ Sizing read_sizing(const Field& field) {
                                    step["low"].number(), step["high"].number()});
   }
   sizing.threads_enough = field["threads_enough"].maybe_whole<int>();
+  sizing.caveat = field["caveat"].text();
   sizing.fix_ids = field["fix_ids"].texts();
   sizing.threads_are_inner = field["threads_are_inner"].flag();
   sizing.epoch_seconds = field["epoch_seconds"].maybe_number();

@@ -29,7 +29,8 @@ std::map<std::string, double> amounts_of(const Field& object, double factor) {
 Throughput read_throughput(const Field& field) {
   Throughput measured{.items_per_second = field["items_per_second"].positive(),
                       .rounds = field["rounds"].whole<std::size_t>(),
-                      .cpu_seconds_per_item = seconds_of(field["cpu_us"])};
+                      .cpu_seconds_per_item = seconds_of(field["cpu_us"]),
+                      .untimed_share = field["untimed_share"].number()};
   if (field["low"].is_set() && field["high"].is_set()) {
     measured.low = field["low"].positive();
     measured.high = field["high"].positive();

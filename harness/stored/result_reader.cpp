@@ -83,6 +83,7 @@ Result read_funnel_result(const Field& root) {
   Result result;
   result.version = funnel["version"].text();
   result.compiler = funnel["compiler"].text();
+  result.method = funnel["method"].is_set() ? funnel["method"].text() : kFirstMethod;
   result.label = funnel["label"].text();
   if (funnel["price_per_hour"].is_set()) {
     result.price_per_hour = funnel["price_per_hour"].positive();

@@ -107,6 +107,7 @@ std::string change_of_machine(const Result& stored, const Result& planned) {
   Changes changes;
   changes.note("Funnel", stored.version + " by " + stored.compiler,
                planned.version + " by " + planned.compiler);
+  changes.note("Funnel's method", stored.method, planned.method);
   if (stored.ranks.size() != planned.ranks.size()) {
     const auto ranks = [](const Result& result) {
       return result.ranks.empty() ? "" : std::to_string(result.ranks.size());

@@ -115,6 +115,10 @@ class DiskRead {
       return path;
     }
 
+    [[nodiscard]] std::uint64_t item_bytes(std::uint64_t id) const noexcept {
+      return dataset->listing().items[id].bytes;
+    }
+
     std::shared_ptr<Dataset> dataset;
     bool fits_in_memory;
     bool counts_storage_bytes;

@@ -120,6 +120,9 @@ class Python {
       const std::span<std::uint8_t> output = call.output(from_message(reply.format, kind_)).bytes();
       std::ranges::copy(outbox_.view(output.size()), output.begin());
     }
+    if (const auto caveat = reply.extras.find("caveat"); caveat != reply.extras.end()) {
+      call.fact(FUNNEL_FACT_CAVEAT, *caveat);
+    }
     if (reply.label >= 0) {
       call.set_label(reply.label);
     }

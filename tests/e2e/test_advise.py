@@ -135,6 +135,42 @@ def test_ctrl_c_during_the_trials_keeps_the_sweep_and_removes_the_sample(funnel,
     assert not [*cache.glob(".funnel-trial-*"), *funnel.folder.glob(".funnel-trial-*")]
 
 
+def test_ctrl_c_keeps_the_trials_that_had_finished(funnel):
+    pipeline = [{"stage": "simulate", "cpu_us": 300}, MODEL]
+    config = funnel.config(pipeline, measure={"max_seconds": 0.5})
+    process = funnel.start("advise", config, "--threads=1", "-o", funnel.output)
+    assert any("trials done" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    assert process.returncode == 130
+    result = funnel.result()
+    assert not result["complete"]
+    assert any(fix["measured_speedup"] for fix in result["advice"])
+
+
+def test_every_trial_is_quoted_against_the_one_baseline(funnel):
+    result = advise(funnel, [{"stage": "simulate", "wait_us": 500}, MODEL], "--threads=1")
+    baseline = result["points"][0]["measured"]["items_per_second"]
+    tried = [fix for fix in result["advice"] if fix["measured_speedup"]]
+    assert tried
+    for fix in tried:
+        assert fix["items_per_second"] / fix["measured_speedup"] == pytest.approx(baseline, 1e-3)
+
+
+def test_the_loader_is_left_alone_when_the_model_is_the_limit(funnel, photos):
+    model = MODEL | {"images_per_second": 40}
+    result = advise(funnel, [*LOADER, {"stage": "resize"}, model], "--data", photos, "--threads=1")
+    assert [fix["id"] for fix in result["advice"] if fix["measured_speedup"]] == ["batch_size"]
+    assert "The model is the limit" in fixes(result)["pre_resize"]["message"]
+    assert "built-in C++ stages" in result["sizing"]["caveat"]
+
+
+def test_code_that_takes_nearly_all_the_time_comes_before_renting(funnel):
+    result = advise(funnel, [{"stage": "simulate", "name": "mine", "cpu_us": 2000}, MODEL])
+    assert result["sizing"]["now"]["message"].startswith("first make mine cheaper")
+    assert not result["sizing"]["caveat"]
+
+
 def test_a_budget_predicts_the_points_that_it_does_not_run(funnel):
     pipeline = [{"stage": "simulate", "wait_us": 2000}, MODEL]
     sweep = {"threads": list(range(1, 31)), "simulate.inner_threads": [1, 2]}
@@ -144,7 +180,8 @@ def test_a_budget_predicts_the_points_that_it_does_not_run(funnel):
     assert all(point["measured"] is None for point in predicted)
     assert all(point["predicted"]["items_per_second"] > 0 for point in predicted)
     assert result["points"][result["best_by_workload"][0]]["status"] == "ok"
-    assert "~ predicted" in funnel.last.stdout
+    assert f"{60 - len(predicted)} of 60 points were run" in funnel.last.stdout
+    assert len(funnel.last.stdout.splitlines()) < 60
     assert "[1/" not in funnel.last.stderr
     check_result(funnel.output, closed=True)
     funnel("report", funnel.output, "-o", "points.csv")
@@ -157,6 +194,7 @@ def test_a_budget_too_short_for_every_setting_says_so(funnel):
     sweep = {"simulate.cpu_us": list(range(100, 140))}
     result = funnel.sweep([{"stage": "simulate"}], "--budget=0.1", sweep=sweep)
     assert "budget_short" in {warning["id"] for warning in result["warnings"]}
+    assert " of 40 points were run" in funnel.last.stdout
     assert (result["points"][-1]["status"], result["points"][-1]["predicted"]) == ("not_run", None)
 
 

@@ -9,11 +9,9 @@ def test_init_writes_a_commented_config_that_runs_from_anywhere(funnel, photos):
     text = (funnel.folder / "sweep.json").read_text()
     assert '"dataset": {"path": "photos"}' in text
     assert "// " in text
-    (funnel.folder / "sweep.json").write_text(
-        text.replace('"max_seconds": 3', '"max_seconds": 0.1')
-    )
     home, funnel.folder = funnel.folder, photos
-    funnel("run", home / "sweep.json", "--batch-size=2", "--threads=1", "-o", funnel.output)
+    flags = ["--batch-size=2", "--threads=1", "--max-seconds=0.1"]
+    funnel("run", home / "sweep.json", *flags, "-o", funnel.output)
     assert funnel.result()["dataset"]["items"] == 6
 
 

@@ -12,7 +12,7 @@ import pytest
 
 LOADER = [{"stage": "disk_read"}, {"stage": "decode"}, {"stage": "resize"}]
 MODEL = {"stage": "emulated_gpu", "name": "model", "images_per_second": 50000}
-ONE_POINT = ["--batch-size", 8, "--threads", 1, "--image-size", 32]
+ONE_POINT = ["--batch-size", 8, "--threads", 1, "--image-size", 32, "--max-seconds", 0.5]
 
 
 def test_no_argument_runs_on_synthetic_photos_and_saves_under_results(funnel):

@@ -405,6 +405,16 @@ typedef struct funnel_memory_extension {
   void (*release)(void* shared, const funnel_buffer* block);
 } funnel_memory_extension;
 
+/* Of a source that knows its items' sizes without fetching them. The harness then draws items of
+ * every size in proportion, so that rare large ones do not make a short measurement unsteady. */
+#define FUNNEL_EXTENSION_ITEM_SIZES "funnel.item_sizes/1"
+typedef struct funnel_item_sizes_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* [control] After describe_dataset. Zero if it is not known. */
+  uint64_t (*item_bytes)(void* shared, uint64_t id);
+} funnel_item_sizes_extension;
+
 /* Of the harness: a few words beside the progress bar during a long set-up. */
 #define FUNNEL_EXTENSION_PROGRESS "funnel.progress/1"
 typedef struct funnel_progress_extension {

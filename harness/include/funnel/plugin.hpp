@@ -14,10 +14,12 @@
 //   A type Shared, made once per pipeline entry, from a const funnel::Setup& or from nothing, with
 //     void describe_dataset(const funnel::Context&, funnel_dataset&);      for a source
 //     std::string item_name(std::uint64_t id);                             for a source
+//     std::uint64_t item_bytes(std::uint64_t id) const noexcept;           for a source
 //     void allocate(funnel_buffer& block);                                 to supply memory
 //     void release(const funnel_buffer& block) noexcept;
 #pragma once
 
+#include <concepts>
 #include <exception>
 #include <new>
 #include <string>
@@ -219,6 +221,17 @@ class Adapter {
           }};
       if (std::string_view(name) == FUNNEL_EXTENSION_MEMORY) {
         return &memory;
+      }
+    }
+    if constexpr (requires(const Shared& shared, std::uint64_t id) {
+                    { shared.item_bytes(id) } noexcept -> std::same_as<std::uint64_t>;
+                  }) {
+      static const funnel_item_sizes_extension sizes{
+          sizeof(funnel_item_sizes_extension), 0, [](void* shared, std::uint64_t id) {
+            return static_cast<const Shared*>(shared)->item_bytes(id);
+          }};
+      if (std::string_view(name) == FUNNEL_EXTENSION_ITEM_SIZES) {
+        return &sizes;
       }
     }
     if constexpr (requires { &Stage::extension; }) {

@@ -6,7 +6,7 @@ from resource import RUSAGE_CHILDREN, RUSAGE_THREAD, getrusage
 from time import perf_counter_ns, process_time_ns, thread_time_ns
 from typing import Any
 
-from funnel_worker import values
+from funnel_worker import fields, values
 from funnel_worker.channel import NOTHING, Format, as_json, pack_reply, unpack_call
 from funnel_worker.errors import BadValue
 from funnel_worker.gpu import Waiter
@@ -33,6 +33,7 @@ class Calls:
         self._batches = Batches()
         self._waiter = Waiter()
         self._kept: list[Any] = []
+        self._owes_caveat = isinstance(role, Dataset)
 
     def __call__(self, message: bytes, fds: list[int]) -> bytes:
         sleeps, start, busy = getrusage(RUSAGE_THREAD).ru_nvcsw, perf_counter_ns(), thread_time_ns()
@@ -45,6 +46,8 @@ class Calls:
             own, result = self._item(index, size, taken)
             data, label = values.split(result)
             given = NOTHING if data is None else values.write(data, self._outbox, self._gives_image)
+            if self._owes_caveat and data is not None:
+                self._owes_caveat, extras["caveat"] = False, fields.caveat_for(result)
         if CLOCK.seconds:
             extras["parts"] = CLOCK.take()
         # A thread that never slept was kept from a core for all the time that it did not run.

@@ -81,22 +81,34 @@ def is_data(value: Any) -> bool:
     )
 
 
+def is_record(item: Any) -> bool:
+    """Whether it is a tuple or list of fields, and not of numbers."""
+    return (
+        isinstance(item, (tuple, list)) and bool(item) and not isinstance(item[0], numbers.Number)
+    )
+
+
+def label_in(item: Any) -> Any:
+    if isinstance(item, Mapping):
+        return next((item[key] for key in LABEL_KEYS if key in item), None)
+    return item[1] if len(item) > 1 else None
+
+
 def split(item: Any) -> tuple[Any, int]:
     """The data in what a function or a dataset gave, and its class or -1."""
     if is_plain_array(item):
         return item, -1
-    label = None
-    if isinstance(item, Mapping):
-        label = next((item[key] for key in LABEL_KEYS if key in item), None)
+    if isinstance(item, Mapping) and item:
         candidates = [*(item[key] for key in DATA_KEYS if key in item), *item.values()]
-        item = next(filter(is_data, candidates), candidates[0] if candidates else item)
-    elif isinstance(item, (tuple, list)) and item and not isinstance(item[0], numbers.Number):
-        item, label = item[0], item[1] if len(item) > 1 else None
+        data = next(filter(is_data, candidates), candidates[0])
+    elif is_record(item):
+        data = item[0]
     else:
         return item, -1
+    label = label_in(item)
     if getattr(label, "shape", None) == ():
-        label = label.item()  # type: ignore[union-attr]
-    return split(item)[0], label if isinstance(label, int) and 0 <= label < 2**63 else -1
+        label = label.item()
+    return split(data)[0], label if isinstance(label, int) and 0 <= label < 2**63 else -1
 
 
 def layout_of(shape: tuple[int, ...]) -> str:

@@ -18,7 +18,7 @@ inline Ledger& fresh_ledger() {
   return ledger;
 }
 
-// A point's pipeline, without the slices that time its stages alone.
+// A point's pipeline, without the passes that time its stages alone.
 struct BarePipeline {
   explicit BarePipeline(const PointSpec& point) : rig(point) {
     Alone alone(rig);
@@ -28,6 +28,11 @@ struct BarePipeline {
     }
     pipeline.emplace(rig, collator ? &*collator : nullptr);
   }
+  // A stretch in which each of the lane's workers finishes about this many items or batches.
+  void run_laps(std::size_t lane, std::size_t laps) {
+    pipeline->run({.lane = lane, .windows = {.windows = laps - 1}});
+  }
+
   Rig rig;
   std::optional<Collator> collator;
   std::optional<Pipeline> pipeline;

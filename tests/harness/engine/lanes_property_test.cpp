@@ -45,12 +45,9 @@ std::string random_stages(Chance& chance, int skip_every) {
   return stages;
 }
 
-void run_random_slice(Chance& chance, const PointSpec& point, Pipeline& pipeline) {
-  PipelineSlice slice;
-  slice.lane = chance.roll(0, static_cast<int>(point.lanes.size()) - 1);
-  slice.window.ramp = chance.roll(0, 2);
-  slice.window.counted = chance.roll(1, 6);
-  pipeline.run(slice);
+void run_random_stretch(Chance& chance, const PointSpec& point, BarePipeline& bare) {
+  const int lane = chance.roll(0, static_cast<int>(point.lanes.size()) - 1);
+  bare.run_laps(lane, chance.roll(1, 4));
 }
 
 void check_deliveries(Chance& chance, const PointSpec& point, int skip_every) {
@@ -65,15 +62,15 @@ void check_deliveries(Chance& chance, const PointSpec& point, int skip_every) {
     std::erase_if(ids, is_skipped);
     return ids;
   };
-  for (int slice = 0; slice < 12; ++slice) {
-    run_random_slice(chance, point, *bare.pipeline);
+  for (int stretch = 0; stretch < 12; ++stretch) {
+    run_random_stretch(chance, point, bare);
   }
 
-  // Later items push these out of the queues. A busy machine can keep a worker from many slices.
+  // Later items push these out of the queues. A busy machine can keep a worker from many stretches.
   std::set<std::uint64_t> owed = fed_so_far();
   ASSERT_FALSE(owed.empty());
-  for (std::size_t slice = 0, seen = 0; slice < 3000 && !owed.empty(); ++slice) {
-    run_random_slice(chance, point, *bare.pipeline);
+  for (std::size_t stretch = 0, seen = 0; stretch < 3000 && !owed.empty(); ++stretch) {
+    run_random_stretch(chance, point, bare);
     for (; seen < ledger.ids.size(); ++seen) {
       owed.erase(ledger.ids[seen]);
     }

@@ -14,7 +14,7 @@ class Inventor {
   explicit Inventor(Chance& chance) : chance_(&chance) {}
 
   Result result() {
-    Result made{.version = text(), .compiler = text(), .label = text()};
+    Result made{.version = text(), .compiler = text(), .method = text(), .label = text()};
     made.price_per_hour = maybe(figure());
     made.command = several(3, [this] { return text(); });
     made.config = flag() ? "{}" : R"({"sweep":{"a":[1,0.5,"NaN",null]},"benchmarks":[1]})";
@@ -122,6 +122,7 @@ class Inventor {
     Throughput made{.items_per_second = figure(),
                     .rounds = count(),
                     .cpu_seconds_per_item = seconds(),
+                    .untimed_share = figure(),
                     .reference_seconds = maybe(seconds())};
     if (flag()) {
       made.low = figure();
@@ -252,6 +253,7 @@ class Inventor {
     made.cluster = maybe(ClusterSizing{whole(), whole(), maybe(needs()), maybe(needs())});
     made.thread_steps = several(2, step);
     made.threads_enough = maybe(whole());
+    made.caveat = text();
     made.threads_are_inner = flag();
     made.epoch_seconds = maybe(figure());
     made.epoch_seconds_after_fixes = maybe(figure());

@@ -1,0 +1,66 @@
+#include "engine/capacity_check.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+
+#include "util/text.hpp"
+
+namespace funnel {
+
+namespace {
+
+Stretch joined_stretches(std::span<const Stretch> stretches) {
+  Stretch all{.lanes = std::vector<LaneWork>(stretches.front().lanes.size())};
+  for (const Stretch& stretch : stretches) {
+    all.seconds += stretch.seconds;
+    all.process_cpu_seconds += stretch.process_cpu_seconds;
+    for (std::size_t lane = 0; lane < all.lanes.size(); ++lane) {
+      all.lanes[lane] += stretch.lanes[lane];
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
+std::optional<std::string> exceeded_capacity(double items_per_second,
+                                             std::span<const Stretch> stretches,
+                                             const PointSpec& point) {
+  // The ramps' items are in the times and not in the rate, and may have been dearer by chance.
+  constexpr double kSlack = 1.03;
+  const auto exceeds = [&](double seconds_per_item, double capacity) {
+    return items_per_second * seconds_per_item > capacity * kSlack;
+  };
+  const Stretch all = joined_stretches(stretches);
+
+  // Ranks that are not pinned may take each other's cores.
+  const double cores = point.environment.usable_cores * point.environment.share.ranks_on_host;
+  // If the whole run used more than the cores, it is their number that is wrong.
+  const bool cores_bind = all.cpu_seconds() <= cores * all.seconds * kSlack;
+  if (cores_bind && exceeds(all.cpu_seconds_per_item(point), cores)) {
+    return counted(cores, "core");
+  }
+
+  std::map<Channel, double> devices;
+  for (std::size_t lane = 0; lane < all.lanes.size(); ++lane) {
+    const LaneWork& work = all.lanes[lane];
+    if (work.items == 0) {
+      continue;
+    }
+    const int workers = point.lanes[lane].workers;
+    if (exceeds((work.seconds - work.idle_seconds - work.hook_seconds) / work.items, workers)) {
+      return fmt::format("the {} of {}", counted(workers, "worker"),
+                         point.stages[point.lanes[lane].first].name);
+    }
+    for (const auto& [device, seconds] : work.device_seconds) {
+      // Calls from several workers may overlap on a real device, and each then reports the overlap.
+      if (exceeds(devices[device] += seconds / work.items / workers, 1)) {
+        return "its device";
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace funnel
