@@ -1,5 +1,7 @@
 """Pipelines from the field that mislead people, and what funnel advise says of them."""
 
+import json
+import sys
 from pathlib import Path
 
 from suite.advising import advise, fix_of, saved
@@ -89,6 +91,29 @@ def jitter_first(bench: Bench) -> Row:
     )
 
 
+def slow_first_touch(bench: Bench) -> Row:
+    entry = {
+        "stage": "python",
+        "function": f"{USER_CODE / 'first_touch.py'}:SlowFirstTouch",
+        "interpreter": sys.executable,
+        "args": {"cache": str(bench.scratch / "touched")},
+    }
+    config = saved(bench, {"pipeline": [entry]})
+    files = [bench.scratch / f"{label}.json" for label in ("first", "second")]
+    funnel = str(bench.build / "bin/funnel")
+    for file in files:
+        output_of([funnel, "run", config, "--label", file.stem, "-o", str(file)])
+    document = json.loads(output_of([funnel, "compare", "--json", *map(str, files)]))
+    match = document["comparisons"][0]["points"][0]
+    named = any(warning["id"] == "slow_first_touch" for warning in document["warnings"])
+    return Row(
+        "10 ms more for each item's first read (emulated), run twice",
+        f"{'named' if named else 'not named'}; {match['ratio']:.1f}× is {match['verdict']}",
+        "named; unclear",
+        named and match["verdict"] == "unclear",
+    )
+
+
 def field_cases(bench: Bench) -> list[Row]:
     odd = bench.scratch / "odd"
     script = USER_CODE / "odd_datasets.py"
@@ -99,4 +124,5 @@ def field_cases(bench: Bench) -> list[Row]:
         one_giant(bench, odd / "one-giant"),
         large_png(bench, odd / "png"),
         jitter_first(bench),
+        slow_first_touch(bench),
     ]

@@ -3,6 +3,7 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
+#include <random>
 
 #include "analysis/queueing.hpp"
 #include "analysis/ranking.hpp"
@@ -17,6 +18,26 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 
 constexpr Hardware kTwoCores{2, 2};
+
+TEST(SerialRatio, CoversTheTruthWhereNeighbouringRoundsAreAlike) {
+  std::mt19937 random(1);
+  std::normal_distribution<double> noise(0, 0.05);
+  const auto covers = [](const Ratio& ratio) { return std::abs(ratio.value - 1) <= *ratio.margin; };
+  int serial = 0;
+  int plain = 0;
+  for (int trial = 0; trial < 1000; ++trial) {
+    std::vector<Fraction> rounds;
+    double speed = 0;
+    for (int round = 0; round < 30; ++round) {
+      speed = (0.6 * speed) + noise(random);
+      rounds.push_back({1 + speed, 1});
+    }
+    serial += covers(serial_ratio(rounds)) ? 1 : 0;
+    plain += covers(pooled_ratio(rounds)) ? 1 : 0;
+  }
+  EXPECT_GE(serial, 890);
+  EXPECT_LE(plain, 750);
+}
 
 std::string verdict_of(const Analysis& analysis) {
   std::string text = analysis.bottleneck.stage + " " + analysis.bottleneck.resource;

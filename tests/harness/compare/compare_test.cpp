@@ -154,6 +154,20 @@ TEST(Cause, IsNoStageIfTheStagesAloneDidNotChange) {
   EXPECT_EQ(cause_between(stored("a", loader(8, 2), 200), stored("b", loader(8.1, 2), 100)), "");
 }
 
+TEST(FirstTouch, ACacheThatTheSlowerSideFilledDoesNotDecide) {
+  const auto verdict_between = [](const StoredResult& base, const StoredResult& other) {
+    const std::vector<Side> sides = sides_of({base, other});
+    return verdict_of(compare_sides(sides[0], sides[1]).points.at(0).ratio.interval());
+  };
+  StoredResult slow = stored("slow", loader(8, 2), 100);
+  StoredResult fast = stored("fast", loader(4, 1), 190);
+  fast.result.points[0].analysis->warnings.push_back({kSlowFirstTouch, ""});
+  EXPECT_EQ(verdict_between(slow, fast), Verdict::faster);
+  slow.result.points[0].analysis->warnings.push_back({kSlowFirstTouch, ""});
+  EXPECT_EQ(verdict_between(slow, fast), Verdict::unclear);
+  EXPECT_EQ(verdict_between(fast, slow), Verdict::unclear);
+}
+
 TEST(Standings, CostFollowsFromPriceAndRate) {
   std::vector<Side> sides =
       sides_of({stored("small", loader(8, 2), 200), stored("large", loader(2, 1), 500)});
