@@ -76,7 +76,9 @@ def test_ctrl_z_stops_the_workers_and_what_was_being_timed_is_dropped(funnel, ru
 
 def test_so_it_is_when_only_the_measuring_process_is_stopped(funnel, running):
     process, _ = running
-    (child,) = map(int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split())
+    (child,) = map(
+        int, Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    )
     os.kill(child, signal.SIGSTOP)
     eventually(lambda: is_stopped(child))
     os.kill(child, signal.SIGCONT)

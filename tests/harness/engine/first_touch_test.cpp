@@ -11,9 +11,8 @@ std::optional<Warning> judged(const std::function<Fetches(int)>& fetches_of) {
 }
 
 TEST(FirstTouch, IsNamedWithItsCostEvenIfMostItemsWereTouchedBefore) {
-  const Warning warning = judged([](int item) {
-                            return Fetches{item % 5 == 0 ? 0.021 : 0.001, 0.001, 0.001};
-                          }).value();
+  const Warning warning =
+      judged([](int item) { return Fetches{item % 5 == 0 ? 0.021 : 0.001, 0.001, 0.001}; }).value();
   EXPECT_EQ(warning.id, "slow_first_touch");
   EXPECT_THAT(warning.message, testing::HasSubstr("6 of 30 items took 20.0 ms longer"));
 }

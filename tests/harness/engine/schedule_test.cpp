@@ -35,7 +35,9 @@ Outlook outlook_of(double loader_seconds, double model_seconds, double model_cpu
 
 TEST(Schedule, CountsItemsOnlyWhereTheirBatchesPassFreely) {
   const PointSpec point = loader_and_model_point(256, 2);
-  const auto lane = [&](const Outlook& outlook) { return Schedule(point, outlook).stretch(3).lane; };
+  const auto lane = [&](const Outlook& outlook) {
+    return Schedule(point, outlook).stretch(3).lane;
+  };
   EXPECT_EQ(lane(outlook_of(0.01, 0.001, 0, 200)), 0);
   EXPECT_EQ(lane(outlook_of(0.001, 0.01, 0, 100)), 1);
   // A model that shares the loader's cores is in the count only over whole batches.
