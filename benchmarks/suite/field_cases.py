@@ -96,13 +96,13 @@ def slow_first_touch(bench: Bench) -> Row:
         "stage": "python",
         "function": f"{USER_CODE / 'first_touch.py'}:SlowFirstTouch",
         "interpreter": sys.executable,
-        "args": {"cache": str(bench.scratch / "touched")},
+        "arguments": {"cache": str(bench.scratch / "touched")},
     }
     config = saved(bench, {"pipeline": [entry]})
     files = [bench.scratch / f"{label}.json" for label in ("first", "second")]
     funnel = str(bench.build / "bin/funnel")
     for file in files:
-        output_of([funnel, "run", config, "--label", file.stem, "-o", str(file)])
+        output_of([funnel, "run", str(config), "--label", file.stem, "-o", str(file)])
     document = json.loads(output_of([funnel, "compare", "--json", *map(str, files)]))
     match = document["comparisons"][0]["points"][0]
     named = any(warning["id"] == "slow_first_touch" for warning in document["warnings"])

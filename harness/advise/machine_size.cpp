@@ -86,6 +86,8 @@ void add_sizing(Result& result, Lab& lab, const SizingTrials& trials, const Layo
   sizing.caveat = caveat_of(loader);
   loader.storage_bytes_per_second = advice.sustained ? advice.sustained->last_bytes_per_second : 0;
   sizing.now = needs_of(loader, gpu->items_per_second, result.machine);
+  // Only the first sentence need send the user to their code.
+  loader.users_stages.clear();
   ClusterSizing cluster{.gpus_per_host = layout.gpus_per_host, .hosts = layout.hosts};
   cluster.now = needs_of(loader, gpu->items_per_second, result.machine, layout);
   if (trials.fixes != nullptr) {

@@ -135,10 +135,9 @@ def test_ctrl_c_during_the_trials_keeps_the_sweep_and_removes_the_sample(funnel,
     assert not [*cache.glob(".funnel-trial-*"), *funnel.folder.glob(".funnel-trial-*")]
 
 
-def test_ctrl_c_keeps_the_trials_that_had_finished(funnel):
-    pipeline = [{"stage": "simulate", "cpu_us": 300}, MODEL]
-    config = funnel.config(pipeline, measure={"max_seconds": 0.5})
-    process = funnel.start("advise", config, "--threads=1", "-o", funnel.output)
+def test_ctrl_c_keeps_the_trials_that_had_finished(funnel, photos):
+    config = funnel.config([*LOADER, {"stage": "resize"}, MODEL], measure={"max_seconds": 0.5})
+    process = funnel.start("advise", config, "--data", photos, "--threads=1", "-o", funnel.output)
     assert any("trials done" in line for line in process.stderr)
     process.send_signal(signal.SIGINT)
     process.communicate()
@@ -161,13 +160,15 @@ def test_the_loader_is_left_alone_when_the_model_is_the_limit(funnel, photos):
     model = MODEL | {"images_per_second": 40}
     result = advise(funnel, [*LOADER, {"stage": "resize"}, model], "--data", photos, "--threads=1")
     assert [fix["id"] for fix in result["advice"] if fix["measured_speedup"]] == ["batch_size"]
-    assert "The model is the limit" in fixes(result)["pre_resize"]["message"]
+    reasons = {reason["id"]: reason["message"] for reason in result["not_tried"]}
+    assert "The model is the limit" in reasons["pre_resize"]
     assert "built-in C++ stages" in result["sizing"]["caveat"]
 
 
 def test_code_that_takes_nearly_all_the_time_comes_before_renting(funnel):
     result = advise(funnel, [{"stage": "simulate", "name": "mine", "cpu_us": 2000}, MODEL])
     assert result["sizing"]["now"]["message"].startswith("first make mine cheaper")
+    assert funnel.last.stdout.count("cheaper") == 1
     assert not result["sizing"]["caveat"]
 
 

@@ -25,7 +25,8 @@ def is_stopped(pid):
 
 
 def test_a_slow_step_gets_the_time_for_an_interval_unless_the_user_sets_it(funnel):
-    config = funnel.config([MODEL], measure={"max_seconds": 0.05, "extend": True})
+    slow = MODEL | {"images_per_second": 20}
+    config = funnel.config([slow], measure={"max_seconds": 0.05, "extend": True})
     progress = funnel("run", config, "-o", funnel.output).stderr
     result = funnel.result()
     assert result["method"] == "stretches"
@@ -56,7 +57,8 @@ def running(funnel, python):
             time.sleep(0.005)
             return image
     """
-    config = funnel.config([python(code)], measure={"max_seconds": 3, "precision_percent": 0.001})
+    pipeline = [{"stage": "simulate"}, python(code)]
+    config = funnel.config(pipeline, measure={"max_seconds": 3, "precision_percent": 0.001})
     process = funnel.start("run", config, "-o", funnel.output, process_group=0)
     eventually(lambda: len(python.notes()) > 250)
     yield process, {pid for pid, _ in python.notes()[-1000:] if Path(f"/proc/{pid}").exists()}

@@ -89,7 +89,7 @@ TEST(Statistics, StudentsTMatchesTheTable) {
 
 TEST(Throughput, PoolsItemsOverTimeWithAnInterval) {
   std::vector<Round> rounds;
-  for (const double items : {90, 95, 100, 105, 110}) {
+  for (const double items : {90, 110, 95, 105, 100}) {
     rounds.push_back({.pipeline = {items, 1}});
   }
   // The standard error is sqrt(62.5 / 5), and t is 2.776.

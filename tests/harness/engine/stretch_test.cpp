@@ -38,7 +38,9 @@ TEST(CapacityCheck, RefusesARateThatNeedsMoreWorkersThanALaneHas) {
 
 TEST(CapacityCheck, AddsUpTheLanesThatShareADevice) {
   const PointSpec point = point_of(
-      R"({"stage": "emulated_gpu", "name": "a"}, {"stage": "emulated_gpu", "name": "b"})", 1, 4);
+      R"({"stage": "emulated_gpu", "name": "a", "lane": "a"},
+         {"stage": "emulated_gpu", "name": "b", "lane": "b"})",
+      1, 4);
   const LaneWork lane{.items = 5000,
                       .seconds = 10,
                       .idle_seconds = 5,
