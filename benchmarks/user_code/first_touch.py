@@ -12,8 +12,8 @@ class SlowFirstTouch:
     def __len__(self) -> int:
         return 2000
 
-    def __getitem__(self, index: int) -> bytes:
+    def __getitem__(self, index: int) -> list[int]:
         mark = self.cache / str(index)
         time.sleep(0.005 if mark.exists() else 0.015)
         mark.touch()
-        return b"item"
+        return [1]

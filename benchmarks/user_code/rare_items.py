@@ -12,11 +12,11 @@ class RareItems:
     def __len__(self) -> int:
         return 1_000_000
 
-    def __getitem__(self, index: int) -> bytes:
+    def __getitem__(self, index: int) -> list[int]:
         end = time.process_time() + (0.1 if index % 50 == 0 else 0.001)
         while time.process_time() < end:
             pass
-        return b"item"
+        return [1]
 
 
 def count_items(first_index: int, start: float, end: float) -> int:

@@ -1,6 +1,7 @@
 #include "analysis/prediction.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 
 #include "analysis/queueing.hpp"
@@ -15,6 +16,21 @@ constexpr double kWakeUpImbalance = 0.3;
 
 BusyWorkers busy_for(int count, double seconds, double cpu) {
   return {count, std::min(cpu, seconds), std::max(0.0, seconds - cpu)};
+}
+
+// A worker that keeps several threads of its own busy queues as that many workers.
+int threads_per_worker(std::span<const StageCost> costs, std::size_t lane) {
+  double cpu = 0;
+  double seconds = 0;
+  double most = 1;
+  for (const StageCost& stage : costs) {
+    if (stage.record.lane == lane) {
+      cpu += stage.team_cpu;
+      seconds += stage.service();
+      most = std::max<double>(most, stage.record.inner_threads);
+    }
+  }
+  return static_cast<int>(seconds > 0 ? std::clamp(std::ceil(cpu / seconds), 1.0, most) : 1);
 }
 
 double rate_beside(const BusyWorkers& busy, const OtherWorkers& all, int cpus, int sharers) {
@@ -32,7 +48,9 @@ double predict(std::span<const StageCost> costs, std::span<const Limit> limits, 
   std::map<std::size_t, BusyWorkers> lanes;
   OtherWorkers all;
   for (const StageCost& stage : costs) {
-    const BusyWorkers part = busy_for(stage.record.workers, stage.service(), stage.team_cpu);
+    const int threads = threads_per_worker(costs, stage.record.lane);
+    const BusyWorkers part =
+        busy_for(threads * stage.record.workers, threads * stage.service(), stage.team_cpu);
     BusyWorkers& lane = lanes[stage.record.lane];
     lane = {part.count, lane.cpu + part.cpu, lane.asleep + part.asleep};
     all.cpu += stage.team_cpu;

@@ -43,6 +43,10 @@ std::string limit_label(const Limit& limit, const Analysis& analysis) {
              : resource_label(limit);
 }
 
+double rate_to_show(const Limit& limit, const Analysis& analysis) {
+  return std::max(limit.items_per_second, analysis.bounded().items_per_second);
+}
+
 std::vector<const Limit*> limits_to_show(const Analysis& analysis) {
   constexpr double kFar = 20;
   std::vector<const Limit*> shown;
@@ -75,12 +79,12 @@ std::string funnel_view(const Analysis& analysis, const Style& style) {
   constexpr std::size_t kBarWidth = 12;
   const std::vector<const Limit*> limits = limits_to_show(analysis);
   const double widest =
-      std::min(limits.back()->items_per_second, 8 * limits.front()->items_per_second);
+      std::min(rate_to_show(*limits.back(), analysis), 8 * rate_to_show(*limits.front(), analysis));
   std::vector<Cells> rows{{"limit", analysis.unit(), "", "stage", "per " + analysis.item()}};
   const Limit* above = nullptr;
   for (const Limit* limit : limits) {
-    Cells lead{limit_label(*limit, analysis), rate_text(limit->items_per_second),
-               bar(limit->items_per_second / widest, kBarWidth)};
+    const double rate = rate_to_show(*limit, analysis);
+    Cells lead{limit_label(*limit, analysis), rate_text(rate), bar(rate / widest, kBarWidth)};
     const bool repeats = above != nullptr && above->stages == limit->stages &&
                          limit->stages.size() > 2 && above->resource == "cpu" &&
                          limit->resource == "cpu";

@@ -11,6 +11,9 @@ namespace funnel {
 // "2 cores", "emulated GPU".
 std::string limit_label(const Limit& limit, const Analysis& analysis);
 
+// A limit is no lower than a rate that was reached, whatever its stages took alone.
+double rate_to_show(const Limit& limit, const Analysis& analysis);
+
 // Limits far wider than the neck are left out, unless they are a stage's only appearance or a GPU.
 std::vector<const Limit*> limits_to_show(const Analysis& analysis);
 

@@ -52,7 +52,7 @@ std::vector<Slice> with_small_ones_joined(std::vector<Slice> slices) {
 double widest_drawn(const FunnelPicture& picture) {
   constexpr double kFarthest = 10;
   const double neck = picture.bands.back().rate;
-  double widest = std::max(neck, picture.measured.items_per_second);
+  double widest = neck;
   for (const Band& band : picture.bands) {
     widest = std::max(widest, std::min(band.rate, kFarthest * neck));
   }
@@ -71,16 +71,15 @@ Figure funnel_figure(const PointResult& point) {
                 "lrlrrl"};
   for (const Limit* limit : limits_to_show(analysis)) {
     const std::vector<Slice> slices = slices_of(*limit, analysis);
+    const double rate = rate_to_show(*limit, analysis);
     std::string name = limit_label(*limit, analysis);
     name += limit->emulated && !name.starts_with("emulated") ? ", emulated" : "";
-    picture.bands.insert(picture.bands.begin(),
-                         {name, limit->items_per_second, with_small_ones_joined(slices)});
+    picture.bands.insert(picture.bands.begin(), {name, rate, with_small_ones_joined(slices)});
     for (const Slice& slice : slices) {
       const bool first = &slice == &slices.front();
       numbers.rows.push_back({first ? name + (numbers.rows.empty() ? " (the neck)" : "") : "",
-                              first ? rate_text(limit->items_per_second) : "", slice.name,
-                              span_text(slice.seconds), share_text(slice.share),
-                              slice.slowest ? "◀ slowest" : ""});
+                              first ? rate_text(rate) : "", slice.name, span_text(slice.seconds),
+                              share_text(slice.share), slice.slowest ? "◀ slowest" : ""});
     }
   }
   picture.widest = widest_drawn(picture);

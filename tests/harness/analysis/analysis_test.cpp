@@ -248,6 +248,13 @@ TEST(Prediction, IsBelowTwoLimitsThatAreClose) {
   EXPECT_GT(analysis.predicted, 1500);
 }
 
+TEST(Prediction, DoesNotChargeTheLoaderWithAModelsOwnThreads) {
+  // The step takes 100 ms on both cores, so the two stages leave 2 / 0.204 items a second.
+  Measurement measurement = measurement_of({{"load", 4, 0, 2}, {"step", 200, -100, 1, 1}}, 9.8);
+  measurement.stages.back().inner_threads = 2;
+  EXPECT_NEAR(analyse(measurement, kTwoCores).predicted, 2 / 0.204, 0.1);
+}
+
 TEST(Queueing, MatchesCasesSolvedByHand) {
   // 0, 1 or 2 workers ready have the weights 1, 2 and 2, so the CPU is busy 4/5 of the time.
   EXPECT_NEAR(shared_cpu_rate({2, 1, 1}, {}, 1, 0), 0.8, 1e-9);

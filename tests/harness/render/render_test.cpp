@@ -101,6 +101,14 @@ TEST(Summary, LabelsARateThatTheEmulatorSets) {
   EXPECT_THAT(text, Not(HasSubstr("no difference")));
 }
 
+TEST(Summary, DrawsNoLimitBelowTheMeasuredRate) {
+  Result result = empty_result();
+  add_point(result, 4, 64, 115, 100);
+  const std::string text = summary(result, kPlain);
+  EXPECT_THAT(text, testing::ContainsRegex("emulated GPU +115 "));
+  EXPECT_THAT(text, HasSubstr("Predicted from the stages alone: 100"));
+}
+
 TEST(Summary, DoesNotCallAGpuFedThatWasSeenToWait) {
   Result result = empty_result();
   add_point(result, 4, 64, 92, 100);
