@@ -47,22 +47,26 @@ std::vector<std::string> shuffled_images(const std::filesystem::path& folder) {
   return files;
 }
 
-// One worker's buffers, reused from image to image.
+// One worker's buffers, reused from image to image, also where their sizes differ.
 class Loader {
  public:
   explicit Loader(int image_size) : size_(image_size, image_size) {}
 
-  bool load(const std::string& path) {
+  void make_room(const cv::Size& largest) { pixels_.resize(std::size_t{3} * largest.area()); }
+
+  // Gives the image's size, or an empty one. If that is known already, no memory is allocated.
+  cv::Size load(const std::string& path, const cv::Size& known) {
     const ssize_t length = read_file(path);
+    cv::Mat bgr = known.empty() ? cv::Mat() : cv::Mat(known, CV_8UC3, pixels_.data());
     if (length <= 0 ||
-        cv::imdecode({file_.data(), static_cast<int>(length)}, cv::IMREAD_COLOR, &bgr_).empty()) {
-      return false;
+        cv::imdecode({file_.data(), static_cast<int>(length)}, cv::IMREAD_COLOR, &bgr).empty()) {
+      return {};
     }
-    cv::Mat rgb = bgr_;  // with a second header, cvtColor works in place instead of copying
-    cv::cvtColor(bgr_, rgb, cv::COLOR_BGR2RGB);
+    cv::Mat rgb = bgr;  // with a second header, cvtColor works in place instead of copying
+    cv::cvtColor(bgr, rgb, cv::COLOR_BGR2RGB);
     const bool shrinks = rgb.cols >= size_.width && rgb.rows >= size_.height;
     cv::resize(rgb, resized_, size_, 0, 0, shrinks ? cv::INTER_AREA : cv::INTER_LINEAR);
-    return true;
+    return rgb.size();
   }
 
  private:
@@ -83,7 +87,7 @@ class Loader {
 
   cv::Size size_;
   std::vector<unsigned char> file_;
-  cv::Mat bgr_;
+  std::vector<unsigned char> pixels_;
   cv::Mat resized_;
 };
 
@@ -91,19 +95,24 @@ double images_per_second(const std::vector<std::string>& files, int image_size, 
                          double seconds) {
   std::atomic<std::size_t> next_warm_up = 0;
   std::atomic<std::size_t> next_timed = 0;
+  std::vector<cv::Size> sizes(files.size());
   std::latch warmed_up(threads);
+  std::latch ready(threads);
   // Each worker times itself, so that none is charged for waiting on another's last image.
   const auto work = [&](double& rate) {
     Loader loader(image_size);
     for (std::size_t index = next_warm_up++; index < files.size(); index = next_warm_up++) {
-      loader.load(files[index]);
+      sizes[index] = loader.load(files[index], {});
     }
     warmed_up.arrive_and_wait();
+    loader.make_room(std::ranges::max(sizes, {}, &cv::Size::area));
+    ready.arrive_and_wait();
     const Clock::time_point start = Clock::now();
     double loaded = 0;
     double elapsed = 0;
     while (elapsed < seconds) {
-      loaded += loader.load(files[next_timed++ % files.size()]) ? 1 : 0;
+      const std::size_t index = next_timed++ % files.size();
+      loaded += loader.load(files[index], sizes[index]).empty() ? 0 : 1;
       elapsed = std::chrono::duration<double>(Clock::now() - start).count();
     }
     rate = loaded / elapsed;
