@@ -48,8 +48,9 @@ class Outcome:
 
     @property
     def margin(self) -> float:
-        high = self.point["measured"]["high"]
-        return math.log(high / rate_of(self.point)) if high else math.nan
+        """On the side of the interval where the truth lies."""
+        end = self.point["measured"]["high" if self.error < 0 else "low"]
+        return abs(math.log(end / rate_of(self.point))) if end else math.nan
 
     @property
     def is_covered(self) -> bool:

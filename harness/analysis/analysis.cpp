@@ -38,6 +38,15 @@ bool Analysis::loader_is_partial() const {
   });
 }
 
+double Analysis::hand_over_share() const {
+  const Limit& tightest = limits.front();
+  double seconds = 0;
+  for (const std::size_t index : tightest.stages) {
+    seconds += stages[index].record.batch ? 0 : stages[index].seconds_in("Funnel's hand-over");
+  }
+  return seconds > 0 ? std::min(seconds / tightest.total_demand(stages), 0.9) : 0;
+}
+
 bool Analysis::rate_is_emulated() const {
   return (!limits.empty() && limits.front().emulated) ||
          std::ranges::any_of(ranks, &Analysis::rate_is_emulated);
@@ -86,6 +95,9 @@ Analysis analyse(const Measurement& measurement, const Hardware& hardware) {
   blame_loader_if_it_queues(analysis.limits, analysis.stages, analysis.predicted);
   analysis.bottleneck = find_bottleneck(analysis.limits, analysis.stages,
                                         costs_by_round(measurement.stages, measurement.rounds));
+  if (analysis.measured.high) {
+    *analysis.measured.high /= 1 - analysis.hand_over_share();
+  }
   analysis.warnings = find_warnings(measurement, analysis, hardware);
   return analysis;
 }

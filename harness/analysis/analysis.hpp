@@ -85,6 +85,8 @@ struct Analysis {
   [[nodiscard]] bool emulated() const;
   // Whether a stage of the loader says that its figure leaves something out.
   [[nodiscard]] bool loader_is_partial() const;
+  // Of the tightest limit: moving items to and from Python, which the user's loader may not pay.
+  [[nodiscard]] double hand_over_share() const;
   // Whether an emulated stage sets the rate, or any rank's.
   [[nodiscard]] bool rate_is_emulated() const;
   // Per item, of all the stages alone with their workers.

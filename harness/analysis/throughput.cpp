@@ -24,7 +24,9 @@ Throughput Throughput::times(double factor) const {
 }
 
 bool clearly_differ(const Throughput& one, const Throughput& other) {
-  return one.margin && other.margin && (*one.low > *other.high || *other.low > *one.high);
+  return one.margin && other.margin &&
+         std::abs(std::log(one.items_per_second / other.items_per_second)) >
+             *one.margin + *other.margin;
 }
 
 Throughput measured_throughput(std::span<const Round> rounds) {

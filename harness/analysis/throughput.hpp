@@ -28,7 +28,7 @@ struct Throughput {
   [[nodiscard]] Throughput times(double factor) const;
 };
 
-// Whether both have intervals, and those do not overlap.
+// Whether both have margins, and lie further apart than those.
 bool clearly_differ(const Throughput& one, const Throughput& other);
 
 // From the pipeline's own windows.

@@ -12,6 +12,18 @@ namespace funnel {
 
 namespace {
 
+std::optional<Warning> hand_over(const Analysis& analysis) {
+  constexpr double kNotable = 0.05;
+  const double share = analysis.hand_over_share();
+  if (share < kNotable) {
+    return std::nullopt;
+  }
+  return Warning{"hand_over",
+                 fmt::format("Funnel's own hand-over of each item to Python is {:.0f}% of the "
+                             "tightest limit, so your loader may be up to {:.0f}% faster.",
+                             share * 100, 100 * share / (1 - share))};
+}
+
 std::optional<Warning> few_rounds(const Analysis& analysis) {
   if (analysis.measured.rounds >= kRoundsForInterval) {
     return std::nullopt;
@@ -118,7 +130,7 @@ std::vector<Warning> find_warnings(const Measurement& measurement, const Analysi
   for (const std::optional<Warning>& warning :
        {prediction_missed(analysis), serial_stage(analysis), cache_differs(measurement, analysis),
         dataset_too_small(measurement), throttled(analysis.load, hardware),
-        busy_machine(analysis.load, hardware), few_rounds(analysis)}) {
+        busy_machine(analysis.load, hardware), few_rounds(analysis), hand_over(analysis)}) {
     if (warning) {
       warnings.push_back(*warning);
     }

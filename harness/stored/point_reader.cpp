@@ -34,7 +34,7 @@ Throughput read_throughput(const Field& field) {
   if (field["low"].is_set() && field["high"].is_set()) {
     measured.low = field["low"].positive();
     measured.high = field["high"].positive();
-    measured.margin = std::abs(std::log(*measured.high / *measured.low)) / 2;
+    measured.margin = std::abs(std::log(measured.items_per_second / *measured.low));
   }
   if (field["reference_us"].is_set()) {
     measured.reference_seconds = field["reference_us"].positive() * 1e-6;

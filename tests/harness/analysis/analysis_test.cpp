@@ -255,6 +255,19 @@ TEST(Prediction, DoesNotChargeTheLoaderWithAModelsOwnThreads) {
   EXPECT_NEAR(analyse(measurement, kTwoCores).predicted, 2 / 0.204, 0.1);
 }
 
+TEST(HandOver, StaysInTheRateAndRaisesTheTopOfItsInterval) {
+  Measurement measurement = measurement_of({{"python", 4, 0, 2}}, 500);
+  for (Round& round : measurement.rounds) {
+    round.stages[0].solo.part_seconds["Funnel's hand-over"] = 0.2 * round.stages[0].solo.wall;
+  }
+  const Analysis analysis = analyse(measurement, kTwoCores);
+  EXPECT_NEAR(analysis.measured.items_per_second, 500, 1e-6);
+  EXPECT_NEAR(*analysis.measured.low, 500, 1);
+  EXPECT_NEAR(*analysis.measured.high, 625, 1);
+  ASSERT_THAT(warnings_in(analysis), ElementsAre("hand_over"));
+  EXPECT_THAT(analysis.warnings[0].message, HasSubstr("up to 25% faster"));
+}
+
 TEST(Queueing, MatchesCasesSolvedByHand) {
   // 0, 1 or 2 workers ready have the weights 1, 2 and 2, so the CPU is busy 4/5 of the time.
   EXPECT_NEAR(shared_cpu_rate({2, 1, 1}, {}, 1, 0), 0.8, 1e-9);

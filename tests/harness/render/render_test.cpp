@@ -67,7 +67,7 @@ TEST(Summary, AdmitsThatTheBestPointsLeadMayBeNoise) {
   add_point(result, 4, 64, 380);
   add_point(result, 4, 256, 405);
   EXPECT_THAT(summary(result, kPlain), Not(HasSubstr("cannot tell")));
-  result.points[0].analysis->measured.high = 410;
+  result.points[0].analysis->measured.set_margin(0.08);
   EXPECT_THAT(summary(result, kPlain),
               HasSubstr("This run cannot tell that from 380 img/s at batch 64, 4 threads."));
 }
