@@ -135,7 +135,10 @@ def main() -> int:
     stolen_before, total_before = cpu_ticks()
     for part in parts:
         print(f"Running: {part}", file=sys.stderr)
-        rows += PARTS[part](bench)
+        rows += (found := PARTS[part](bench))
+        # So that a run which is stopped keeps what it has.
+        for row in found:
+            print(f"  {row.name}: {row.measured}", file=sys.stderr)
     print_table(rows)
     stolen, total = cpu_ticks()
     share = (stolen - stolen_before) / max(total - total_before, 1)

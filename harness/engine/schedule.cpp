@@ -69,8 +69,9 @@ Schedule::Schedule(const PointSpec& point, Outlook outlook)
     : point_(&point), outlook_(std::move(outlook)), lane_(point.lanes.size() - 1) {
   const Environment& environment = point.environment;
   const double usual = usual_window_seconds(environment);
-  // A slow loader makes few batches, so count its items as they go into them.
-  if (sample_lane_count(point) > 0 && outlook_.restarts == 0 && lap_seconds(lane_) > usual / 4 &&
+  // A slow loader makes few batches, so count its items as they go into them. One impossible
+  // rate may be chance, but after two only what leaves the pipeline is trusted.
+  if (sample_lane_count(point) > 0 && outlook_.restarts < 2 && lap_seconds(lane_) > usual / 4 &&
       batches_pass_freely(outlook_, environment.usable_cores)) {
     lane_ = sample_lane_count(point) - 1;
   }

@@ -14,9 +14,10 @@ constexpr double kWantedMargin = 0.05;
 TimeLimit extension(const Standing& standing) {
   constexpr double kSecondsForAnInterval = 300;
   constexpr double kSecondsForPrecision = 60;
-  constexpr double kSecondsOnNoisyMachine = 5;
+  constexpr double kSecondsOnNoisyMachine = 4;
   constexpr double kSlowLapSeconds = 0.5;
-  constexpr std::size_t kUsualRounds = 12;
+  constexpr double kSecondsForMoreRounds = 15;
+  constexpr std::size_t kFewRounds = 9;
   constexpr const char* kSlowSteps = "each step or item takes long";
   if (!standing.rate.margin) {
     return {kSecondsForAnInterval, kSlowSteps};
@@ -25,8 +26,11 @@ TimeLimit extension(const Standing& standing) {
   if (margin_from_items > 0.8 * kWantedMargin) {
     return {kSecondsForPrecision, "some items cost far more than others"};
   }
-  if (standing.rate.rounds < kUsualRounds || standing.lap_seconds > kSlowLapSeconds) {
+  if (standing.lap_seconds > kSlowLapSeconds) {
     return {kSecondsForPrecision, kSlowSteps};
+  }
+  if (standing.rate.rounds < kFewRounds) {
+    return {kSecondsForMoreRounds, "few rounds have fitted"};
   }
   return {kSecondsOnNoisyMachine, "the machine's speed varies"};
 }

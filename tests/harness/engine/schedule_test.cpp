@@ -43,9 +43,9 @@ TEST(Schedule, CountsItemsOnlyWhereTheirBatchesPassFreely) {
   // A model that shares the loader's cores is in the count only over whole batches.
   EXPECT_EQ(lane(outlook_of(0.01, 0.001, 0.001, 180)), 1);
 
-  Outlook after_an_impossible_rate = outlook_of(0.01, 0.001, 0, 200);
-  after_an_impossible_rate.restarts = 1;
-  EXPECT_EQ(lane(after_an_impossible_rate), 1);
+  Outlook after_impossible_rates = outlook_of(0.01, 0.001, 0, 200);
+  after_impossible_rates.restarts = 2;
+  EXPECT_EQ(lane(after_impossible_rates), 1);
 }
 
 TEST(Schedule, SpansWholePeriodsOfAQuota) {
@@ -93,8 +93,8 @@ TEST(TimeLimit, GrowsOnlyAsFarAsMoreTimeHelps) {
     return testing::FieldsAre(seconds, testing::HasSubstr(reason));
   };
   EXPECT_THAT(time_limit(standing_of(0.04), extending()), testing::FieldsAre(3, ""));
-  EXPECT_THAT(time_limit(standing_of(0.2), extending()), limit_is(5, "the machine's speed varies"));
-  EXPECT_THAT(time_limit(standing_of(0.2, 6), extending()), limit_is(60, "takes long"));
+  EXPECT_THAT(time_limit(standing_of(0.2), extending()), limit_is(4, "the machine's speed varies"));
+  EXPECT_THAT(time_limit(standing_of(0.2, 6), extending()), limit_is(15, "few rounds"));
   EXPECT_THAT(time_limit(standing_of(std::nullopt, 2), extending()), limit_is(300, "takes long"));
 
   Standing uneven = standing_of(0.2);
