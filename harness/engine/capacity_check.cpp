@@ -49,7 +49,9 @@ std::optional<std::string> exceeded_capacity(double items_per_second,
       continue;
     }
     const int workers = point.lanes[lane].workers;
-    if (exceeds((work.seconds - work.idle_seconds - work.hook_seconds) / work.items, workers)) {
+    // Outside the windows, each worker wakes up and is cut short, which may cost it an item's time.
+    const double items = work.items + (workers * static_cast<double>(stretches.size()));
+    if (exceeds((work.seconds - work.idle_seconds - work.hook_seconds) / items, workers)) {
       return fmt::format("the {} of {}", counted(workers, "worker"),
                          point.stages[point.lanes[lane].first].name);
     }

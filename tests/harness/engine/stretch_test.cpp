@@ -36,6 +36,13 @@ TEST(CapacityCheck, RefusesARateThatNeedsMoreWorkersThanALaneHas) {
   EXPECT_EQ(exceeded_capacity(440, stretches, point), "the 4 workers of simulate");
 }
 
+TEST(CapacityCheck, AllowsForTheEndsOfAShortStretch) {
+  const std::vector stretches{busy_stretch(2, 20, 0.1)};
+  const PointSpec point = one_lane_on_two_cores(2);
+  EXPECT_EQ(exceeded_capacity(2.2, stretches, point), std::nullopt);
+  EXPECT_EQ(exceeded_capacity(2.4, stretches, point), "the 2 workers of simulate");
+}
+
 TEST(CapacityCheck, AddsUpTheLanesThatShareADevice) {
   const PointSpec point = point_of(
       R"({"stage": "emulated_gpu", "name": "a", "lane": "a"},
