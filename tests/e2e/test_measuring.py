@@ -138,8 +138,8 @@ def test_work_that_was_left_out_is_named_and_gets_no_all_clear(funnel, python):
 
 def test_compare_says_when_the_methods_differ(funnel):
     old = ROOT / "tests/stored_results/version-1.json"
-    new = json.loads(old.read_text())
-    new["funnel"]["method"] = "stretches"
-    funnel.output.write_text(json.dumps(new))
-    assert "different methods" in flat(funnel("compare", f"a={old}", f"b={funnel.output}").stdout)
+    new = ROOT / "tests/stored_results/version-1-stretches.json"
+    assert "different methods" in flat(funnel("compare", f"a={old}", f"b={new}").stdout)
+    compared = json.loads(funnel("compare", f"a={new}", f"b={new}", "--json").stdout)
+    assert [match["ratio"] for match in compared["comparisons"][0]["points"]] == [1, 1]
     assert "different methods" not in flat(funnel("compare", f"a={old}", f"b={old}").stdout)
