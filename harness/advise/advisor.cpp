@@ -234,6 +234,18 @@ class Advisor {
     return remark;
   }
 
+  void note_helpful(const Idea& idea, const Outcome& outcome, Fix& fix) {
+    if (fix.id == "more_readers") {
+      readers_ = idea;
+    }
+    if (outcome.change.data.is_set()) {
+      fix.remark += (fix.remark.empty() ? "" : " ") + sample_remark(outcome);
+    }
+    if (!best_ || outcome.gain.measured > best_->outcome.gain.measured) {
+      best_ = {{idea.fix}, outcome};
+    }
+  }
+
   void note_fixes(const std::vector<Idea>& ideas, const std::vector<Outcome>& outcomes) {
     for (const Idea& idea : ideas) {
       if (!idea.change) {
@@ -250,14 +262,8 @@ class Advisor {
         continue;
       }
       fix.gain = outcome.gain;
-      if (helps(outcome) && fix.id == "more_readers") {
-        readers_ = idea;
-      }
-      if (helps(outcome) && outcome.change.data.is_set()) {
-        fix.remark += (fix.remark.empty() ? "" : " ") + sample_remark(outcome);
-      }
-      if (helps(outcome) && (!best_ || outcome.gain.measured > best_->outcome.gain.measured)) {
-        best_ = {{idea.fix}, outcome};
+      if (helps(outcome)) {
+        note_helpful(idea, outcome, fix);
       }
       if (outcome.gain.verdict != "hurts" &&
           outcome.gain.cpu_share <

@@ -57,7 +57,8 @@ std::optional<std::string> exceeded_capacity(double items_per_second,
     }
     for (const auto& [device, seconds] : work.device_seconds) {
       // Calls from several workers may overlap on a real device, and each then reports the overlap.
-      if (exceeds(devices[device] += seconds / work.items / workers, 1)) {
+      devices[device] += seconds / work.items / workers;
+      if (exceeds(devices[device], 1)) {
         return "its device";
       }
     }
