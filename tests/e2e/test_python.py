@@ -4,6 +4,7 @@ import json
 import os
 import subprocess
 import zlib
+from itertools import groupby
 
 import numpy
 import pytest
@@ -166,7 +167,8 @@ def test_no_item_of_a_large_dataset_is_warmed_by_an_earlier_slice(funnel, python
     """
     dataset = {"synthetic": {"count": 1, "width": 8, "height": 8}}
     funnel.sweep([python(code), EMULATED], "--batch-size=2,4", dataset=dataset)
-    fetched = (funnel.folder / "notes").read_text().split()
+    # The check for a slow first touch fetches its items three times in a row, on purpose.
+    fetched = [index for index, _ in groupby((funnel.folder / "notes").read_text().split())]
     assert len(fetched) > 100
     # Each measurement first looks at eight items, which its warm-up fetches again. Close points are
     # measured twice.
