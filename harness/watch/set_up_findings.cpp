@@ -73,7 +73,7 @@ Finding other_load(const Survey& survey, const Slice& steady) {
 // A loader's workers are often started without GPUs on purpose.
 Finding hidden_from_all(const Recording& recording, const GpuUse& gpu) {
   const auto values = recording.survey.variables.find("CUDA_VISIBLE_DEVICES");
-  if (values == recording.survey.variables.end() || !recording.survey.all_limit_gpus ||
+  if (values == recording.survey.variables.end() || !recording.survey.free_to_use_gpus.empty() ||
       gpu.overall.status == GpuStatus::computing || gpu.overall.status == GpuStatus::idle_context) {
     return std::nullopt;
   }

@@ -39,8 +39,8 @@ std::optional<std::string> dataset_among(const std::vector<std::string>& words,
   return std::nullopt;
 }
 
-// The others may hold secrets, and are not kept.
-void add_variables(const std::vector<std::string>& environment, Survey& survey) {
+// The others may hold secrets, and are not kept. Gives whether the GPUs are limited.
+bool add_variables(const std::vector<std::string>& environment, Survey& survey) {
   constexpr std::array kWanted{"CUDA_VISIBLE_DEVICES", "OMP_NUM_THREADS",  "MKL_NUM_THREADS",
                                "OPENBLAS_NUM_THREADS", "OMP_PROC_BIND",    "OMP_PLACES",
                                "KMP_AFFINITY",         "GOMP_CPU_AFFINITY"};
@@ -52,7 +52,7 @@ void add_variables(const std::vector<std::string>& environment, Survey& survey) 
       limits_gpus = limits_gpus || name == kWanted.front();
     }
   }
-  survey.all_limit_gpus = survey.all_limit_gpus && (limits_gpus || environment.empty());
+  return limits_gpus;
 }
 
 }  // namespace
@@ -87,16 +87,21 @@ void survey_process(const fs::path& root, int pid, Survey& survey) {
   const fs::path folder = root / "proc" / std::to_string(pid);
   const std::optional<std::string> maps = read_file(folder / "maps");
   survey.maps_refused = survey.maps_refused || (!maps && (errno == EACCES || errno == EPERM));
+  const Mapped mapped = mapped_in(maps.value_or(""));
   if (maps && !maps->empty()) {
-    const Mapped mapped = mapped_in(*maps);
     survey.maps_read = true;
     survey.mapped += mapped;
     if (mapped.has_driver()) {
       survey.driver_users.insert(pid);
     }
   }
-  if (const auto environment = read_zero_separated(folder / "environ")) {
-    add_variables(*environment, survey);
+  if (const auto environment = read_zero_separated(folder / "environ");
+      environment && !environment->empty()) {
+    if (add_variables(*environment, survey)) {
+      survey.free_to_use_gpus.erase(pid);
+    } else if (!mapped.frameworks.empty() || mapped.has_kind("cuda") || mapped.has_kind("opencl")) {
+      survey.free_to_use_gpus.insert(pid);
+    }
   }
   survey.allowed_cpus.merge(cpus_allowed_for(folder));
 }

@@ -31,8 +31,9 @@ struct Survey {
   bool maps_refused = false;
   // Those that steer threads and GPUs, as each process was started with them.
   std::map<std::string, std::set<std::string>> variables;
-  // Whether every process whose variables were read has CUDA_VISIBLE_DEVICES.
-  bool all_limit_gpus = true;
+  // Those that had no CUDA_VISIBLE_DEVICES when last seen, and had loaded something that can use a
+  // GPU. A launcher has not, and may set the variable for its child alone.
+  std::set<int> free_to_use_gpus;
 
   // The CPUs that any thread, and that any busy thread, may run on.
   std::set<int> allowed_cpus;

@@ -177,6 +177,14 @@ def test_hidden_gpus(system, value, named):
     assert ("gpu_hidden" in system.findings) == named
 
 
+def test_gpus_that_a_launcher_hides_from_its_child_alone(system):
+    system.process(JOB, command=("timeout", "20", "bash"))
+    system.process(WORKER, CUDA, parent=JOB, environ=["CUDA_VISIBLE_DEVICES="])
+    system.gpus(held() | IDLE)
+    system.watch()
+    assert "gpu_hidden" in system.findings
+
+
 def test_a_driver_of_two_versions(system, funnel):
     library = funnel.folder / "libnvidia-ml.so.590.48.01"
     shutil.copy(funnel.build / "tests/nvml-double/libnvidia-ml.so.1", library)
