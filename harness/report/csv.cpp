@@ -59,13 +59,15 @@ Record figures_record(const Subject& subject, std::size_t index) {
   std::vector<Warning> warnings = subject.run_warnings;
   warnings.insert(warnings.end(), analysis.warnings.begin(), analysis.warnings.end());
   const auto flag = [](bool known, bool value) { return known ? fmt::format("{}", value) : ""; };
+  const Throughput& rate = point.counted_items ? *point.counted_items : analysis.measured;
+  const char* plain_item = point.counted_items ? "item" : "iteration";
   Record record{
       {"best", flag(!subject.best.empty(), std::ranges::count(subject.best, index) > 0)},
       {"emulated", flag(true, analysis.emulated())},
-      {"item", text_cell(subject.result.plain_benchmarks ? "iteration" : analysis.item())},
-      {"items_per_second", number_cell(analysis.measured.items_per_second)},
-      {"low", number_cell(analysis.measured.low)},
-      {"high", number_cell(analysis.measured.high)},
+      {"item", text_cell(subject.result.plain_benchmarks ? plain_item : analysis.item())},
+      {"items_per_second", number_cell(rate.items_per_second)},
+      {"low", number_cell(rate.low)},
+      {"high", number_cell(rate.high)},
       {"runs", std::to_string(point.runs.size())},
       {"rounds", std::to_string(analysis.measured.rounds)},
       {"predicted_items_per_second", analysis.predicted > 0 ? number_cell(analysis.predicted) : ""},

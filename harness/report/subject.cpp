@@ -36,6 +36,15 @@ Analysis pooled_analysis(const PooledPoint& point) {
   return analysis;
 }
 
+std::optional<Throughput> pooled_items(const PooledPoint& point) {
+  const PointResult& first = *point.sources.front();
+  if (!first.counted_items || point.sources.size() == 1) {
+    return first.counted_items;
+  }
+  return point.pooled.times(first.counted_items->items_per_second /
+                            first.analysis->measured.items_per_second);
+}
+
 }  // namespace
 
 Subject::Subject(const Side& pooled) : side(&pooled), result(pooled.first()) {
@@ -61,6 +70,7 @@ Subject::Subject(const Side& pooled) : side(&pooled), result(pooled.first()) {
     } else if (point.is_measured()) {
       result.points.back().analysis = pooled_analysis(point);
       result.points.back().runs = point.runs;
+      result.points.back().counted_items = pooled_items(point);
     }
   }
   if (!result.plain_benchmarks) {

@@ -50,6 +50,8 @@ struct PointResult {
   std::vector<Throughput> runs;
   // The points with which it was measured again, round by round.
   std::vector<std::size_t> interleaved_with;
+  // Of a plain Google Benchmark that counts items. Its measured rate is of iterations.
+  std::optional<Throughput> counted_items;
 
   // Zero if it has none.
   [[nodiscard]] int axis(const std::string& key) const;

@@ -10,11 +10,38 @@ namespace funnel {
 
 namespace {
 
-// A benchmark's rows, in seconds per iteration.
-struct Rows {
-  std::string name;
+// One figure of a benchmark, from each of its rows.
+struct Series {
   std::vector<double> repetitions;
   std::map<std::string, double> aggregates;
+
+  void add(const std::string& aggregate, double value) {
+    (aggregate.empty() ? repetitions.emplace_back() : aggregates[aggregate]) = value;
+  }
+  [[nodiscard]] double mean() const {
+    const auto given = aggregates.find(aggregates.contains("mean") ? "mean" : "median");
+    return !repetitions.empty()        ? mean_of(repetitions)
+           : given == aggregates.end() ? 0
+                                       : given->second;
+  }
+  // That rate, with this series' spread. Repetitions share a process and a moment, as rounds do.
+  [[nodiscard]] Throughput throughput(double rate, std::size_t aggregated) const {
+    const bool raw = !repetitions.empty();
+    Throughput result{.items_per_second = rate, .rounds = raw ? repetitions.size() : aggregated};
+    if (result.rounds > 1 && (raw || aggregates.contains("stddev"))) {
+      const auto count = static_cast<double>(result.rounds);
+      const double deviation = raw ? std::sqrt(variance_of(repetitions)) : aggregates.at("stddev");
+      result.set_margin(
+          std::min(student_t(count - 1) * deviation / mean() / std::sqrt(count), 20.0));
+    }
+    return result;
+  }
+};
+
+struct Rows {
+  std::string name;
+  Series seconds;  // per iteration
+  Series items_per_second;
   std::size_t aggregated = 0;
   std::string error;
   bool skipped = false;
@@ -59,39 +86,33 @@ void add_row(const Field& row, const std::string& aggregate, Rows& rows) {
     rows.error = row["error_message"].is_set() ? row["error_message"].text() : "it had an error";
   } else if (row["skipped"].flag()) {
     rows.skipped = true;
-  } else if (aggregate.empty()) {
-    rows.repetitions.push_back(seconds_in_row(row));
   } else {
-    rows.aggregates[aggregate] = seconds_in_row(row);
+    rows.seconds.add(aggregate, seconds_in_row(row));
+    if (const std::optional<double> items = row["items_per_second"].maybe_number()) {
+      rows.items_per_second.add(aggregate, *items);
+    }
     // Old files do not say how many. A low guess gives a wide interval.
-    rows.aggregated = row["repetitions"].maybe_whole<std::size_t>().value_or(3);
+    rows.aggregated = aggregate.empty() ? rows.aggregated
+                                        : row["repetitions"].maybe_whole<std::size_t>().value_or(3);
   }
 }
 
-PointResult point_of(Rows& rows) {
+PointResult point_of(const Rows& rows) {
   PointResult point;
   point.params = point.workload = {{kBenchmarkName, rows.name}};
-  const bool raw = !rows.repetitions.empty();
-  const double mean = raw ? mean_of(rows.repetitions)
-                          : rows.aggregates[rows.aggregates.contains("mean") ? "mean" : "median"];
+  const double mean = rows.seconds.mean();
   if (rows.skipped && rows.error.empty()) {
     return point;
   }
   const auto is_unusable = [](double seconds) { return seconds < 1e-30 || seconds > 1e30; };
   if (!rows.error.empty() || is_unusable(mean) ||
-      std::ranges::any_of(rows.repetitions, is_unusable)) {
+      std::ranges::any_of(rows.seconds.repetitions, is_unusable)) {
     point.failure = {rows.error.empty() ? "its time is zero or not a finite number" : rows.error};
     return point;
   }
-  Throughput& measured = point.analysis.emplace().measured;
-  measured.items_per_second = 1 / mean;
-  // Repetitions share a process and a moment, as rounds do.
-  measured.rounds = raw ? rows.repetitions.size() : rows.aggregated;
-  if (measured.rounds > 1 && (raw || rows.aggregates.contains("stddev"))) {
-    const auto count = static_cast<double>(measured.rounds);
-    const double deviation =
-        raw ? std::sqrt(variance_of(rows.repetitions)) : rows.aggregates["stddev"];
-    measured.set_margin(std::min(student_t(count - 1) * deviation / mean / std::sqrt(count), 20.0));
+  point.analysis.emplace().measured = rows.seconds.throughput(1 / mean, rows.aggregated);
+  if (const double items = rows.items_per_second.mean(); items > 0) {
+    point.counted_items = rows.items_per_second.throughput(items, rows.aggregated);
   }
   return point;
 }

@@ -440,3 +440,15 @@ def test_pages_fit_a_phone_and_a_desktop_in_light_and_dark(funnel, save, dark):
         darker, lighter = (page["paper"], page["ink"]) if dark else (page["ink"], page["paper"])
         assert max(darker) < 60
         assert min(lighter) > 200
+
+
+def test_the_csv_gives_a_google_benchmarks_own_items(funnel):
+    row = {"name": "counts", "real_time": 2, "time_unit": "ms"}
+    rows = [row | {"items_per_second": rate} for rate in (31_000, 33_000)]
+    (funnel.folder / "g.json").write_text(json.dumps({"benchmarks": [*rows, row | {"name": "no"}]}))
+    funnel("report", "g.json", "-o", "g.csv")
+    with (funnel.folder / "g.csv").open(encoding="utf-8-sig") as file:
+        counts, plain = csv.DictReader(file)
+    assert (counts["item"], counts["items_per_second"]) == ("item", "32000")
+    assert float(counts["low"]) < 32_000 < float(counts["high"])
+    assert (plain["item"], plain["items_per_second"]) == ("iteration", "500")
