@@ -122,7 +122,9 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
 
 CLI::App* add_prepare(CLI::App& app, PrepareOptions& options) {
   CLI::App& prepare = *app.add_subcommand("prepare", "Resize a dataset once, or pack it");
-  prepare.add_option("source", options.source, "A folder of images")->type_name("DIR")->required();
+  prepare.add_option("source", options.source, "A folder of images, tar shards, an LMDB or a list")
+      ->type_name("PATH")
+      ->required();
   prepare.add_option("dest", options.destination, "A new folder")->type_name("DIR")->required();
   add_text(prepare, "--size", options.size, "N", "The shorter side, in pixels; none is enlarged");
   add_text(prepare, "--format", options.format, "FORMAT", "files (the default), tar or lmdb");
@@ -130,6 +132,11 @@ CLI::App* add_prepare(CLI::App& app, PrepareOptions& options) {
   add_text(prepare, "--quality", options.quality, "1..100", "Of JPEG and WebP (default: 90)");
   add_text(prepare, "--shard-size", options.shard_size, "N", "Images in a shard (default: 2000)");
   add_text(prepare, "--threads", options.threads, "N", "Workers (default: the usable cores)");
+  add_text(prepare, "--masks", options.masks, "GLOB", "Images to resize by nearest neighbour");
+  prepare.add_flag("--no-default-masks", options.no_default_masks,
+                   "Take no image for a mask by its name");
+  prepare.add_flag("--baseline", options.baseline, "Make progressive JPEGs baseline, without loss");
+  add_list(prepare, "--set", options.set, "disk_read.KEY=V", "How to list the source, as for run");
   prepare.add_flag("--json", options.json, "Print JSON");
   prepare.footer("The source is never changed. If a run stops, the same command continues it.");
   return &prepare;

@@ -73,6 +73,10 @@ struct PrepareOptions {
   std::optional<std::string> quality;
   std::optional<std::string> shard_size;
   std::optional<std::string> threads;
+  std::optional<std::string> masks;
+  std::vector<std::string> set;
+  bool no_default_masks = false;
+  bool baseline = false;
   bool json = false;
 };
 // Replaces this process with funnel-prepare.

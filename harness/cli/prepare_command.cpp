@@ -22,11 +22,13 @@ std::vector<std::string> prepare_arguments(const PrepareOptions& options) {
     reject("unknown --format " + in_quotes(format) + "." +
            suggest(format, {"files", "tar", "lmdb"}));
   }
-  if (!options.size && format == "files") {
-    reject("give the shorter side with --size N. Only --format tar and lmdb can do without it.");
+  if (!options.size && !options.baseline && format == "files") {
+    reject(
+        "give the shorter side with --size N. Only --baseline, and --format tar and lmdb, can do "
+        "without it.");
   }
   if (options.quality && !options.size) {
-    reject("--quality needs --size: without it the images are packed as they are.");
+    reject("--quality needs --size: without it the images keep their pixels.");
   }
   if (options.shard_size && format != "tar") {
     reject("--shard-size is for --format tar.");
@@ -36,15 +38,20 @@ std::vector<std::string> prepare_arguments(const PrepareOptions& options) {
     return std::to_string(typed ? parsed_count(*typed, flag, most) : otherwise);
   };
   constexpr int kMostImages = 2'000'000'000;
-  return {options.source,
-          options.destination,
-          format,
-          count(options.size, "--size", 65'500, 0),
-          count(options.quality, "--quality", 100, 90),
-          count(options.limit, "--limit", kMostImages, 0),
-          count(options.shard_size, "--shard-size", kMostImages, 2000),
-          count(options.threads, "--threads", 1000, 0),
-          options.json ? "json" : "text"};
+  std::vector<std::string> arguments{options.source,
+                                     options.destination,
+                                     format,
+                                     count(options.size, "--size", 65'500, 0),
+                                     count(options.quality, "--quality", 100, 90),
+                                     count(options.limit, "--limit", kMostImages, 0),
+                                     count(options.shard_size, "--shard-size", kMostImages, 2000),
+                                     count(options.threads, "--threads", 1000, 0),
+                                     options.json ? "json" : "text",
+                                     options.baseline ? "baseline" : "",
+                                     options.no_default_masks ? "" : "default-masks",
+                                     options.masks.value_or("")};
+  arguments.insert(arguments.end(), options.set.begin(), options.set.end());
+  return arguments;
 }
 
 }  // namespace

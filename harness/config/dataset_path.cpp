@@ -5,6 +5,7 @@
 #include "util/archive_magic.hpp"
 #include "util/encoding.hpp"
 #include "util/files.hpp"
+#include "util/other_formats.hpp"
 #include "util/path_pattern.hpp"
 #include "util/text.hpp"
 
@@ -42,7 +43,8 @@ bool names_dataset(const std::filesystem::path& path) {
   }
   constexpr std::size_t kBytesToJudgeBy = 65536;
   const std::string start = read_file(path, kBytesToJudgeBy).value_or("");
-  if (has_tar_magic(start) || has_lmdb_magic(start) || compression_of(start) != nullptr) {
+  if (has_tar_magic(start) || has_lmdb_magic(start) || compression_of(start) != nullptr ||
+      !explain_other_file(path, start).empty()) {
     return true;
   }
   const std::string text = squeezed_lower_case(to_utf8(start));

@@ -1,7 +1,8 @@
 # Lists a dataset without reading its images. It needs no plugin host, so programs can link it too.
-set(listing_sources datum.cpp file.cpp file_list.cpp folder_tree.cpp
+set(listing_sources datum.cpp file.cpp file_list.cpp folder_tree.cpp glob.cpp
   list_cells.cpp list_columns.cpp list_dataset.cpp list_headings.cpp list_layout.cpp list_rows.cpp
-  lmdb_records.cpp lmdb_tree.cpp path_pattern.cpp tar_members.cpp tar_shards.cpp text_lines.cpp)
+  lmdb_records.cpp lmdb_tree.cpp masks.cpp path_pattern.cpp tar_members.cpp tar_shards.cpp
+  text_lines.cpp)
 add_library(funnel_listing STATIC ${listing_sources})
 target_link_libraries(funnel_listing
   PUBLIC funnel_api funnel_decode_common funnel_storage_support funnel_util)

@@ -10,13 +10,14 @@
 
 namespace funnel::disk {
 
-std::shared_ptr<Dataset> Dataset::open(const std::string& path, const Context& context) {
+std::shared_ptr<Dataset> Dataset::open(const std::string& path, const DatasetOptions& options,
+                                       const Context& context) {
   constexpr std::size_t kMostKept = 16;
   static std::mutex mutex;
   static std::vector<std::shared_ptr<Dataset>> kept;
   const std::lock_guard lock(mutex);
   for (const std::shared_ptr<Dataset>& dataset : kept) {
-    if (dataset->path_ == path) {
+    if (dataset->path_ == path && dataset->options_ == options) {
       dataset->page_cache_.forget_all();
       return dataset;
     }
@@ -27,12 +28,13 @@ std::shared_ptr<Dataset> Dataset::open(const std::string& path, const Context& c
       return std::pair(dataset.use_count() > 1, dataset->listing_.items.size());
     }));
   }
-  return kept.emplace_back(std::make_shared<Dataset>(path, context));
+  return kept.emplace_back(std::make_shared<Dataset>(path, options, context));
 }
 
-Dataset::Dataset(std::string path, const Context& context)
+Dataset::Dataset(std::string path, DatasetOptions options, const Context& context)
     : path_(std::move(path)),
-      listing_(list_dataset(path_, context)),
+      options_(std::move(options)),
+      listing_(list_dataset(path_, options_, context)),
       cached_packs_(listing_, false, context),
       page_cache_(listing_, cached_packs_) {}
 

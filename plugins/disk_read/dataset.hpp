@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "dataset_options.hpp"
 #include "description.hpp"
 #include "funnel/cpp/context.hpp"
 #include "listing.hpp"
@@ -17,9 +18,10 @@ class Dataset {
  public:
   // Every sweep point opens its dataset, so the process keeps those that it has listed. Entries
   // that are open at once share one, as they share the page cache.
-  static std::shared_ptr<Dataset> open(const std::string& path, const Context& context);
+  static std::shared_ptr<Dataset> open(const std::string& path, const DatasetOptions& options,
+                                       const Context& context);
 
-  Dataset(std::string path, const Context& context);
+  Dataset(std::string path, DatasetOptions options, const Context& context);
 
   [[nodiscard]] const Listing& listing() const { return listing_; }
   // For reads through the page cache.
@@ -30,6 +32,7 @@ class Dataset {
 
  private:
   std::string path_;
+  DatasetOptions options_;
   Listing listing_;
   OpenPacks cached_packs_;
   std::once_flag opened_directly_;

@@ -56,22 +56,41 @@ class ColdRead {
 class DiskRead {
  public:
   static Declaration declare() {
-    return {.stage = "disk_read",
-            .backend = "posix",
-            .help = "Reads the images of a folder tree, tar shards, an LMDB or a list.",
-            .role = FUNNEL_ROLE_SOURCE,
-            .resource = FUNNEL_RESOURCE_DISK,
-            .flags = FUNNEL_TRAIT_READS_DATASET,
-            .gives = FUNNEL_KIND_BYTES,
-            .params = {Param::text("cache", "auto",
-                                   "warm reads from memory, cold from storage, direct with "
-                                   "O_DIRECT; auto is warm if the dataset fits in memory")
-                           .choices({"auto", "cold", "warm", "direct"})}};
+    return {
+        .stage = "disk_read",
+        .backend = "posix",
+        .help = "Reads the images of a folder tree, tar shards, an LMDB or a list.",
+        .role = FUNNEL_ROLE_SOURCE,
+        .resource = FUNNEL_RESOURCE_DISK,
+        .flags = FUNNEL_TRAIT_READS_DATASET,
+        .gives = FUNNEL_KIND_BYTES,
+        .params = {
+            Param::text("cache", "auto",
+                        "warm reads from memory, cold from storage, direct with "
+                        "O_DIRECT; auto is warm if the dataset fits in memory")
+                .choices({"auto", "cold", "warm", "direct"}),
+            Param::text("include", nullptr,
+                        "a glob of the files or members that are items, of any kind; by default, "
+                        "those named as images")
+                .optional(),
+            Param::path("root", nullptr, "for a list: the folder that its names start from")
+                .optional(),
+            Param::text("extension", nullptr, "for a list: what to add to each name, such as .jpg")
+                .optional(),
+            Param::text("path_column", nullptr,
+                        "for a list: the column of names, by its heading or its number from 1")
+                .optional(),
+            Param::text("label_column", nullptr, "for a list: the column of labels, likewise")
+                .optional()}};
   }
 
   struct Shared {
     explicit Shared(const Setup& setup)
-        : dataset(Dataset::open(dataset_path(setup), setup)),
+        : dataset(Dataset::open(dataset_path(setup),
+                                DatasetOptions::from([&setup](const char* key) {
+                                  return setup.has(key) ? setup.text(key) : "";
+                                }),
+                                setup)),
           fits_in_memory(static_cast<double>(dataset->page_cache().footprint_bytes()) <=
                          kShareOfCacheForDataset * static_cast<double>(setup->cache_bytes)),
           counts_storage_bytes(storage_reads_are_counted(dataset->listing())) {

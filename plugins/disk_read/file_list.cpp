@@ -39,7 +39,8 @@ class ListLabels {
       listing.warnings.push_back(
           {"mixed_labels", "Some labels are whole numbers, and some, such as \"" +
                                names_.begin()->first +
-                               "\", are not. Those count as further classes."});
+                               "\", are not. Those count as further classes. If that is the wrong "
+                               "column, set disk_read's \"label_column\"."});
     }
     std::vector<std::int64_t> numbers(names_.size());
     for (const auto& [name, order_of_arrival] : names_) {
@@ -72,6 +73,7 @@ class ListLabels {
 class ListedFiles {
  public:
   ListedFiles(const std::string& root, Progress progress) : progress_(std::move(progress)) {
+    listing_.root = root;
     listing_.folders = {{root}, {"/"}};
   }
 
@@ -115,8 +117,8 @@ class ListedFiles {
 
 }  // namespace
 
-Listing read_file_list(const std::string& list, Progress progress) {
-  const ListLayout layout = detect_layout(list);
+Listing read_file_list(const std::string& list, const DatasetOptions& options, Progress progress) {
+  const ListLayout layout = detect_layout(list, options);
   ListedFiles files(layout.root, std::move(progress));
   ListLabels labels;
   Cases missing;
@@ -137,6 +139,9 @@ Listing read_file_list(const std::string& list, Progress progress) {
       stray_quotes.add(list + ':' + std::to_string(number));
     }
     const ListedFile file = layout.find(row.path);
+    if (options.leaves_out(file.name)) {
+      continue;
+    }
     if (!file.status && !has_image_extension(row.path)) {
       not_understood.add(list + ':' + std::to_string(number));
       continue;
@@ -150,13 +155,14 @@ Listing read_file_list(const std::string& list, Progress progress) {
   }
   Listing listing = std::move(files).finish();
   if (listing.items.empty()) {
-    throw BadInput("no row of " + list + " names an image");
+    throw BadInput(options.include.is_set() ? options.no_match_text(list)
+                                            : "no row of " + list + " names an image");
   }
   if (!layout.choice_of_column.empty()) {
     listing.warnings.push_back(
         {"several_image_columns", "More than one column of " + list + " names images. " +
                                       layout.choice_of_column +
-                                      " To read another, give a list of that column alone."});
+                                      " Set disk_read's \"path_column\" to choose."});
   }
   std::move(labels).give_to(listing);
   missing.warn(listing, "missing_files", "A listed file is not there, and is skipped: ", hint);
@@ -166,8 +172,9 @@ Listing read_file_list(const std::string& list, Progress progress) {
   return listing;
 }
 
-Listing list_files(const std::vector<std::string>& paths, Progress progress) {
-  const ListLayout layout{.root = "/"};
+Listing list_files(const std::vector<std::string>& paths, const std::string& root,
+                   Progress progress) {
+  const ListLayout layout{.root = root};
   ListedFiles files(layout.root, std::move(progress));
   for (const std::string& path : paths) {
     files.add(layout.find(path));

@@ -40,8 +40,12 @@ bool in_tree_order(std::string_view first, std::string_view second) {
 
 class Walk {
  public:
-  Walk(const std::string& root, Progress progress)
-      : root_(root.ends_with('/') ? root : root + '/'), progress_(std::move(progress)) {}
+  Walk(const std::string& root, const DatasetOptions& options, Progress progress)
+      : root_(root.ends_with('/') ? root : root + '/'),
+        options_(&options),
+        progress_(std::move(progress)) {
+    listing_.root = root_;
+  }
 
   FolderTree run() && {
     keep_out_of_ancestors();
@@ -60,7 +64,7 @@ class Walk {
                        "Left out an image in a format that Funnel does not read, ");
     std::ranges::sort(shards_, in_tree_order);
     std::ranges::sort(databases_, in_tree_order);
-    return {std::move(listing_), std::move(shards_), std::move(databases_)};
+    return {std::move(listing_), std::move(shards_), std::move(databases_), std::move(other_data_)};
   }
 
  private:
@@ -109,18 +113,34 @@ class Walk {
     listing_.unreadable_folders.add(problem);
   }
 
+  [[nodiscard]] bool is_item(const std::string& folder, const char* name) const {
+    return options_->include.is_set()
+               ? options_->include.matches(folder.substr(root_.size()) + name)
+               : has_image_extension(name);
+  }
+
+  void note_left_out(const std::string& folder, const char* name) {
+    if (options_->include.is_set()) {
+      return;
+    }
+    other_data_.consider(folder, name);
+    if (has_other_image_extension(name)) {
+      other_images_.add(folder + name);
+    }
+  }
+
   void consider(const std::string& folder, int folder_descriptor, const dirent& entry) {
     const char* name = entry.d_name;
-    const bool is_image = has_image_extension(name);
-    const bool is_shard = !is_image && has_shard_extension(name);
+    const bool is_shard = has_shard_extension(name);
+    const bool is_image = !is_shard && is_item(folder, name);
     if (name == kLmdbDataFile) {
       databases_.push_back(folder);
     }
     if (name[0] == '.') {
       return;
     }
-    if (!is_image && entry.d_type != DT_DIR && has_other_image_extension(name)) {
-      other_images_.add(folder + name);
+    if (!is_image && entry.d_type != DT_DIR) {
+      note_left_out(folder, name);
     }
     if (entry.d_type == DT_REG && !is_image && !is_shard) {
       return;
@@ -200,6 +220,7 @@ class Walk {
   }
 
   std::string root_;
+  const DatasetOptions* options_;
   Progress progress_;
   std::deque<std::string> real_folders_;
   std::deque<std::string> linked_folders_;
@@ -207,33 +228,16 @@ class Walk {
   std::vector<Found> found_;
   Listing listing_;
   Cases other_images_;
+  OtherData other_data_;
   std::vector<std::string> shards_;
   std::vector<std::string> databases_;
 };
 
 }  // namespace
 
-FolderTree walk_folder_tree(const std::string& root, const Progress& progress) {
-  return Walk(root, progress).run();
-}
-
-std::string no_images_message(const std::string& root, const Listing& listing) {
-  std::string message = "no images in " + root + ": no file in it or below it ends in";
-  for (const std::string_view extension : kImageExtensions) {
-    message.append(" ").append(extension);
-  }
-  if (listing.unreadable_folders.any()) {
-    message += "; cannot list " + listing.unreadable_folders.first();
-  }
-  return message;
-}
-
-Listing list_folder_tree(const std::string& root, const Progress& progress) {
-  Listing listing = walk_folder_tree(root, progress).images;
-  if (listing.items.empty()) {
-    throw BadInput(no_images_message(root, listing));
-  }
-  return listing;
+FolderTree walk_folder_tree(const std::string& root, const DatasetOptions& options,
+                            const Progress& progress) {
+  return Walk(root, options, progress).run();
 }
 
 }  // namespace funnel::disk

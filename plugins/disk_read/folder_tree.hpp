@@ -3,7 +3,9 @@
 #include <string>
 #include <vector>
 
+#include "dataset_options.hpp"
 #include "listing.hpp"
+#include "other_data.hpp"
 #include "progress.hpp"
 
 namespace funnel::disk {
@@ -12,14 +14,11 @@ struct FolderTree {
   Listing images;
   std::vector<std::string> shards;
   std::vector<std::string> databases;  // folders that hold an LMDB
+  OtherData other_data;
 };
 
 // All that is under root, sorted by folder and then by name.
-FolderTree walk_folder_tree(const std::string& root, const Progress& progress);
-
-std::string no_images_message(const std::string& root, const Listing& listing);
-
-// The images alone. Throws BadInput if there are none.
-Listing list_folder_tree(const std::string& root, const Progress& progress = {});
+FolderTree walk_folder_tree(const std::string& root, const DatasetOptions& options,
+                            const Progress& progress);
 
 }  // namespace funnel::disk

@@ -42,9 +42,9 @@ class ColumnChoice {
   [[nodiscard]] ListLayout layout() const {
     const std::size_t paths = path_column();
     ListLayout layout = (*columns_)[paths].layout;
-    layout.label_column = label_column(paths);
+    layout.label_column = layout.label_column ? layout.label_column : label_column(paths);
     for (std::size_t column = 0; column < columns_->size(); ++column) {
-      if (column != paths && names_images(column)) {
+      if (column != paths && column != layout.label_column && names_images(column)) {
         layout.choice_of_column = "Read the images of " + column_text(paths) + ", and not of " +
                                   column_text(column) + ".";
         break;
@@ -103,7 +103,9 @@ class ColumnChoice {
     std::optional<std::size_t> best;
     for (std::size_t column = 0; column < headings_.size(); ++column) {
       const std::optional<std::size_t> rank = label_rank(headings_[column]);
-      if (rank && column != paths && !names_images(column) && !is_coordinate(column, paths) &&
+      // With an extension added, a label such as 3 may name a file by chance.
+      const bool holds_names = names_images(column) && (*columns_)[paths].layout.extension.empty();
+      if (rank && column != paths && !holds_names && !is_coordinate(column, paths) &&
           (!best || rank < label_rank(headings_[*best]))) {
         best = column;
       }

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "dataset_options.hpp"
 #include "listing.hpp"
 #include "progress.hpp"
 
@@ -9,6 +10,7 @@ namespace funnel::disk {
 
 // Lists whatever kind of dataset is at an absolute path, which may be a glob or a brace range.
 // Throws BadInput if it has no images.
-Listing list_dataset(const std::string& path, const Progress& progress = {});
+Listing list_dataset(const std::string& path, const DatasetOptions& options,
+                     const Progress& progress);
 
 }  // namespace funnel::disk

@@ -9,10 +9,12 @@
 #include <string_view>
 #include <vector>
 
+#include "dataset_options.hpp"
+
 namespace funnel::disk {
 
 struct ListRow {
-  std::string path;  // as written
+  std::string path;  // as written, and with the layout's extension
   std::string label;
   std::size_t columns = 1;
   // As in Cells.
@@ -29,6 +31,7 @@ struct ListLayout {
   std::string root;    // ends with a slash
   char delimiter = 0;  // none for "path" and "path label", where the path may hold anything
   std::size_t path_column = 0;
+  std::string extension;  // to add to each path
   std::optional<std::size_t> label_column;
   std::uint64_t first_line = 0;  // after any title and header
   std::string choice_of_column;  // a sentence, if another column names images too
@@ -40,7 +43,8 @@ struct ListLayout {
 // A sentence to add to the news that a file is not there, or nothing.
 std::string accents_hint(std::string_view missing);
 
-// The layout under which most of the first lines name a file. Throws BadInput if none names one.
-ListLayout detect_layout(const std::string& list);
+// Of the layouts that the options allow, the one under which most of the first lines name a file.
+// Throws BadInput if none names one.
+ListLayout detect_layout(const std::string& list, const DatasetOptions& options);
 
 }  // namespace funnel::disk

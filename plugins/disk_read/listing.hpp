@@ -37,6 +37,7 @@ class Cases {
     }
   }
   [[nodiscard]] bool any() const { return count_ > 0; }
+  [[nodiscard]] std::uint64_t count() const { return count_; }
   [[nodiscard]] const std::string& first() const { return first_; }
   [[nodiscard]] std::string text() const {
     return count_ > 1 ? first_ + " (and " + std::to_string(count_ - 1) + " more)" : first_;
@@ -74,6 +75,7 @@ struct Listing {
   };
 
   Format format = Format::folder;
+  std::string root;  // where the names of files start from; ends with a slash
   std::vector<Folder> folders;
   std::string names;  // each ends with a zero byte
   std::vector<Item> items;
@@ -101,7 +103,16 @@ struct Listing {
     const Item& item = items.at(id);
     return storage.assign(folders[item.folder].path).append(name(item)).c_str();
   }
-  // The same for the file that holds the item.
+  // A member's name, a key, or a path from the root. That of a file outside the root is absolute.
+  [[nodiscard]] std::string name_in_dataset(std::uint64_t id) const {
+    std::string whole = name(items.at(id));
+    if (!is_packed()) {
+      path(id, whole);
+      whole.erase(0, whole.starts_with(root) ? root.size() : 0);
+    }
+    return whole.erase(0, whole.starts_with("./") ? 2 : 0);
+  }
+  // As path, for the file that holds the item.
   const char* file(std::uint64_t id, std::string& storage) const {
     return is_packed() ? storage.assign(pack(id).path).c_str() : path(id, storage);
   }

@@ -4,7 +4,8 @@
 
 namespace funnel::disk {
 
-Listing list_lmdb_records(const std::string& data_file, Progress /*progress*/) {
+Listing list_lmdb_records(const std::string& data_file, const DatasetOptions& /*options*/,
+                          Progress /*progress*/) {
   throw BadInput(data_file +
                  " is an LMDB, which this build cannot read. Install liblmdb-dev, and "
                  "build Funnel again");
@@ -68,8 +69,9 @@ std::uint8_t* start_of_mapped_file(void* inside) {
 
 class RecordLister {
  public:
-  explicit RecordLister(std::string path)
+  RecordLister(std::string path, const DatasetOptions& options)
       : path_(std::move(path)),
+        options_(&options),
         stamp_(File(path_.c_str()).status()),
         file_bytes_(static_cast<std::uint64_t>(stamp_.bytes)) {
     if (file_bytes_ == 0) {
@@ -154,6 +156,9 @@ class RecordLister {
       refuse_as_cut_short();
     }
     const std::string name = key_text(key);
+    if (options_->leaves_out(name)) {
+      return;
+    }
     // A small value lies beside its key, so it costs no read to leave out counts and captions.
     if (value.mv_size < page_bytes_ / 2 && !holds_image(name, bytes_of(value))) {
       first_left_out_ = first_left_out_.empty() ? name : first_left_out_;
@@ -186,6 +191,9 @@ class RecordLister {
         return;
       }
     }
+    if (count == 0 && options_->include.is_set() && !small_values.any()) {
+      throw BadInput(options_->no_match_text(path_));
+    }
     const std::string opening = "no images in the LMDB " + path_ + ": ";
     if (MDB_dbi named = 0;
         count == 0 && !first_left_out_.empty() &&
@@ -201,6 +209,7 @@ class RecordLister {
   using Owned = std::unique_ptr<Handle, void (*)(Handle*)>;
 
   std::string path_;
+  const DatasetOptions* options_;
   Stamp stamp_;
   std::uint64_t file_bytes_;
   Owned<MDB_env> environment_{nullptr, mdb_env_close};
@@ -217,8 +226,9 @@ class RecordLister {
 }  // namespace
 
 // The map is gone by the time this returns, as it must be: mapped pages cannot be evicted.
-Listing list_lmdb_records(const std::string& data_file, Progress progress) {
-  return RecordLister(data_file).run(progress);
+Listing list_lmdb_records(const std::string& data_file, const DatasetOptions& options,
+                          Progress progress) {
+  return RecordLister(data_file, options).run(progress);
 }
 
 }  // namespace funnel::disk

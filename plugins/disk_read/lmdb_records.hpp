@@ -2,6 +2,7 @@
 
 #include <string>
 
+#include "dataset_options.hpp"
 #include "listing.hpp"
 #include "progress.hpp"
 
@@ -9,6 +10,7 @@ namespace funnel::disk {
 
 // The records in an LMDB's data file, by key, and where their values lie in it. Nothing is written,
 // not even a lock file. Throws BadInput if it holds no images, or if the build has no liblmdb.
-Listing list_lmdb_records(const std::string& data_file, Progress progress);
+Listing list_lmdb_records(const std::string& data_file, const DatasetOptions& options,
+                          Progress progress);
 
 }  // namespace funnel::disk

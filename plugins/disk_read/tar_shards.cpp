@@ -6,6 +6,7 @@
 
 #include "file_names.hpp"
 #include "originals.hpp"
+#include "other_data.hpp"
 #include "tar_members.hpp"
 
 namespace funnel::disk {
@@ -49,7 +50,8 @@ std::int64_t label_for(std::string name, const ShardLabels& labels) {
 
 class ShardLister {
  public:
-  explicit ShardLister(Progress progress) : progress_(std::move(progress)) {}
+  ShardLister(const DatasetOptions& options, Progress progress)
+      : options_(&options), progress_(std::move(progress)) {}
 
   void add(const std::string& shard) {
     const std::size_t first_id = listing_.items.size();
@@ -68,13 +70,7 @@ class ShardLister {
 
   Listing finish(const std::string& dataset) && {
     if (listing_.items.empty()) {
-      throw BadInput(bad_shards_.any()
-                         ? bad_shards_.text()
-                         : "no images in " + dataset + ": " +
-                               (other_member_.empty() ? "the tar files hold no files"
-                                                      : "no member has an image's extension; the "
-                                                        "first is " +
-                                                            other_member_));
+      throw BadInput(why_empty(dataset));
     }
     bad_shards_.warn(listing_, "bad_shard", "Left out all or part of a shard: ");
     links_.warn(listing_, "items_left_out", "Left out a member that is a link or a sparse file, ");
@@ -83,6 +79,23 @@ class ShardLister {
   }
 
  private:
+  [[nodiscard]] std::string why_empty(const std::string& dataset) const {
+    if (bad_shards_.any()) {
+      return bad_shards_.text();
+    }
+    const std::string opening = "no images in " + dataset + ": ";
+    if (other_member_.empty()) {
+      return opening + "the tar files hold no files";
+    }
+    if (options_->include.is_set()) {
+      return options_->no_match_text(dataset) + "; the first member is " + other_member_;
+    }
+    return other_data_.count() > 0
+               ? opening + "the tar files hold " + other_data_.text()
+               : opening + "no member has an image's extension; the first is " + other_member_ +
+                     ". To read other members, set disk_read's \"include\"";
+  }
+
   void add_members(const std::string& shard, ShardLabels& labels) {
     const File file(shard.c_str());
     const struct stat status = file.status();
@@ -98,8 +111,9 @@ class ShardLister {
       if (is_hidden_member(member->name) || member->name.ends_with('/')) {
         continue;
       }
-      if (!has_image_extension(member->name)) {
-        note_label(*member, members, labels);
+      note_label(*member, members, labels);
+      if (!options_->is_item(member->name)) {
+        other_data_.consider("", member->name);
         other_member_ = other_member_.empty() ? member->name : other_member_;
       } else if (member->is_plain_file) {
         add_image(*member, status.st_dev);
@@ -117,6 +131,7 @@ class ShardLister {
     listing_.offsets.push_back(member.offset);
   }
 
+  const DatasetOptions* options_;
   Progress progress_;
   Listing listing_{.format = Listing::Format::tar};
   std::set<Inode> seen_;
@@ -124,13 +139,14 @@ class ShardLister {
   Cases bad_shards_;
   Cases links_;
   std::string other_member_;
+  OtherData other_data_;
 };
 
 }  // namespace
 
 Listing list_tar_shards(const std::vector<std::string>& shards, const std::string& dataset,
-                        const Progress& progress) {
-  ShardLister lister(progress);
+                        const DatasetOptions& options, const Progress& progress) {
+  ShardLister lister(options, progress);
   for (const std::string& shard : shards) {
     lister.add(shard);
   }

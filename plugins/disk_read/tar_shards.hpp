@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "dataset_options.hpp"
 #include "listing.hpp"
 #include "progress.hpp"
 
@@ -11,6 +12,6 @@ namespace funnel::disk {
 // The images in WebDataset shards, in their order. Throws BadInput, naming the dataset, if there
 // are none.
 Listing list_tar_shards(const std::vector<std::string>& shards, const std::string& dataset,
-                        const Progress& progress);
+                        const DatasetOptions& options, const Progress& progress);
 
 }  // namespace funnel::disk

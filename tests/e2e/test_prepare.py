@@ -331,8 +331,9 @@ def test_bad_files_are_listed_and_tried_again(funnel, prepare, source, out):
         ("source store --size 8", "is a link into the destination"),
         ("source theirs --size 8", "files that prepare did not write, such as a.tar"),
         ("source theirs/a.tar --size 8", "is not a folder"),
-        ("theirs/a.tar out --size 8", "reads a folder tree"),
-        ("theirs out --size 8", "holds shards or an LMDB"),
+        ("theirs/a.tar out --size 8", "is not a tar file"),
+        ("theirs/a.tar theirs --size 8", "is inside, the destination"),
+        ("source out --size 8 --set decode.scaled=true", "expected disk_read.KEY=VALUE"),
         ("missing out --size 8", "No such file"),
         ("source out", "--size N"),
         ("source out --size 0", "--size"),
@@ -356,7 +357,7 @@ def test_links_in_the_destination_do_not_reach_the_source(funnel, prepare, sourc
     for name, link in (("cat/00.jpg", os.link), ("cat/01.jpg", os.symlink)):
         (out / name).unlink()
         link(source / name, out / name)
-    # A hard link is a regular file, and stays as any edit would.
+    # Both stay, as any edit would.
     assert prepare("--size", 32)["already_written"] == 11
     shutil.rmtree(out / "dog")
     (out / "dog").symlink_to(source / "dog")

@@ -173,7 +173,7 @@ def test_what_is_no_shard_is_explained(funnel, shards):
     write_shard(funnel.folder / "sounds.tar", {"a.wav": b"RIFF"})
     assert "a.tar.gz is compressed (gzip)" in refusal(funnel, "zipped")
     assert "decompress it" in refusal(funnel, "zipped/a.tar.gz")
-    assert "the first is a.wav" in refusal(funnel, "sounds.tar")
+    assert "audio data, such as a.wav" in refusal(funnel, "sounds.tar")
     assert "part-011.tar does not exist (and 1 more)" in refusal(
         funnel, "shards/part-{009..012}.tar"
     )

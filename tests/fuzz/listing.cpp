@@ -74,7 +74,7 @@ bool try_listing(std::string_view input) try {
   static Dataset dataset;
   if (take_prefix(input, "tar ")) {
     const std::string& shard = dataset.input.holding(with_checksums(std::string(input)));
-    check_items(disk::list_tar_shards({shard}, shard, {}));
+    check_items(disk::list_tar_shards({shard}, shard, {}, {}));
     return true;
   }
   // Each line is tried in up to 200 layouts, so a long list only takes longer.
@@ -85,7 +85,7 @@ bool try_listing(std::string_view input) try {
     const std::string folder = dataset.folder.path() / "";
     return !disk::files_matching(folder + std::string(input), folder).empty();
   }
-  check_items(disk::read_file_list(dataset.input.holding(input), {}));
+  check_items(disk::read_file_list(dataset.input.holding(input), {}, {}));
   return true;
 } catch (const BadInput&) {
   return false;

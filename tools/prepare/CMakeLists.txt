@@ -4,11 +4,12 @@ if(NOT TARGET funnel_decode_native)
   return()
 endif()
 
+find_package(ZLIB REQUIRED)  # libpng needs it too
 file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
 add_executable(funnel-prepare ${sources})
 target_include_directories(funnel-prepare PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_link_libraries(funnel-prepare PRIVATE
-  funnel_decode_native funnel_listing funnel_process funnel_render)
+  funnel_config funnel_decode_native funnel_listing funnel_process funnel_render ZLIB::ZLIB)
 target_link_options(funnel-prepare PRIVATE "LINKER:--as-needed")
 set_target_properties(funnel-prepare PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}")
 # Its time goes to the libraries.

@@ -5,25 +5,12 @@
 #include <utility>
 
 #include "decode/common/upright_output.hpp"
-#include "disk_read/file.hpp"
 #include "prepare/encoders.hpp"
+#include "prepare/masks.hpp"
 
 namespace funnel::prepare {
 
 namespace {
-
-Converted read_unchanged(const fs::path& path) {
-  try {
-    const disk::File file(path.c_str());
-    Converted read{.source = Stamp::of(file.status())};
-    read.file.resize(read.source.bytes);
-    read.file.resize(file.read(
-        {reinterpret_cast<std::uint8_t*>(read.file.data()), read.file.size()}, read.file.size()));
-    return read;
-  } catch (const std::system_error& error) {
-    throw Skip("cannot read it: " + error.code().message());
-  }
-}
 
 // The longer side is rounded down, as by torchvision's Resize.
 image::Size with_shorter_side(const image::ImageHeader& header, std::uint64_t side) {
@@ -33,26 +20,36 @@ image::Size with_shorter_side(const image::ImageHeader& header, std::uint64_t si
           static_cast<int>(header.height * side / shorter)};
 }
 
-void keep_first_channel(std::span<std::uint8_t> rgb) {
-  for (std::size_t pixel = 0; pixel < rgb.size() / 3; ++pixel) {
-    rgb[pixel] = rgb[3 * pixel];
+Target upright_target(const image::ImageHeader& header, std::uint64_t side) {
+  const image::Size size = with_shorter_side(header, side);
+  Target target{static_cast<std::uint64_t>(size.width), static_cast<std::uint64_t>(size.height),
+                header.orientation};
+  if (header.orientation >= 5) {
+    std::swap(target.width, target.height);
   }
+  return target;
 }
 
 }  // namespace
 
-Converter::Converter(const Request& request) : size_(request.size), quality_(request.quality) {}
+Converter::Converter(const Request& request)
+    : size_(request.size), quality_(request.quality), baseline_(request.baseline) {}
 
-Converted Converter::convert(const fs::path& path) {
-  Converted result = read_unchanged(path);
+Converted Converter::convert(std::string content, bool is_mask) {
+  Converted result{std::move(content)};
   const image::Bytes file(reinterpret_cast<const std::uint8_t*>(result.file.data()),
                           result.file.size());
   const image::ImageHeader header = image::inspect_image(file);
-  if (size_ == 0) {
-    return result;
-  }
-  result.resized = std::min(header.width, header.height) > size_;
-  if (result.resized || header.orientation != image::kUpright) {
+  result.resized = size_ > 0 && std::min(header.width, header.height) > size_;
+  if (!result.resized && (size_ == 0 || header.orientation == image::kUpright)) {
+    result.made_baseline = baseline_ && header.progressive;
+    if (result.made_baseline) {
+      result.file = as_baseline_jpeg(file);
+    }
+  } else if (is_mask) {
+    result.file = resize_mask(file, header, upright_target(header, size_));
+  } else {
+    result.made_baseline = header.progressive;
     result.simplified = header.rich;
     result.file = redraw(file, header);
   }

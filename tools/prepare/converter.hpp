@@ -4,29 +4,30 @@
 #include <string>
 
 #include "decode/native/shrinking_decoder.hpp"
-#include "prepare/source.hpp"
+#include "prepare/request.hpp"
 
 namespace funnel::prepare {
 
 struct Converted {
   std::string file;
-  Stamp source;
   bool resized = false;
   bool simplified = false;  // a PNG or TIFF lost transparency, a palette, bits or pages
+  bool made_baseline = false;
 };
 
 class Converter {
  public:
   explicit Converter(const Request& request);
 
-  // Throws Skip for a file that is unreadable or bad.
-  Converted convert(const fs::path& path);
+  // Throws Skip for a file that is bad.
+  Converted convert(std::string content, bool is_mask);
 
  private:
   std::string redraw(image::Bytes file, const image::ImageHeader& header);
 
   std::uint64_t size_;
   int quality_;
+  bool baseline_;
   image::ShrinkingDecoder decoder_;
   image::BilinearResizer resizer_;
   image::Scratch<> resized_;

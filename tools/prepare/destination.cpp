@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 #include <sys/file.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include <cerrno>
 #include <cstdio>
@@ -22,11 +23,23 @@ constexpr std::string_view kUnfinishedPrefix = ".funnel-prepare.unfinished-";
 
 std::string settings_of(const Request& request, const Source& source) {
   const auto if_resizing = [&](int value) { return request.size > 0 ? Json(value) : Json(); };
+  const auto if_given = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  const auto if_true = [](bool flag) { return flag ? Json(true) : Json(); };
+  const disk::DatasetOptions& dataset = request.dataset;
+  // A key that is null equals one that is absent, as these last are from the first release's.
   return dump({{"version", 1},
-               {"source", source.root().string()},
+               {"source", source.path().string()},
                {"format", request.format},
                {"size", if_resizing(request.size)},
-               {"quality", if_resizing(request.quality)}},
+               {"quality", if_resizing(request.quality)},
+               {"baseline", if_true(request.baseline)},
+               {"masks", if_given(request.masks.text())},
+               {"no-default-masks", if_true(!request.default_masks)},
+               {"include", if_given(dataset.include.text())},
+               {"root", if_given(dataset.root)},
+               {"extension", if_given(dataset.extension)},
+               {"path_column", if_given(dataset.path_column)},
+               {"label_column", if_given(dataset.label_column)}},
               2) +
          '\n';
 }
@@ -118,10 +131,7 @@ void Destination::claim() {
   }
   remove_unfinished_files();
   if (!was_started_) {
-    NewFile file(*this, kSettingsName);
-    file.append(settings_);
-    file.sync();
-    file.publish();
+    write_own(kSettingsName, settings_);
   }
 }
 
@@ -156,10 +166,38 @@ fs::path Destination::path_of(const std::string& name) {
   return root_ / name;
 }
 
-void Destination::write(const std::string& name, std::string_view content) {
+std::optional<Stamp> Destination::stamp_of(const std::string& name) {
+  struct stat status{};
+  return lstat(path_of(name).c_str(), &status) == 0 && S_ISREG(status.st_mode)
+             ? std::optional(Stamp::of(status))
+             : std::nullopt;
+}
+
+void Destination::write_own(const std::string& name, std::string_view content) {
   NewFile file(*this, name);
   file.append(content);
+  if (!content.empty()) {
+    file.sync();
+  }
   file.publish();
+}
+
+std::optional<std::string> Destination::read_own(const std::string& name) const {
+  std::optional<std::string> text = read_file(root_ / name);
+  if (!text && errno != ENOENT) {
+    const std::string cause = errno_text();
+    reject(fmt::format("cannot read {}: {}", (root_ / name).string(), cause));
+  }
+  return text;
+}
+
+FileDescriptor Destination::restart_own(const std::string& name, std::string_view content) {
+  write_own(name, content);
+  FileDescriptor file(open((root_ / name).c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
+  if (!file) {
+    fail_to_write(root_ / name);
+  }
+  return file;
 }
 
 void Destination::remove_unfinished_files() const {
@@ -168,6 +206,13 @@ void Destination::remove_unfinished_files() const {
     if (entry.path().filename().string().starts_with(kUnfinishedPrefix)) {
       unlink(entry.path().c_str());
     }
+  }
+}
+
+void Crc::add(std::string_view content) {
+  bytes += content.size();
+  if (!content.empty()) {  // zlib starts again at a null pointer
+    value = crc32_z(value, reinterpret_cast<const Bytef*>(content.data()), content.size());
   }
 }
 
@@ -190,7 +235,8 @@ NewFile::~NewFile() {
   }
 }
 
-void NewFile::append(std::string_view content) const {
+void NewFile::append(std::string_view content) {
+  crc_.add(content);
   if (!write_all(descriptor_, content)) {
     fail_to_write(path_);
   }

@@ -33,8 +33,14 @@ class Destination {
 
   // The path of a name, once it is sure that no link on the way leads out of the destination.
   fs::path path_of(const std::string& name);
-  // Makes the folders too.
-  void write(const std::string& name, std::string_view content);
+  // Nothing unless a regular file has that name.
+  std::optional<Stamp> stamp_of(const std::string& name);
+  // These three are for the files whose names start with kOwnPrefix.
+  void write_own(const std::string& name, std::string_view content);
+  // Nothing if there is no such file.
+  [[nodiscard]] std::optional<std::string> read_own(const std::string& name) const;
+  // Replaces the file, and opens it to add to.
+  FileDescriptor restart_own(const std::string& name, std::string_view content);
   void remove_unfinished_files() const;
 
  private:
@@ -50,6 +56,13 @@ class Destination {
   std::unordered_set<std::string> safe_folders_;
 };
 
+struct Crc {
+  std::uint64_t bytes = 0;
+  std::uint32_t value = 0;
+
+  void add(std::string_view content);
+};
+
 // A file under a hidden name, which is removed unless it is published. Publishing replaces the
 // name, and so never writes through a link or to a file that has other names.
 class NewFile {
@@ -59,9 +72,10 @@ class NewFile {
   NewFile(const NewFile&) = delete;
   NewFile& operator=(const NewFile&) = delete;
 
-  void append(std::string_view content) const;
+  void append(std::string_view content);
   void sync() const;
   void publish();
+  [[nodiscard]] const Crc& crc() const { return crc_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
   [[nodiscard]] const fs::path& path() const { return path_; }
   [[nodiscard]] const fs::path& hidden_path() const { return hidden_; }
@@ -70,6 +84,7 @@ class NewFile {
   fs::path path_;
   fs::path hidden_;
   int descriptor_;
+  Crc crc_;
 };
 
 }  // namespace funnel::prepare

@@ -1,9 +1,6 @@
 #include "prepare/encoders.hpp"
 
 #include <png.h>
-#include <sys/mman.h>
-#include <tiffio.h>
-#include <unistd.h>
 #include <webp/encode.h>
 
 #include <algorithm>
@@ -15,7 +12,7 @@
 #include <jpeglib.h>
 
 #include "funnel/cpp/context.hpp"
-#include "util/files.hpp"
+#include "prepare/memory_tiff.hpp"
 
 namespace funnel::prepare {
 
@@ -28,22 +25,42 @@ constexpr int kLeastSideForHalfChroma = 256;
   throw Skip("cannot encode it as " + format + ": " + cause);
 }
 
-std::string encode_jpeg(const Picture& picture, int quality) {
-  jpeg_error_mgr errors{};
+[[noreturn]] void skip_jpeg(j_common_ptr failed) {
+  std::array<char, JMSG_LENGTH_MAX> message{};
+  failed->err->format_message(failed, message.data());
+  skip_unencodable("JPEG", message.data());
+}
+
+class JpegOutput {
+ public:
+  JpegOutput() {
+    jpeg.err = jpeg_std_error(&errors_);
+    // libjpeg's frames own nothing, so an exception can pass through them.
+    errors_.error_exit = skip_jpeg;
+    jpeg_create_compress(&jpeg);
+    jpeg_mem_dest(&jpeg, &bytes_, &size_);
+  }
+  ~JpegOutput() { jpeg_destroy_compress(&jpeg); }
+  JpegOutput(const JpegOutput&) = delete;
+  JpegOutput& operator=(const JpegOutput&) = delete;
+
+  std::string finish() {
+    jpeg_finish_compress(&jpeg);
+    const std::unique_ptr<void, void (*)(void*)> free_at_exit(bytes_, std::free);
+    return {reinterpret_cast<const char*>(bytes_), size_};
+  }
+
   jpeg_compress_struct jpeg{};
-  jpeg.err = jpeg_std_error(&errors);
-  // libjpeg's frames own nothing, so an exception can pass through them.
-  errors.error_exit = [](j_common_ptr failed) {
-    std::array<char, JMSG_LENGTH_MAX> message{};
-    failed->err->format_message(failed, message.data());
-    skip_unencodable("JPEG", message.data());
-  };
-  jpeg_create_compress(&jpeg);
-  const std::unique_ptr<jpeg_compress_struct, void (*)(j_compress_ptr)> destroy_at_exit(
-      &jpeg, jpeg_destroy_compress);
-  unsigned char* bytes = nullptr;
-  unsigned long size = 0;
-  jpeg_mem_dest(&jpeg, &bytes, &size);
+
+ private:
+  jpeg_error_mgr errors_{};
+  unsigned char* bytes_ = nullptr;
+  unsigned long size_ = 0;
+};
+
+std::string encode_jpeg(const Picture& picture, int quality) {
+  JpegOutput output;
+  jpeg_compress_struct& jpeg = output.jpeg;
   jpeg.image_width = picture.width;
   jpeg.image_height = picture.height;
   jpeg.input_components = picture.channels;
@@ -58,9 +75,7 @@ std::string encode_jpeg(const Picture& picture, int quality) {
     JSAMPROW row = picture.row(y);
     jpeg_write_scanlines(&jpeg, &row, 1);
   }
-  jpeg_finish_compress(&jpeg);
-  const std::unique_ptr<void, void (*)(void*)> free_at_exit(bytes, std::free);
-  return {reinterpret_cast<const char*>(bytes), size};
+  return output.finish();
 }
 
 std::string encode_png(const Picture& picture) {
@@ -114,13 +129,7 @@ std::string encode_bmp(const Picture& picture) {
 }
 
 std::string encode_tiff(const Picture& picture) {
-  // libtiff seeks as it writes, and closes the descriptor.
-  const int memory = memfd_create("tiff", MFD_CLOEXEC);
-  const std::unique_ptr<TIFF, void (*)(TIFF*)> tiff(TIFFFdOpen(memory, "image", "w"), TIFFClose);
-  if (!tiff) {
-    close(memory);
-    skip_unencodable("TIFF", "libtiff cannot start a file");
-  }
+  const MemoryTiff tiff;
   for (const auto& [tag, value] : {std::pair{TIFFTAG_IMAGEWIDTH, picture.width},
                                    {TIFFTAG_IMAGELENGTH, picture.height},
                                    {TIFFTAG_ROWSPERSTRIP, picture.height},
@@ -131,18 +140,53 @@ std::string encode_tiff(const Picture& picture) {
     TIFFSetField(tiff.get(), tag, value);
   }
   const auto bytes = static_cast<tmsize_t>(picture.row_bytes() * picture.height);
-  if (TIFFWriteEncodedStrip(tiff.get(), 0, picture.pixels, bytes) != bytes ||
-      TIFFFlush(tiff.get()) == 0) {
+  if (TIFFWriteEncodedStrip(tiff.get(), 0, picture.pixels, bytes) != bytes) {
     skip_unencodable("TIFF", "libtiff failed");
   }
-  std::string file(lseek(memory, 0, SEEK_END), '\0');
-  if (pread(memory, file.data(), file.size(), 0) != std::ssize(file)) {
-    skip_unencodable("TIFF", errno_text());
-  }
-  return file;
+  return tiff.content();
 }
 
 }  // namespace
+
+void keep_first_channel(std::span<std::uint8_t> rgb) {
+  for (std::size_t pixel = 0; pixel < rgb.size() / 3; ++pixel) {
+    rgb[pixel] = rgb[3 * pixel];
+  }
+}
+
+std::string as_baseline_jpeg(image::Bytes progressive) {
+  jpeg_error_mgr errors{};
+  jpeg_decompress_struct input{};
+  input.err = jpeg_std_error(&errors);
+  errors.error_exit = skip_jpeg;
+  // A warning means that libjpeg made up some of the picture.
+  errors.output_message = skip_jpeg;
+  jpeg_create_decompress(&input);
+  const std::unique_ptr<jpeg_decompress_struct, void (*)(j_decompress_ptr)> destroy_at_exit(
+      &input, jpeg_destroy_decompress);
+  jpeg_mem_src(&input, progressive.data(), progressive.size());
+  constexpr unsigned kWholeMarker = 0xffff;
+  jpeg_save_markers(&input, JPEG_COM, kWholeMarker);
+  for (int marker = JPEG_APP0; marker < JPEG_APP0 + 16; ++marker) {
+    jpeg_save_markers(&input, marker, kWholeMarker);
+  }
+  jpeg_read_header(&input, TRUE);
+  jvirt_barray_ptr* coefficients = jpeg_read_coefficients(&input);
+
+  JpegOutput output;
+  jpeg_copy_critical_parameters(&input, &output.jpeg);
+  output.jpeg.optimize_coding = TRUE;
+  // The file's own are copied.
+  output.jpeg.write_JFIF_header = output.jpeg.write_Adobe_marker = FALSE;
+  jpeg_write_coefficients(&output.jpeg, coefficients);
+  for (jpeg_saved_marker_ptr marker = input.marker_list; marker != nullptr; marker = marker->next) {
+    // That one points at further pictures after this one, which are left out.
+    if (!image::as_text({marker->data, marker->data_length}).starts_with("MPF")) {
+      jpeg_write_marker(&output.jpeg, marker->marker, marker->data, marker->data_length);
+    }
+  }
+  return output.finish();
+}
 
 std::string encode(const Picture& picture, image::Format format, int quality) {
   switch (format) {

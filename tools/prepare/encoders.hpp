@@ -19,6 +19,12 @@ struct Picture {
   [[nodiscard]] std::uint8_t* row(std::size_t y) const { return pixels + (y * row_bytes()); }
 };
 
+// Makes grey pixels of RGB ones, in place.
+void keep_first_channel(std::span<std::uint8_t> rgb);
+
+// The same pixels and metadata, from the same coefficients. Throws Skip for a damaged file.
+std::string as_baseline_jpeg(image::Bytes progressive);
+
 // The quality is for JPEG and WebP. Throws Skip if the format's library refuses.
 std::string encode(const Picture& picture, image::Format format, int quality);
 

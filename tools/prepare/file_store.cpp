@@ -1,5 +1,3 @@
-#include <sys/stat.h>
-
 #include "prepare/store.hpp"
 
 namespace funnel::prepare {
@@ -13,9 +11,7 @@ class FileStore : public Store {
 
   // A power cut may have emptied it. Any other change is the user's, and stays.
   bool holds(const Record& record) override {
-    struct stat status{};
-    return lstat(destination_.path_of(record.name).c_str(), &status) == 0 &&
-           S_ISREG(status.st_mode) && status.st_size > 0;
+    return destination_.stamp_of(record.name).value_or(Stamp{}).bytes > 0;
   }
   [[nodiscard]] bool reserves(const std::string& /*name*/) const override { return false; }
   void add(Record record, std::string_view /*image*/) override { journal_.append({&record, 1}); }

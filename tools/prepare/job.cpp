@@ -5,8 +5,12 @@
 
 #include <algorithm>
 
+#include "prepare/boxes.hpp"
 #include "prepare/converter.hpp"
+#include "prepare/earlier_run.hpp"
 #include "prepare/estimate.hpp"
+#include "prepare/image_progress.hpp"
+#include "prepare/label_list.hpp"
 #include "prepare/other_files.hpp"
 #include "process/interrupt.hpp"
 #include "render/layout.hpp"
@@ -23,72 +27,39 @@ using Status = Outcome::Status;
 
 constexpr const char* kClassesName = ".funnel-prepare.classes";
 
-// Counts images, in steps that are fine on a terminal and few in a log.
-class ImageProgress {
- public:
-  ImageProgress(std::size_t images, double seconds)
-      : progress_(images, std::max(seconds, 0.001) / static_cast<double>(images)), left_(images) {
-    const double steps = isatty(STDERR_FILENO) != 0 ? std::clamp(seconds * 2, 1.0, 1000.0)
-                                                    : std::clamp(seconds / 10, 1.0, 20.0);
-    step_ = (images / static_cast<std::size_t>(steps)) + 1;
-    start_step();
-  }
-
-  void count_one() {
-    if (--left_in_step_ == 0) {
-      progress_.finish_step("done");
-      start_step();
-    }
-  }
-
-  void tick() {
-    if (const double now = wall_seconds(); now - drawn_at_ > 0.1) {
-      drawn_at_ = now;
-      progress_.tick("");
-    }
-  }
-
- private:
-  void start_step() {
-    left_in_step_ = std::min(step_, left_);
-    left_ -= left_in_step_;
-    progress_.start_step("images", left_in_step_);
-  }
-
-  Progress progress_;
-  std::size_t left_;
-  std::size_t step_;
-  std::size_t left_in_step_ = 0;
-  double drawn_at_ = 0;
-};
-
 class Job {
  public:
   explicit Job(const Request& request)
       : request_(request),
-        source_(request.source, request.destination),
+        source_(request),
         destination_(request, source_),
         journal_(destination_),
-        store_(request.format == "tar" ? make_tar_store(destination_, journal_, request.shard_size)
+        checksums_(destination_),
+        store_(request.format == "tar"
+                   ? make_tar_store(destination_, journal_, request.shard_size, packs_samples())
                : request.format == "lmdb" ? make_lmdb_store(destination_, journal_)
                                           : make_file_store(destination_, journal_)),
         converter_(request),
-        report_{.skipped = source_.unreadable()} {}
+        report_{.skipped = source_.unreadable(), .warnings = source_.warnings()} {}
 
   Report run() {
     Files images = select_images(source_, request_);
     Files others = select_other_files(source_, request_, images);
     if (destination_.was_started()) {
       destination_.claim();
-      images = continue_earlier_run(images, source_, request_, *store_, journal_);
-      report_.already_written = journal_.records().size();
+      Remaining remaining = continue_earlier_run(images, source_, request_, destination_, *store_,
+                                                 journal_, checksums_);
+      images = std::move(remaining.images);
+      std::ranges::move(remaining.out_of_reach, std::back_inserter(report_.skipped));
       report_.other_files = std::erase_if(others, [this](const SourceFile* file) {
         return !store_->reserves(file->name) && is_copied(*file, source_, destination_);
       });
     }
+    warn();
     const Estimate estimate = announce(images, others);
     if (!destination_.was_started()) {
       destination_.claim();
+      checksums_.restart();
       journal_.restart({});
     }
     try {
@@ -108,18 +79,44 @@ class Job {
   }
 
  private:
+  [[nodiscard]] bool packs_samples() const {
+    return source_.format() == Source::Format::tar && request_.format == "tar";
+  }
+
+  // An image and its companions, as the members of a shard.
+  std::string sample_of(const SourceFile& image, const std::string& converted) {
+    std::string members = tar_member(image.name, converted);
+    for (const SourceFile& companion : image.companions) {
+      std::string content = source_.read(companion).bytes;
+      if (disk::has_image_extension(companion.name)) {
+        content = converter_.convert(std::move(content), companion.is_mask).file;
+      }
+      members += tar_member(companion.name, content);
+    }
+    return members;
+  }
+
+  void write_file(const std::string& name, std::string_view content, bool is_image) {
+    NewFile file(destination_, name);
+    file.append(content);
+    checksums_.publish(file, name, is_image);
+  }
+
   // In a worker. Only an image for a shard or an LMDB goes back to the parent.
   Outcome convert(const SourceFile& image, bool keep) {
     try {
-      Converted made = converter_.convert(source_.root() / image.name);
+      Content content = source_.read(image);
+      Converted made = converter_.convert(std::move(content.bytes), image.is_mask);
       Outcome outcome{{.resized = made.resized,
                        .simplified = made.simplified,
-                       .source = made.source,
+                       .made_baseline = made.made_baseline,
+                       .source = content.stamp,
+                       .label = content.label,
                        .bytes = made.file.size()}};
       if (keep && request_.packs()) {
-        outcome.content = std::move(made.file);
+        outcome.content = packs_samples() ? sample_of(image, made.file) : std::move(made.file);
       } else if (keep) {
-        destination_.write(image.name, made.file);
+        write_file(image.name, made.file, true);
       }
       return outcome;
     } catch (const Error& error) {
@@ -129,6 +126,24 @@ class Job {
     } catch (const std::exception& error) {
       return {{.status = Status::kSkipped}, error.what()};
     }
+  }
+
+  // Before anything is written, so that the user can still stop.
+  void warn() {
+    if (const auto boxes = request_.size > 0 ? find_boxes_in_pixels(source_) : std::nullopt) {
+      report_.warnings.push_back(*boxes);
+    }
+    for (const Warning& warning : report_.warnings) {
+      write_all(
+          STDERR_FILENO,
+          wrapped(printable(fmt::format("Warning ({}): {}", warning.id, warning.message)), 0, 2));
+    }
+  }
+
+  void skip(const SourceFile& file, const std::string& reason) {
+    report_.skipped.push_back(
+        {source_.path_of(file),
+         reason + (checksums_.is_intact(file.name) ? "; its earlier copy is kept" : "")});
   }
 
   Estimate announce(const Files& images, const Files& others) {
@@ -160,7 +175,7 @@ class Job {
 
   void write(const Files& images, const Files& others, const Estimate& estimate) {
     if (request_.packs() && !source_.classes().empty()) {
-      destination_.write(kClassesName, join(source_.classes(), "\n") + '\n');
+      destination_.write_own(kClassesName, join(source_.classes(), "\n") + '\n');
     }
     if (!images.empty()) {
       const double start = wall_seconds();
@@ -172,11 +187,12 @@ class Job {
     destination_.remove_unfinished_files();
     throw_if_interrupted();
     copy_others(others);
+    write_label_list();
     std::ranges::sort(report_.skipped, {}, &Skipped::path);
     if (report_.skipped.empty()) {
       unlink((destination_.root() / kSkippedName).c_str());
     } else {
-      destination_.write(kSkippedName, skipped_text(report_.skipped));
+      destination_.write_own(kSkippedName, skipped_text(report_.skipped));
     }
     report_.complete = true;
   }
@@ -190,15 +206,17 @@ class Job {
         throw Error(ErrorKind::failed, outcome.content);
       }
       if (facts.status == Status::kSkipped) {
-        report_.skipped.push_back({source_.root() / image.name, outcome.content});
+        skip(image, outcome.content);
       } else {
         store_->add({.name = image.name,
                      .source = facts.source,
-                     .label = image.label,
+                     .label = facts.label,
                      .bytes = facts.bytes,
                      .resized = facts.resized,
                      .simplified = facts.simplified},
                     outcome.content);
+        ++report_.written_now;
+        report_.made_baseline += facts.made_baseline ? 1 : 0;
       }
       progress.count_one();
     };
@@ -215,14 +233,27 @@ class Job {
           !request_.packs() && !fs::exists(destination_.root() / top)) {
         continue;
       }
-      const std::string problem = store_->reserves(file->name)
-                                      ? "its copy would be taken for part of the output"
-                                      : copy_other_file(*file, source_, destination_);
-      if (problem.empty()) {
+      try {
+        if (store_->reserves(file->name) ||
+            (file->name == kLabelListName && needs_label_list(source_, request_))) {
+          throw Skip("its copy would be taken for part of the output");
+        }
+        copy_other_file(*file, source_, destination_, checksums_);
         ++report_.other_files;
-      } else {
-        report_.skipped.push_back({source_.root() / file->name, problem});
+      } catch (const Skip& reason) {
+        skip(*file, reason.what());
       }
+    }
+  }
+
+  void write_label_list() {
+    try {
+      if (needs_label_list(source_, request_)) {
+        write_file(kLabelListName, label_list_text(source_, journal_.records()), false);
+        report_.has_label_list = true;
+      }
+    } catch (const Skip& reason) {
+      report_.skipped.push_back({destination_.root() / kLabelListName, reason.what()});
     }
   }
 
@@ -230,6 +261,7 @@ class Job {
   Source source_;
   Destination destination_;
   Journal journal_;
+  Checksums checksums_;
   std::unique_ptr<Store> store_;
   Converter converter_;
   Report report_;

@@ -1,19 +1,15 @@
 #include "prepare/journal.hpp"
 
-#include <fcntl.h>
 #include <fmt/core.h>
 #include <unistd.h>
 
-#include <cerrno>
+#include <algorithm>
 #include <sstream>
-
-#include "util/error.hpp"
+#include <unordered_map>
 
 namespace funnel::prepare {
 
 namespace {
-
-constexpr const char* kJournalName = ".funnel-prepare.journal";
 
 // A zero byte ends each, since a name may have any other.
 std::string journal_text(std::span<const Record> records) {
@@ -26,36 +22,34 @@ std::string journal_text(std::span<const Record> records) {
   return text;
 }
 
+std::vector<Record> latest_of(const std::vector<Record>& records) {
+  std::unordered_map<std::string_view, const Record*> last;
+  for (const Record& record : records) {
+    last[record.name] = &record;
+  }
+  std::vector<Record> latest;
+  std::ranges::copy_if(records, std::back_inserter(latest),
+                       [&last](const Record& record) { return last[record.name] == &record; });
+  return latest;
+}
+
 }  // namespace
 
 std::vector<Record> Journal::read() const {
-  const fs::path path = destination_.root() / kJournalName;
-  const auto text = read_file(path);
-  if (!text && errno != ENOENT) {
-    const std::string cause = errno_text();
-    reject(fmt::format("cannot read {}: {}", path.string(), cause));
-  }
-  std::istringstream in(text.value_or(""));
+  std::istringstream in(destination_.read_own(kJournalName).value_or(""));
   std::vector<Record> records;
   for (Record one; in >> one.source.bytes >> one.source.modified_ns >> one.label >> one.bytes >>
                        one.place >> one.resized >> one.simplified &&
                    in.get() == ' ' && std::getline(in, one.name, '\0') && !in.eof();) {
     records.push_back(one);
   }
-  return records;
+  return latest_of(records);
 }
 
+std::vector<Record> Journal::records() const { return latest_of(records_); }
+
 void Journal::restart(std::vector<Record> records) {
-  NewFile file(destination_, kJournalName);
-  file.append(journal_text(records));
-  if (!records.empty()) {
-    file.sync();
-  }
-  file.publish();
-  file_ = FileDescriptor(open(file.path().c_str(), O_WRONLY | O_APPEND | O_CLOEXEC));
-  if (!file_) {
-    fail_to_write(file.path());
-  }
+  file_ = destination_.restart_own(kJournalName, journal_text(records));
   records_ = std::move(records);
 }
 

@@ -10,6 +10,8 @@
 
 namespace funnel::prepare {
 
+inline constexpr const char* kJournalName = ".funnel-prepare.journal";
+
 struct Record {
   std::string name;
   Stamp source;
@@ -25,14 +27,16 @@ class Journal {
  public:
   explicit Journal(Destination& destination) : destination_(destination) {}
 
-  // What earlier runs listed, up to a record that was cut short.
+  // What earlier runs listed, up to a record that was cut short. Here and in records, one for
+  // a name takes the place of any earlier one.
   [[nodiscard]] std::vector<Record> read() const;
   // Replaces the list, and opens it for more.
   void restart(std::vector<Record> records);
   void append(std::span<const Record> records);
   void sync() const;
 
-  [[nodiscard]] const std::vector<Record>& records() const { return records_; }
+  [[nodiscard]] std::vector<Record> records() const;
+  [[nodiscard]] bool is_empty() const { return records_.empty(); }
 
  private:
   Destination& destination_;

@@ -38,6 +38,10 @@ std::string encoded_datum(std::string_view image, std::int64_t label) {
   return datum;
 }
 
+std::string key_of(const Record& record) {
+  return fmt::format("{:08}_{}", record.place, record.name).substr(0, kMostKeyBytes);
+}
+
 class LmdbStore : public Store {
  public:
   LmdbStore(Destination& destination, Journal& journal)
@@ -48,7 +52,11 @@ class LmdbStore : public Store {
       return false;
     }
     open();
-    return record.place < entries_;
+    const Transaction transaction = begin(MDB_RDONLY);
+    std::string name = key_of(record);
+    MDB_val key{name.size(), name.data()};
+    MDB_val value{};
+    return mdb_get(transaction.get(), main_database(transaction), &key, &value) == MDB_SUCCESS;
   }
 
   [[nodiscard]] bool reserves(const std::string& name) const override {
@@ -71,19 +79,22 @@ class LmdbStore : public Store {
     if (!environment_) {
       create();
     }
+    if (entries_ > 0 && journal_.is_empty()) {
+      reject(path_.string() +
+             " holds records, and none that prepare wrote. Choose a new destination.");
+    }
     // Readers map as much as is set here, so it grows with the data.
     constexpr std::size_t kSlackPerImage = 128U << 10U;
     check(mdb_env_set_mapsize(environment_.get(), fs::file_size(path_) + bytes_ +
                                                       ((records_.size() + 64) * kSlackPerImage)));
-    Transaction transaction = begin();
-    MDB_dbi database = 0;
-    check(mdb_dbi_open(transaction.get(), nullptr, 0, &database));
+    Transaction transaction = begin(0);
+    const MDB_dbi database = main_database(transaction);
     for (std::size_t i = 0; i < records_.size(); ++i) {
       records_[i].place = entries_ + i;
-      std::string name = fmt::format("{:08}_{}", records_[i].place, records_[i].name);
-      MDB_val key{std::min(name.size(), kMostKeyBytes), name.data()};
+      std::string name = key_of(records_[i]);
+      MDB_val key{name.size(), name.data()};
       MDB_val value{datums_[i].size(), datums_[i].data()};
-      check(mdb_put(transaction.get(), database, &key, &value, 0));
+      check(mdb_put(transaction.get(), database, &key, &value, MDB_NOOVERWRITE));
     }
     // The journal goes first, so that the database has no image that it does not list.
     journal_.append(records_);
@@ -118,7 +129,7 @@ class LmdbStore : public Store {
 
   // Under another name at first, so that data.mdb never lacks its header.
   void create() {
-    if (!fs::exists(path_)) {
+    if (!fs::exists(fs::symlink_status(path_))) {
       NewFile file(destination_, path_.filename());
       check(mdb_env_sync(opened(file.hidden_path()).get(), 1));
       file.publish();
@@ -135,15 +146,24 @@ class LmdbStore : public Store {
     if (lstat(path_.c_str(), &status) == 0 && (!S_ISREG(status.st_mode) || status.st_nlink > 1)) {
       reject(path_.string() + " is a link, and prepare does not write through it");
     }
+    if (status.st_size == 0) {  // LMDB would make a database of it
+      reject(path_.string() + " is empty, so prepare did not write it. Delete it to continue.");
+    }
     environment_ = opened(path_);
     MDB_stat statistics{};
     check(mdb_env_stat(environment_.get(), &statistics));
     entries_ = statistics.ms_entries;
   }
 
-  [[nodiscard]] Transaction begin() const {
+  [[nodiscard]] MDB_dbi main_database(const Transaction& transaction) const {
+    MDB_dbi database = 0;
+    check(mdb_dbi_open(transaction.get(), nullptr, 0, &database));
+    return database;
+  }
+
+  [[nodiscard]] Transaction begin(unsigned flags) const {
     MDB_txn* made = nullptr;
-    check(mdb_txn_begin(environment_.get(), nullptr, 0, &made));
+    check(mdb_txn_begin(environment_.get(), nullptr, flags, &made));
     return {made, mdb_txn_abort};
   }
 

@@ -3,7 +3,9 @@
 
 #include <cmath>
 #include <csignal>
+#include <map>
 
+#include "config/setting.hpp"
 #include "machine/machine.hpp"
 #include "prepare/job.hpp"
 #include "process/interrupt.hpp"
@@ -14,9 +16,34 @@ namespace funnel::prepare {
 
 namespace {
 
+// From the values of --set, which are spelt as for funnel run.
+disk::DatasetOptions dataset_options(std::span<const std::string> assignments) {
+  std::map<std::string, std::string> values;
+  for (const char* key : disk::DatasetOptions::kKeys) {
+    values[std::string("disk_read.") + key] = "";
+  }
+  for (const std::string& assignment : assignments) {
+    const std::size_t equals = assignment.find('=');
+    const auto value = values.find(assignment.substr(0, equals));
+    if (equals == std::string::npos || value == values.end()) {
+      reject(
+          "--set " + assignment + ": expected disk_read.KEY=VALUE, where KEY is " +
+          listed({disk::DatasetOptions::kKeys.begin(), disk::DatasetOptions::kKeys.end()}, "or") +
+          ".");
+    }
+    value->second = assignment.substr(equals + 1);
+  }
+  auto options = disk::DatasetOptions::from(
+      [&](const std::string& key) { return values["disk_read." + key]; });
+  if (!options.root.empty()) {
+    options.root = (absolute_from(fs::current_path(), options.root) / "").parent_path();
+  }
+  return options;
+}
+
 // In the order of cli/prepare_command.cpp.
 Request request_from(const std::vector<std::string>& arguments) {
-  if (arguments.size() != 9) {
+  if (arguments.size() < 12) {
     reject("this program is a part of `funnel prepare`; run that");
   }
   Request request{.source = arguments[0],
@@ -27,7 +54,11 @@ Request request_from(const std::vector<std::string>& arguments) {
                   .limit = std::stoul(arguments[5]),
                   .shard_size = std::stoul(arguments[6]),
                   .workers = std::stoul(arguments[7]),
-                  .json = arguments[8] == "json"};
+                  .json = arguments[8] == "json",
+                  .baseline = arguments[9] == "baseline",
+                  .default_masks = arguments[10] == "default-masks",
+                  .masks = disk::Glob(arguments[11]),
+                  .dataset = dataset_options(std::span(arguments).subspan(12))};
   if (request.workers == 0) {
     request.workers = static_cast<std::size_t>(std::ceil(read_machine().usable_cores));
   }

@@ -2,9 +2,10 @@
 
 #include <algorithm>
 #include <array>
+#include <chrono>
 #include <set>
 
-#include "disk_read/file.hpp"
+#include "funnel/cpp/context.hpp"
 #include "process/interrupt.hpp"
 
 namespace funnel::prepare {
@@ -59,44 +60,32 @@ Files select_other_files(const Source& source, const Request& request, const Fil
 }
 
 bool is_copied(const SourceFile& file, const Source& source, Destination& destination) {
-  struct stat original{};
-  struct stat copy{};
-  return stat((source.root() / file.name).c_str(), &original) == 0 &&
-         lstat(destination.path_of(file.name).c_str(), &copy) == 0 &&
-         Stamp::of(original) == Stamp::of(copy);
+  const std::optional<Stamp> original = source.stamp_of(file);
+  return original && original == destination.stamp_of(file.name);
 }
 
-std::string copy_other_file(const SourceFile& file, const Source& source,
-                            Destination& destination) {
-  try {
-    const fs::path path = source.root() / file.name;
-    // Opening a device can do more than give its content.
-    if (const fs::file_status status = fs::status(path);
-        fs::exists(status) && !fs::is_regular_file(status)) {
-      return "not a regular file";
-    }
-    // The user may have edited it, as by scaling its boxes.
-    if (struct stat present{}; lstat(destination.path_of(file.name).c_str(), &present) == 0 &&
-                               S_ISREG(present.st_mode) && present.st_size > 0) {
-      return "the destination has another version, which is kept; delete that to have this one "
-             "copied";
-    }
-    const disk::File original(path.c_str());
-    const struct stat status = original.status();
-    NewFile copy(destination, file.name);
-    std::array<std::uint8_t, 1U << 17U> chunk;
-    for (std::uint64_t offset = 0, got = 1; got > 0; offset += got) {
-      throw_if_interrupted();
-      got = original.read(chunk, 1, offset);
-      copy.append({reinterpret_cast<const char*>(chunk.data()), got});
-    }
-    const std::array times{status.st_atim, status.st_mtim};
-    futimens(copy.descriptor(), times.data());
-    copy.publish();
-    return "";
-  } catch (const std::system_error& error) {
-    return "cannot read it: " + error.code().message();
+void copy_other_file(const SourceFile& file, const Source& source, Destination& destination,
+                     const Checksums& checksums) try {
+  // Opening a device can do more than give its content.
+  if (std::error_code ignored; !file.pack && fs::exists(source.path_of(file), ignored) &&
+                               !fs::is_regular_file(source.path_of(file), ignored)) {
+    throw Skip("not a regular file");
   }
+  constexpr std::uint64_t kChunkBytes = 1U << 20U;
+  const OpenFile original = source.open(file);
+  NewFile copy(destination, file.name);
+  for (std::string chunk; !(chunk = original.read(copy.crc().bytes, kChunkBytes)).empty();) {
+    throw_if_interrupted();
+    copy.append(chunk);
+  }
+  const auto modified = std::chrono::nanoseconds(original.stamp.modified_ns);
+  const auto seconds = std::chrono::floor<std::chrono::seconds>(modified);
+  const std::array<timespec, 2> times{
+      {{0, UTIME_OMIT}, {seconds.count(), (modified - seconds).count()}}};
+  futimens(copy.descriptor(), times.data());
+  checksums.publish(copy, file.name, false);
+} catch (const std::system_error& error) {
+  throw Skip("cannot read it: " + error.code().message());
 }
 
 }  // namespace funnel::prepare

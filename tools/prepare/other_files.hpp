@@ -1,6 +1,7 @@
 // The files that are not images, such as lists of labels. They are copied as they are.
 #pragma once
 
+#include "prepare/checksums.hpp"
 #include "prepare/selection.hpp"
 
 namespace funnel::prepare {
@@ -11,7 +12,8 @@ Files select_other_files(const Source& source, const Request& request, const Fil
 // Whether an earlier run has copied the file as it is now.
 bool is_copied(const SourceFile& file, const Source& source, Destination& destination);
 
-// Gives why the file cannot be read, or nothing. A failed write throws.
-std::string copy_other_file(const SourceFile& file, const Source& source, Destination& destination);
+// Throws Skip if the file cannot be read, or its name is taken. A failed write throws an Error.
+void copy_other_file(const SourceFile& file, const Source& source, Destination& destination,
+                     const Checksums& checksums);
 
 }  // namespace funnel::prepare

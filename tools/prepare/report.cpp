@@ -3,7 +3,10 @@
 #include <fmt/core.h>
 
 #include <set>
+#include <unordered_map>
 
+#include "disk_read/masks.hpp"
+#include "prepare/label_list.hpp"
 #include "render/layout.hpp"
 #include "util/json_writing.hpp"
 #include "util/text.hpp"
@@ -26,15 +29,25 @@ std::string cautions(const Report& report, const Request& request) {
                                                      "refer to the original sizes."
                                                    : ""));
   }
+  if (report.has_label_list) {
+    text += wrapped(fmt::format("{} lists the images and their labels.",
+                                (request.destination / kLabelListName).string()));
+  }
+  if (report.masks > 0 && request.size > 0) {
+    text += wrapped(fmt::format(
+        "Took {}, such as {}, to be resized by nearest neighbour.{}", many(report.masks, "mask"),
+        report.first_mask,
+        request.masks.is_set() ? "" : " If those are photos, give --no-default-masks."));
+  }
   if (report.simplified > 0) {
-    text += wrapped(fmt::format(
-        "{} lost transparency, a palette, 16-bit depth or pages. Resizing blends values, so it "
-        "spoils masks and depth maps.",
-        many(report.simplified, "image")));
-  } else if (report.resized_pngs > 0) {
-    text += wrapped(fmt::format(
-        "{} resized. That blends values, so it spoils any that is a mask.",
-        many(report.resized_pngs, "PNG") + (report.resized_pngs == 1 ? " was" : " were")));
+    text += wrapped(fmt::format("{} lost transparency, a palette, 16-bit depth or pages.",
+                                many(report.simplified, "image")));
+  }
+  if (report.blended > 0) {
+    text +=
+        wrapped(fmt::format("{} in PNG, BMP or TIFF {} resized by blending, which spoils a mask or "
+                            "a depth map. Name any such with --masks GLOB.",
+                            many(report.blended, "image"), report.blended == 1 ? "was" : "were"));
   }
   if (request.packs() && report.nested && !report.classes.empty()) {
     text += wrapped(fmt::format(
@@ -55,9 +68,16 @@ std::string cautions(const Report& report, const Request& request) {
 
 void Report::count(const Source& source, const std::vector<Record>& records) {
   source_images = source.images().size();
+  std::unordered_map<std::string_view, const SourceFile*> images;
   for (const SourceFile& image : source.images()) {
     source_bytes += image.bytes;
+    images.emplace(image.name, &image);
   }
+  const auto count_kind = [this](const SourceFile& file, bool was_resized) {
+    masks += file.is_mask ? 1 : 0;
+    first_mask = file.is_mask && first_mask.empty() ? file.name : first_mask;
+    blended += was_resized && !file.is_mask && disk::is_in_format_of_masks(file.name) ? 1 : 0;
+  };
   written = records.size();
   std::set<std::string> absent(source.classes().begin(), source.classes().end());
   for (const Record& record : records) {
@@ -65,8 +85,12 @@ void Report::count(const Source& source, const std::vector<Record>& records) {
     written_bytes += record.bytes;
     resized += record.resized ? 1 : 0;
     simplified += record.simplified ? 1 : 0;
-    resized_pngs +=
-        record.resized && (record.name.ends_with(".png") || record.name.ends_with(".PNG")) ? 1 : 0;
+    if (const auto image = images.find(record.name); image != images.end()) {
+      count_kind(*image->second, record.resized);
+      for (const SourceFile& companion : image->second->companions) {
+        count_kind(companion, record.resized);
+      }
+    }
     nested = nested || record.name.find('/') != record.name.rfind('/');
     absent.erase(top_folder_of(record.name));
   }
@@ -90,8 +114,11 @@ std::string report_text(const Report& report, const Request& request) {
                       bytes_text(static_cast<double>(report.written_bytes)),
                       bytes_text(static_cast<double>(report.written_source_bytes)),
                       many(report.resized, "image"));
-  text += fmt::format("This run wrote {} in {:.1f} s.\n",
-                      many(report.written - report.already_written, "image"), report.seconds);
+  text += fmt::format(
+      "This run wrote {} in {:.1f} s{}.\n", many(report.written_now, "image"), report.seconds,
+      request.baseline
+          ? ", and made " + many(report.made_baseline, "progressive JPEG") + " baseline"
+          : "");
   text += cautions(report, request);
   if (!report.skipped.empty()) {
     text += fmt::format("Skipped {}:\n", many(report.skipped.size(), "file"));
@@ -110,6 +137,9 @@ std::string report_json(const Report& report, const Request& request) {
   const auto entry = [](const Skipped& one) {
     return Json{{"path", one.path}, {"reason", one.reason}};
   };
+  const auto warning = [](const Warning& one) {
+    return Json{{"id", one.id}, {"message", one.message}};
+  };
   return dump({{"destination", request.destination.string()},
                {"format", request.format},
                {"size", null_if_unknown(request.size)},
@@ -118,14 +148,17 @@ std::string report_json(const Report& report, const Request& request) {
                {"source_images", report.source_images},
                {"source_bytes", report.source_bytes},
                {"written", report.written},
-               {"already_written", report.already_written},
+               {"already_written", report.written - report.written_now},
                {"written_source_bytes", report.written_source_bytes},
                {"written_bytes", report.written_bytes},
                {"resized", report.resized},
                {"simplified", report.simplified},
+               {"masks", report.masks},
+               {"made_baseline", report.made_baseline},
                {"other_files", report.other_files},
                {"seconds", rounded(report.seconds)},
                {"classes", report.classes},
+               {"warnings", array_of(report.warnings, warning)},
                {"skipped", array_of(report.skipped, entry)}},
               2) +
          '\n';

@@ -18,18 +18,24 @@ struct Report {
   std::uint64_t written_bytes = 0;
   std::uint64_t resized = 0;
   std::uint64_t simplified = 0;
-  std::uint64_t resized_pngs = 0;
+  std::uint64_t masks = 0;
+  std::string first_mask;
+  // Files in the formats of masks that were resized as photos.
+  std::uint64_t blended = 0;
   // Whether some image lies in a folder inside a class folder.
   bool nested = false;
   std::uint64_t other_files = 0;
 
-  std::uint64_t already_written = 0;
+  std::uint64_t written_now = 0;
+  std::uint64_t made_baseline = 0;
   double seconds = 0;
   bool complete = false;
   std::vector<std::string> classes;
   // Those without an image in the destination.
   std::vector<std::string> absent_classes;
   std::vector<Skipped> skipped;
+  std::vector<Warning> warnings;
+  bool has_label_list = false;
 
   void count(const Source& source, const std::vector<Record>& records);
 };

@@ -4,6 +4,8 @@
 #include <filesystem>
 #include <string>
 
+#include "disk_read/dataset_options.hpp"
+
 namespace funnel::prepare {
 
 namespace fs = std::filesystem;
@@ -19,11 +21,15 @@ struct Request {
   std::size_t shard_size = 0;
   std::size_t workers = 0;
   bool json = false;
+  bool baseline = false;
+  bool default_masks = true;
+  disk::Glob masks;
+  disk::DatasetOptions dataset;
 
   [[nodiscard]] bool packs() const { return format != "files"; }
 };
 
-// A file or folder of the source that is not in the destination.
+// A file or folder of the source that was not written.
 struct Skipped {
   std::string path;
   std::string reason;

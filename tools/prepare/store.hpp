@@ -24,8 +24,10 @@ class Store {
 
 // Its workers write the files themselves, so add is given no image.
 std::unique_ptr<Store> make_file_store(Destination& destination, Journal& journal);
+// If it takes samples, add is given whole members, as tar_member makes them.
 std::unique_ptr<Store> make_tar_store(Destination& destination, Journal& journal,
-                                      std::size_t shard_size);
+                                      std::size_t shard_size, bool takes_samples);
+std::string tar_member(std::string_view name, std::string_view content);
 // Rejects, in a build without LMDB.
 std::unique_ptr<Store> make_lmdb_store(Destination& destination, Journal& journal);
 

@@ -28,10 +28,10 @@ constexpr std::size_t kTarBlock = 512;
 constexpr std::size_t kTarNameBytes = 100;
 
 // In GNU's format, which takes a name of any length as bytes. Owner and time are zero.
-std::string tar_member(std::string_view name, char type, std::string_view content) {
+std::string tar_entry(std::string_view name, char type, std::string_view content) {
   std::string member;
   if (name.size() > kTarNameBytes) {
-    member = tar_member("././@LongLink", 'L', std::string(name) + '\0');
+    member = tar_entry("././@LongLink", 'L', std::string(name) + '\0');
   }
   std::string header(kTarBlock, '\0');
   const auto put = [&header](std::size_t offset, std::string_view field) {
@@ -57,10 +57,15 @@ std::string tar_member(std::string_view name, char type, std::string_view conten
 
 class TarStore : public Store {
  public:
-  TarStore(Destination& destination, Journal& journal, std::size_t shard_size)
-      : destination_(destination), journal_(journal), shard_size_(shard_size) {}
+  TarStore(Destination& destination, Journal& journal, std::size_t shard_size, bool takes_samples)
+      : destination_(destination),
+        journal_(journal),
+        shard_size_(shard_size),
+        takes_samples_(takes_samples) {}
 
-  bool holds(const Record& record) override { return exists(record.place); }
+  bool holds(const Record& record) override {
+    return fs::exists(destination_.root() / shard_name(record.place));
+  }
 
   [[nodiscard]] bool reserves(const std::string& name) const override {
     return name.ends_with(".tar") || name == "data.mdb";
@@ -68,14 +73,18 @@ class TarStore : public Store {
 
   void add(Record record, std::string_view image) override {
     if (!shard_) {
-      while (exists(number_)) {
+      while (fs::exists(fs::symlink_status(destination_.root() / shard_name(number_)))) {
         ++number_;
       }
       shard_.emplace(destination_, shard_name(number_));
     }
-    const std::string key = sample_key(record.name);
-    shard_->append(tar_member(key + ".jpg", '0', image) +
-                   tar_member(key + ".cls", '0', std::to_string(record.label)));
+    if (takes_samples_) {
+      shard_->append(image);
+    } else {
+      const std::string key = sample_key(record.name);
+      shard_->append(tar_member(key + ".jpg", image) +
+                     tar_member(key + ".cls", std::to_string(record.label)));
+    }
     record.place = number_;
     records_.push_back(std::move(record));
     bytes_ += image.size();
@@ -100,13 +109,10 @@ class TarStore : public Store {
   }
 
  private:
-  [[nodiscard]] bool exists(std::uint64_t number) const {
-    return fs::exists(destination_.root() / shard_name(number));
-  }
-
   Destination& destination_;
   Journal& journal_;
   std::size_t shard_size_;
+  bool takes_samples_;
   std::uint64_t number_ = 0;
   std::optional<NewFile> shard_;
   std::vector<Record> records_;
@@ -115,9 +121,13 @@ class TarStore : public Store {
 
 }  // namespace
 
+std::string tar_member(std::string_view name, std::string_view content) {
+  return tar_entry(name, '0', content);
+}
+
 std::unique_ptr<Store> make_tar_store(Destination& destination, Journal& journal,
-                                      std::size_t shard_size) {
-  return std::make_unique<TarStore>(destination, journal, shard_size);
+                                      std::size_t shard_size, bool takes_samples) {
+  return std::make_unique<TarStore>(destination, journal, shard_size, takes_samples);
 }
 
 }  // namespace funnel::prepare

@@ -23,7 +23,9 @@ struct Outcome {
     Status status = Status::kDone;
     bool resized = false;
     bool simplified = false;
+    bool made_baseline = false;
     Stamp source;
+    std::int64_t label = -1;
     std::uint64_t bytes = 0;
     double seconds = 0;
     std::uint64_t content_bytes = 0;

@@ -1,0 +1,38 @@
+#include "prepare/memory_tiff.hpp"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "funnel/cpp/context.hpp"
+#include "util/files.hpp"
+
+namespace funnel::prepare {
+
+MemoryTiff::MemoryTiff() : MemoryTiff("", "w") {}
+
+MemoryTiff::MemoryTiff(std::string_view content) : MemoryTiff(content, "r") {}
+
+MemoryTiff::MemoryTiff(std::string_view content, const char* mode) {
+  TIFFSetErrorHandler(nullptr);
+  TIFFSetWarningHandler(nullptr);
+  const int memory = memfd_create("tiff", MFD_CLOEXEC);
+  if (write_all(memory, content) && lseek(memory, 0, SEEK_SET) == 0) {
+    tiff_.reset(TIFFFdOpen(memory, "image", mode));  // it will close the descriptor
+  }
+  if (!tiff_) {
+    close(memory);
+    throw Skip("libtiff cannot open it");
+  }
+}
+
+std::string MemoryTiff::content() const {
+  const int memory = TIFFFileno(get());
+  const bool is_flushed = TIFFFlush(get()) != 0;
+  std::string file(lseek(memory, 0, SEEK_END), '\0');
+  if (!is_flushed || pread(memory, file.data(), file.size(), 0) != std::ssize(file)) {
+    throw Skip("cannot encode it as TIFF");
+  }
+  return file;
+}
+
+}  // namespace funnel::prepare
