@@ -52,7 +52,7 @@ class Advisor {
         catalog_(&catalog),
         advice_(&result.advice.emplace()),
         first_(*result.points[index].analysis),
-        lab_(config, point.spec, result, supervisor, catalog) {
+        lab_(config, point.spec, first_, result, supervisor, catalog) {
     advice_->point = index;
     threads_ = result.points[index].axis("threads");
     threads_matter_ = std::ranges::any_of(point.spec.stages, [this](const StageSpec& stage) {
@@ -116,10 +116,10 @@ class Advisor {
     }
     if (best_) {
       for (Fix& step : best_->steps) {
-        // One copy of the data serves both fixes.
-        if (step.id == "pre_resize" || step.id == "pack_shards") {
-          step.code = prepare_command_text(*result_->dataset.path, best_->outcome.change.data);
-          step.config = "--data " + shell_word(prepared_name(*result_->dataset.path,
+        // One copy of the data serves them all.
+        if (step.id == "pre_resize" || step.id == "pack_shards" || step.id == "baseline_jpeg") {
+          step.code = prepare_command_text(lab_.samples().source(), best_->outcome.change.data);
+          step.config = "--data " + shell_word(prepared_name(lab_.samples().source(),
                                                              best_->outcome.change.data));
         }
       }
@@ -180,6 +180,7 @@ class Advisor {
     Situation situation{&spec,   &analysis,       {},
                         threads, threads_matter_, result_->machine.usable_cores};
     situation.dataset = result_->dataset;
+    situation.source = &lab_.samples().source();
     for (const StageSpec& stage : spec.stages) {
       situation.descriptors.push_back(&*catalog_->backend(stage.stage, stage.backend).descriptor);
     }

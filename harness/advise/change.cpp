@@ -8,7 +8,8 @@ Change& Change::operator+=(const Change& later) {
   for (const auto& [key, value] : later.settings) {
     settings[key] = value;
   }
-  data = {std::max(data.shorter_side, later.data.shorter_side), data.packed || later.data.packed};
+  data = {std::max(data.shorter_side, later.data.shorter_side), data.packed || later.data.packed,
+          data.baseline || later.data.baseline};
   if (!later.moved.empty()) {
     moved = later.moved;
     before = later.before;

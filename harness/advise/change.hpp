@@ -14,8 +14,9 @@ struct DataChange {
   // Zero leaves the size alone.
   int shorter_side = 0;
   bool packed = false;
+  bool baseline = false;  // progressive JPEGs are made so
 
-  [[nodiscard]] bool is_set() const { return shorter_side > 0 || packed; }
+  [[nodiscard]] bool is_set() const { return shorter_side > 0 || packed || baseline; }
   auto operator<=>(const DataChange&) const = default;
 };
 

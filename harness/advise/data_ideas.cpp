@@ -23,11 +23,10 @@ std::string why_not_prepared(const Situation& situation) {
   if (!situation.dataset.path || !situation.dataset.info) {
     return "No stage reads a dataset that Funnel gives it.";
   }
-  const std::string format = situation.analysis->stages.front().record.fact("dataset_format");
-  return std::filesystem::is_directory(*situation.dataset.path, ignored) &&
-                 (format.empty() || format == "folder")
+  return !situation.source->format.empty() ||
+                 std::filesystem::is_directory(*situation.dataset.path, ignored)
              ? ""
-             : "funnel prepare takes only a folder of images.";
+             : "funnel prepare takes only what disk_read does.";
 }
 
 // Whether a random crop is taken from the whole image, as far as parameters and parts show.
@@ -66,19 +65,42 @@ Idea pre_resize(const Situation& situation) {
         kId, fmt::format("The median image is no larger than the {} pixels needed.", side));
   }
   const DataChange data{.shorter_side = side};
-  const std::string& path = *situation.dataset.path;
+  const PrepareSource& source = *situation.source;
   Idea idea;
   idea.fix = {kId,
               fmt::format("Resize the dataset once, to a shorter side of {}", side),
               "pixels",
-              "--data " + shell_word(prepared_name(path, data)),
-              prepare_command_text(path, data),
+              "--data " + shell_word(prepared_name(source, data)),
+              prepare_command_text(source, data),
               fmt::format("That leaves room for random crops to {:.0f}. It does not suit boxes in "
-                          "pixels, masks, or crops at the original scale.{}",
+                          "pixels, or crops at the original scale.{}",
                           needed,
                           situation.dataset.synthetic
                               ? " These photos are synthetic: give your own with --data."
                               : "")};
+  idea.change.emplace().data = data;
+  return idea;
+}
+
+Idea baseline_jpeg(const Situation& situation) {
+  constexpr const char* kId = "baseline_jpeg";
+  if (const std::string reason = why_not_prepared(situation); !reason.empty()) {
+    return nothing_to_try(kId, reason);
+  }
+  const std::optional<DatasetProfile>& profile = situation.dataset.info->profile;
+  if (!profile || profile->sample.progressive_share() < kNotableProgressiveShare) {
+    return nothing_to_try(kId, profile
+                                   ? "Few or none of the sampled images are progressive JPEGs."
+                                   : "The source does not tell whether its JPEGs are progressive.");
+  }
+  const DataChange data{.baseline = true};
+  Idea idea;
+  idea.fix = {kId,
+              "Convert the progressive JPEGs to baseline, once",
+              "",
+              "--data " + shell_word(prepared_name(*situation.source, data)),
+              prepare_command_text(*situation.source, data),
+              "Every pixel stays the same."};
   idea.change.emplace().data = data;
   return idea;
 }
@@ -149,15 +171,20 @@ Idea pack_shards(const Situation& situation) {
     return nothing_to_try(
         kId, situation.spec->stages.front().name + " is not known to read tar shards.");
   }
+  if (situation.source->format == "tar" || situation.source->format == "lmdb") {
+    return nothing_to_try(kId, "The dataset is packed already.");
+  }
   const DataChange data{.packed = true};
-  const std::string& path = *situation.dataset.path;
+  const PrepareSource& source = *situation.source;
   Idea idea;
   idea.fix = {kId,
               "Pack the files into tar shards",
               "",
-              "--data " + shell_word(prepared_name(path, data)),
-              prepare_command_text(path, data) + "  # then read them with webdataset",
-              "Labels are the top-level folders, so pack each split by itself."};
+              "--data " + shell_word(prepared_name(source, data)),
+              prepare_command_text(source, data) + "  # then read them with webdataset",
+              source.format == "list"
+                  ? ""
+                  : "Labels are the top-level folders, so pack each split by itself."};
   idea.change.emplace().data = data;
   return idea;
 }
@@ -165,8 +192,8 @@ Idea pack_shards(const Situation& situation) {
 }  // namespace
 
 std::vector<Idea> data_ideas(const Situation& situation) {
-  return {pre_resize(situation), scaled_decode(situation), resize_first(situation),
-          pack_shards(situation)};
+  return {pre_resize(situation), baseline_jpeg(situation), scaled_decode(situation),
+          resize_first(situation), pack_shards(situation)};
 }
 
 }  // namespace funnel::advise

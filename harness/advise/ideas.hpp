@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "advise/change.hpp"
+#include "advise/samples.hpp"
 #include "plan/catalog.hpp"
 #include "result/result.hpp"
 
@@ -21,6 +22,7 @@ struct Situation {
   bool threads_matter = true;
   double usable_cores = 1;
   DatasetSummary dataset;
+  const PrepareSource* source = nullptr;
 };
 
 struct Idea {

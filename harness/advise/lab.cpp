@@ -27,14 +27,14 @@ PointSpec for_trial(PointSpec spec) {
 
 }  // namespace
 
-Lab::Lab(Config config, PointSpec baseline, const Result& result, Supervisor& supervisor,
-         Catalog& catalog)
+Lab::Lab(Config config, PointSpec baseline, const Analysis& analysis, const Result& result,
+         Supervisor& supervisor, Catalog& catalog)
     : config_(std::move(config)),
       baseline_(std::move(baseline)),
       result_(&result),
       supervisor_(&supervisor),
       catalog_(&catalog),
-      samples_(baseline_.environment.dataset_path),
+      samples_(PrepareSource(baseline_, analysis)),
       progress_(0, kTrialShare * baseline_.environment.measure.max_seconds + 0.5) {
   progress_.leave_out_counts();
   progress_.log_time_left();
@@ -73,6 +73,14 @@ PointSpec Lab::plan(Change change) {
   }
   Config config = changed(config_, change);
   config.dataset_path = sample_path ? sample_path : config.dataset_path;
+  if (sample_path) {
+    const std::string& source = baseline_.stages.front().name;
+    for (const auto& setting : samples_.source().settings) {
+      std::ranges::find(config.pipeline, source, &Entry::name)->settings.erase(setting.first);
+      std::erase_if(config.sweep,
+                    [&](const Axis& axis) { return axis.key == source + '.' + setting.first; });
+    }
+  }
   PointSpec spec = plan(config);
   for (StageSpec& stage : spec.stages) {
     stage.replayed = stage.name == change.replayed;

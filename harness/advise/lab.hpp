@@ -30,8 +30,8 @@ struct Outcome {
 class Lab {
  public:
   // config has the baseline as its one point, and the result has its dataset and machine.
-  Lab(Config config, PointSpec baseline, const Result& result, Supervisor& supervisor,
-      Catalog& catalog);
+  Lab(Config config, PointSpec baseline, const Analysis& analysis, const Result& result,
+      Supervisor& supervisor, Catalog& catalog);
 
   // Trials' processes keep the samples' files open.
   ~Lab() { supervisor_->dismiss(); }

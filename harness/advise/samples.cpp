@@ -15,6 +15,7 @@
 #include "util/clock.hpp"
 #include "util/error.hpp"
 #include "util/json.hpp"
+#include "util/path_pattern.hpp"
 #include "util/text.hpp"
 
 namespace funnel::advise {
@@ -70,18 +71,41 @@ std::vector<fs::path> scratch_places(const fs::path& dataset) {
   return places;
 }
 
-std::vector<std::string> prepare_options(const DataChange& change) {
+// The file or folder that stands for a dataset, which may be a glob.
+fs::path place_of(const PrepareSource& source) {
+  return folder_of_pattern(source.path).value_or(source.path);
+}
+
+std::vector<std::string> prepare_options(const PrepareSource& source, const DataChange& change) {
   std::vector<std::string> words;
   if (change.shorter_side > 0) {
     words = {"--size", std::to_string(change.shorter_side)};
   }
-  if (change.packed) {
-    words.insert(words.end(), {"--format", "tar"});
+  if (change.baseline) {
+    words.emplace_back("--baseline");
+  }
+  // A copy is packed as its source is, so that a trial changes one thing.
+  if (change.packed || source.format == "tar" || source.format == "lmdb") {
+    words.insert(words.end(), {"--format", change.packed ? "tar" : source.format});
+  }
+  for (const auto& [key, value] : source.settings) {
+    words.insert(words.end(), {"--set", fmt::format("disk_read.{}={}", key, value)});
   }
   return words;
 }
 
 }  // namespace
+
+PrepareSource::PrepareSource(const PointSpec& spec, const Analysis& analysis)
+    : path(spec.environment.dataset_path),
+      format(analysis.stages.front().record.fact("dataset_format")) {
+  const StageSpec& source = spec.stages.front();
+  for (const auto& [key, value] : source.params) {
+    if (source.stage == "disk_read" && key != "cache") {
+      settings[key] = to_text(value);
+    }
+  }
+}
 
 Samples::~Samples() {
   if (std::error_code ignored; !scratch_.empty()) {
@@ -91,7 +115,7 @@ Samples::~Samples() {
 
 const fs::path& Samples::scratch() {
   for (const fs::path& place :
-       scratch_.empty() ? scratch_places(dataset_) : std::vector<fs::path>{}) {
+       scratch_.empty() ? scratch_places(place_of(source_)) : std::vector<fs::path>{}) {
     remove_abandoned_scratch(place);
     std::string name = (place / kScratchPrefix).string() + "XXXXXX";
     if (mkdtemp(name.data()) != nullptr) {
@@ -101,7 +125,7 @@ const fs::path& Samples::scratch() {
       if (flock(lock_.get(), LOCK_EX) == 0) {
         rename((scratch_ / "new").c_str(), (scratch_ / "lock").c_str());
       }
-      other_storage_ = !share_storage(scratch_, dataset_);
+      other_storage_ = !share_storage(scratch_, place_of(source_));
       break;
     }
   }
@@ -121,9 +145,9 @@ const Sample& Samples::get(const DataChange& change) {
   const fs::path folder = scratch() / std::to_string(made_.size());
   std::error_code ignored;
   fs::remove_all(folder, ignored);
-  std::vector<std::string> command{this_program(), "prepare", dataset_, folder,
+  std::vector<std::string> command{this_program(), "prepare", source_.path, folder,
                                    "--limit",      kImages,   "--json"};
-  std::ranges::move(prepare_options(change), std::back_inserter(command));
+  std::ranges::move(prepare_options(source_, change), std::back_inserter(command));
   const Finished finished = run_until(wall_seconds() + kMostSeconds, command);
   const Json made = Json::parse(finished.output, nullptr, false);
   if (finished.status != 0 || !made.is_object() || made.value("written_source_bytes", 0.0) == 0) {
@@ -134,16 +158,22 @@ const Sample& Samples::get(const DataChange& change) {
                           made.value("seconds", 0.0) * scale, made.value("resized", 0) > 0};
 }
 
-std::string prepared_name(const fs::path& dataset, const DataChange& change) {
-  const fs::path plain = dataset.has_filename() ? dataset : dataset.parent_path();
+std::string prepared_name(const PrepareSource& source, const DataChange& change) {
+  fs::path plain = (place_of(source) / "").parent_path();
+  if (std::error_code ignored; fs::is_regular_file(plain, ignored)) {
+    plain.replace_extension();
+  }
   return plain.string() + (change.shorter_side > 0 ? fmt::format("-{}", change.shorter_side) : "") +
-         (change.packed ? "-shards" : "");
+         (change.baseline ? "-baseline" : "") + (change.packed ? "-shards" : "");
 }
 
-std::string prepare_command_text(const fs::path& dataset, const DataChange& change) {
-  return fmt::format("funnel prepare {} {} {}", shell_word(dataset),
-                     shell_word(prepared_name(dataset, change)),
-                     join(prepare_options(change), " "));
+std::string prepare_command_text(const PrepareSource& source, const DataChange& change) {
+  std::string text = fmt::format("funnel prepare {} {}", shell_word(source.path),
+                                 shell_word(prepared_name(source, change)));
+  for (const std::string& word : prepare_options(source, change)) {
+    text += ' ' + shell_word(word);
+  }
+  return text;
 }
 
 }  // namespace funnel::advise

@@ -7,9 +7,22 @@
 #include <string>
 
 #include "advise/change.hpp"
+#include "analysis/analysis.hpp"
+#include "spec/point_spec.hpp"
 #include "util/files.hpp"
 
 namespace funnel::advise {
+
+// A dataset, as funnel prepare must be told of it.
+struct PrepareSource {
+  PrepareSource(const PointSpec& spec, const Analysis& analysis);
+
+  std::filesystem::path path;
+  // As disk_read names it. Empty for another source.
+  std::string format;
+  // Those that say which files are read. They do not apply to a copy.
+  std::map<std::string, std::string> settings;
+};
 
 struct Sample {
   std::filesystem::path folder;
@@ -21,19 +34,20 @@ struct Sample {
 
 class Samples {
  public:
-  explicit Samples(std::filesystem::path dataset) : dataset_(std::move(dataset)) {}
+  explicit Samples(PrepareSource source) : source_(std::move(source)) {}
   ~Samples();
   Samples(const Samples&) = delete;
   Samples& operator=(const Samples&) = delete;
 
   // Made by funnel prepare, once. Throws an Error with its complaint.
   const Sample& get(const DataChange& change);
+  [[nodiscard]] const PrepareSource& source() const { return source_; }
   [[nodiscard]] bool is_on_other_storage() const { return other_storage_; }
 
  private:
   const std::filesystem::path& scratch();
 
-  std::filesystem::path dataset_;
+  PrepareSource source_;
   std::filesystem::path scratch_;
   FileDescriptor lock_;
   bool other_storage_ = false;
@@ -41,8 +55,8 @@ class Samples {
 };
 
 // "funnel prepare SOURCE DEST --size 152", for the whole dataset.
-std::string prepare_command_text(const std::filesystem::path& dataset, const DataChange& change);
+std::string prepare_command_text(const PrepareSource& source, const DataChange& change);
 // That DEST.
-std::string prepared_name(const std::filesystem::path& dataset, const DataChange& change);
+std::string prepared_name(const PrepareSource& source, const DataChange& change);
 
 }  // namespace funnel::advise

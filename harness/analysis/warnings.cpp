@@ -101,6 +101,28 @@ std::optional<Warning> serial_stage(const Analysis& analysis) {
                              analysis.bottleneck.stage)};
 }
 
+std::optional<Warning> progressive_jpegs(const Measurement& measurement, const Analysis& analysis) {
+  const Limit& tightest = analysis.limits.front();
+  const bool decoding_binds = std::ranges::any_of(tightest.stages, [&](std::size_t index) {
+    const StageCost& stage = analysis.stages[index];
+    return !stage.record.batch &&
+           (stage.record.stage == "decode" || stage.record.stage == "python") &&
+           tightest.demand(stage) > 0.25 * tightest.total_demand(analysis.stages);
+  });
+  const double share = measurement.dataset && measurement.dataset->profile
+                           ? measurement.dataset->profile->sample.progressive_share()
+                           : 0;
+  if (!decoding_binds || share < kNotableProgressiveShare) {
+    return std::nullopt;
+  }
+  return Warning{
+      "progressive_jpegs",
+      fmt::format("{:.0f}% of the sampled images are progressive JPEGs, which are slower to "
+                  "decode than baseline ones. funnel prepare --baseline converts them without "
+                  "loss, and funnel advise measures the gain.",
+                  share * 100)};
+}
+
 }  // namespace
 
 std::optional<Warning> prediction_missed(const Analysis& analysis) {
@@ -129,8 +151,9 @@ std::vector<Warning> find_warnings(const Measurement& measurement, const Analysi
   std::vector<Warning> warnings;
   for (const std::optional<Warning>& warning :
        {prediction_missed(analysis), serial_stage(analysis), cache_differs(measurement, analysis),
-        dataset_too_small(measurement), throttled(analysis.load, hardware),
-        busy_machine(analysis.load, hardware), few_rounds(analysis), hand_over(analysis)}) {
+        dataset_too_small(measurement), progressive_jpegs(measurement, analysis),
+        throttled(analysis.load, hardware), busy_machine(analysis.load, hardware),
+        few_rounds(analysis), hand_over(analysis)}) {
     if (warning) {
       warnings.push_back(*warning);
     }

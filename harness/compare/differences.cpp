@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <set>
 
@@ -86,6 +87,12 @@ std::vector<std::string> setting_differences(const PipelineSettings& one,
     }
   }
   return found;
+}
+
+std::optional<double> progressive_share(const Result& result) {
+  const std::optional<DatasetInfo>& info = result.dataset.info;
+  return info && info->profile ? std::optional(info->profile->sample.progressive_share())
+                               : std::nullopt;
 }
 
 // "auto" becomes one thing on one card, and another on the next.
@@ -185,6 +192,11 @@ std::vector<Warning> work_differences(const Result& one, const std::string& one_
        "threads or with rare slow items. Measure the older one again. The methods",
        one.method, other.method);
   note("dataset_differs", "The datasets differ", dataset_identity(one), dataset_identity(other));
+  if (const auto first = progressive_share(one), second = progressive_share(other);
+      first && second && std::abs(*first - *second) >= kNotableProgressiveShare) {
+    note("progressive_jpegs", "Progressive JPEGs are slower to decode, and their share differs",
+         percent_text(*first), percent_text(*second));
+  }
   note("cache_differs", "The cache modes differ", cache_modes(one), cache_modes(other));
   const PipelineSettings first = settings_of(one);
   const PipelineSettings second = settings_of(other);

@@ -26,6 +26,9 @@ struct LargeItem {
   std::uint64_t bytes = 0;
 };
 
+// A share of progressive JPEGs that slows a decoder by about a tenth.
+inline constexpr double kNotableProgressiveShare = 0.1;
+
 // From the headers of some of the items.
 struct HeaderSample {
   std::uint64_t items = 0;
@@ -40,6 +43,10 @@ struct HeaderSample {
   [[nodiscard]] std::uint64_t jpegs() const {
     const auto found = formats.find("jpeg");
     return found == formats.end() ? 0 : found->second;
+  }
+  // Of all the sampled items.
+  [[nodiscard]] double progressive_share() const {
+    return items > 0 ? static_cast<double>(progressive_jpegs) / static_cast<double>(items) : 0;
   }
 };
 
