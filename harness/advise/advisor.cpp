@@ -242,6 +242,11 @@ class Advisor {
     if (outcome.change.data.is_set()) {
       fix.remark += (fix.remark.empty() ? "" : " ") + sample_remark(outcome);
     }
+    // Work that no trial runs stays as it is, and weighs more once the rest is cheaper.
+    if (first_.loader_is_partial() && outcome.gain.cpu_share < kNotableCpuShare) {
+      fix.remark += fix.remark.empty() ? "" : " ";
+      fix.remark += "Your loader also does work that was not measured, so expect a smaller gain.";
+    }
     if (!best_ || outcome.gain.measured > best_->outcome.gain.measured) {
       best_ = {{idea.fix}, outcome};
     }
