@@ -15,6 +15,8 @@ dependencies:
   - fmt
   - nlohmann_json
   - xxhash
+  - libboost-devel
+  - libarchive
   - lmdb
   - libiconv
   - libjpeg-turbo

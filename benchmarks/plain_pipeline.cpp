@@ -66,7 +66,7 @@ class Queue {
 
   void push() {
     std::unique_lock lock(mutex_);
-    has_room_.wait(lock, [this] { return items_ < room_; });
+    fits_with_.wait(lock, [this] { return items_ < room_; });
     ++items_;
     has_items_.notify_one();
   }
@@ -78,16 +78,16 @@ class Queue {
     has_items_.wait(lock, [&] { return items_ >= count; });
     items_ -= count;
     if (count == 1) {
-      has_room_.notify_one();
+      fits_with_.notify_one();
     } else {
-      has_room_.notify_all();
+      fits_with_.notify_all();
     }
     return waits;
   }
 
  private:
   std::mutex mutex_;
-  std::condition_variable has_room_;
+  std::condition_variable fits_with_;
   std::condition_variable has_items_;
   int items_ = 0;
   int room_ = 0;

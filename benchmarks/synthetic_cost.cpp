@@ -14,8 +14,8 @@
 // After <cstdio>, which it needs but does not include.
 #include <jpeglib.h>
 
-#include "synthetic/photos.hpp"
-#include "util/files.hpp"
+#include "base/files.hpp"
+#include "planning/synthetic/photos.hpp"
 
 namespace {
 

@@ -4,6 +4,11 @@ set(FUNNEL_PLUGIN_DIR "${PROJECT_BINARY_DIR}/lib/funnel")
 add_library(funnel_api INTERFACE)
 target_include_directories(funnel_api INTERFACE "${PROJECT_SOURCE_DIR}/harness/include")
 
+# The headers of libs/, for what needs no more of them.
+add_library(funnel_headers INTERFACE)
+target_include_directories(funnel_headers INTERFACE "${PROJECT_SOURCE_DIR}/libs")
+target_link_libraries(funnel_headers INTERFACE funnel_api Threads::Threads)
+
 # funnel_add_plugin(<stage> <backend> SOURCES ... [LIBRARIES ...] [DIRECTORY <dir>])
 # Makes the target <stage>.<backend>. Without DIRECTORY it is one of the program's own plugins.
 function(funnel_add_plugin stage backend)
@@ -35,31 +40,35 @@ function(funnel_print_plugin_summary)
   endforeach()
 endfunction()
 
-# Adds every folder here that has a CMakeLists.txt.
+# Adds every folder that has a CMakeLists.txt, here or inside a folder that has none.
 function(funnel_add_subdirectories)
-  file(GLOB lists CONFIGURE_DEPENDS "*/CMakeLists.txt")
+  file(GLOB lists CONFIGURE_DEPENDS "*/CMakeLists.txt" "*/*/CMakeLists.txt")
   foreach(list_file IN LISTS lists)
     get_filename_component(folder "${list_file}" DIRECTORY)
-    add_subdirectory("${folder}")
+    get_filename_component(parent "${folder}" DIRECTORY)
+    if(parent STREQUAL CMAKE_CURRENT_SOURCE_DIR OR NOT EXISTS "${parent}/CMakeLists.txt")
+      add_subdirectory("${folder}")
+    endif()
   endforeach()
 endfunction()
 
-# For code whose speed nobody notices, which then builds in two thirds of the time.
-function(funnel_optimise_lightly target)
+# For code that is never timed and that nobody waits for. It builds in two thirds of the time.
+function(funnel_mark_cold target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
 endfunction()
 
-# funnel_add_harness_library([FAST] <libraries>...): this folder's sources, as funnel_<folder>.
-# FAST is for code that is timed, or that users wait for.
-function(funnel_add_harness_library)
-  cmake_parse_arguments(PARSE_ARGV 0 arg FAST "" "")
-  get_filename_component(folder "${CMAKE_CURRENT_SOURCE_DIR}" NAME)
+# funnel_add_library(<name> [COLD] <libraries>...): this folder's sources, as funnel_<name>.
+function(funnel_add_library name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg COLD "" "")
   file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
-  add_library(funnel_${folder} STATIC ${sources})
-  target_include_directories(funnel_${folder} PUBLIC "${PROJECT_SOURCE_DIR}/harness")
-  target_link_libraries(funnel_${folder} PUBLIC ${arg_UNPARSED_ARGUMENTS})
-  funnel_use_precompiled(funnel_${folder} harness)
-  if(NOT arg_FAST)
-    funnel_optimise_lightly(funnel_${folder})
+  add_library(funnel_${name} STATIC ${sources})
+  target_link_libraries(funnel_${name} PUBLIC funnel_headers ${arg_UNPARSED_ARGUMENTS})
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  if(folder MATCHES "^harness/")
+    target_include_directories(funnel_${name} PUBLIC "${PROJECT_SOURCE_DIR}/harness")
+    funnel_use_precompiled(funnel_${name} harness)
+  endif()
+  if(arg_COLD)
+    funnel_mark_cold(funnel_${name})
   endif()
 endfunction()

@@ -11,15 +11,18 @@ configure_file(cmake/package/funnel.pc.in lib/pkgconfig/funnel.pc @ONLY)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/cmake" "${PROJECT_BINARY_DIR}/lib/pkgconfig"
   DESTINATION lib COMPONENT funnel)
 
-# funnel_ship_folder(<folder> <destination>)
-function(funnel_ship_folder folder destination)
-  get_filename_component(name "${folder}" NAME)
-  file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/${destination}")
-  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${destination}/${name}"
-    SYMBOLIC)
-  install(DIRECTORY "${folder}" DESTINATION "${destination}" COMPONENT funnel)
+# funnel_ship_folder(<folder> <installed path> [<arguments of install>...])
+function(funnel_ship_folder folder path)
+  get_filename_component(parent "${PROJECT_BINARY_DIR}/${path}" DIRECTORY)
+  # An older build folder may have a link here.
+  if(IS_SYMLINK "${parent}")
+    file(REMOVE "${parent}")
+  endif()
+  file(MAKE_DIRECTORY "${parent}")
+  file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${path}" SYMBOLIC)
+  install(DIRECTORY "${folder}/" DESTINATION "${path}" COMPONENT funnel ${ARGN})
 endfunction()
 
-funnel_ship_folder(harness/include/funnel include)
-funnel_ship_folder(templates share/funnel)
-funnel_ship_folder(examples share/funnel)
+funnel_ship_folder(harness/include/funnel include/funnel)
+funnel_ship_folder(examples/templates share/funnel/templates/plugin)
+funnel_ship_folder(examples share/funnel/examples PATTERN templates EXCLUDE)

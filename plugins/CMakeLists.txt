@@ -1,11 +1,9 @@
-find_package(OneDnn QUIET)
-
 # funnel_add_model_stage(<stage> <GPU back end> SOURCES ... [LIBRARIES ...])
 # The sources are what the stage's two back ends share.
 function(funnel_add_model_stage stage gpu_backend)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "SOURCES;LIBRARIES")
   add_library(funnel_${stage} STATIC ${arg_SOURCES})
-  target_link_libraries(funnel_${stage} PUBLIC funnel_model_support PRIVATE ${arg_LIBRARIES})
+  target_link_libraries(funnel_${stage} PUBLIC funnel_model PRIVATE ${arg_LIBRARIES})
   funnel_add_plugin(${stage} ${gpu_backend}
     SOURCES ${gpu_backend}.cpp LIBRARIES funnel_${stage} funnel_cuda)
   if(OneDnn_FOUND)

@@ -1,6 +1,4 @@
-find_package(fmt REQUIRED)
 find_package(GTest REQUIRED)
-find_package(nlohmann_json REQUIRED)
 include(GoogleTest)
 include(TestPython)
 
@@ -12,7 +10,7 @@ add_custom_target(threaded_tests)
 
 # funnel_add_test(<name> [THREADED] [SOURCES ...] [LIBRARIES ...] [DEPENDS ...])
 # One test program, <name>_test, by default from all of this folder's *_test.cpp.
-# Those of the harness also run under ASan and UBSan, and if THREADED, under TSan.
+# Those of the harness, libs and plugins also run under ASan and UBSan, and if THREADED, under TSan.
 function(funnel_add_test name)
   cmake_parse_arguments(PARSE_ARGV 1 arg THREADED "" "SOURCES;LIBRARIES;DEPENDS")
   if(NOT arg_SOURCES)
@@ -28,7 +26,8 @@ function(funnel_add_test name)
     add_dependencies(${name}_test ${arg_DEPENDS})
   endif()
   set(label plain)
-  if(CMAKE_CURRENT_SOURCE_DIR MATCHES "/tests/harness/[^/]+$")
+  file(RELATIVE_PATH folder "${PROJECT_SOURCE_DIR}" "${CMAKE_CURRENT_SOURCE_DIR}")
+  if(folder MATCHES "^tests/(harness|libs|plugins)/")
     add_dependencies(sanitized_tests ${name}_test)
     set(label sanitized)
   endif()

@@ -1,11 +1,20 @@
+#include "cli/command_line.hpp"
+
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <iostream>
 #include <memory>
 
-#include "cli/commands.hpp"
-#include "util/error.hpp"
-#include "util/text.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "commands/advise/command.hpp"
+#include "commands/compare/command.hpp"
+#include "commands/doctor/command.hpp"
+#include "commands/plugin/command.hpp"
+#include "commands/prepare/command.hpp"
+#include "commands/report/command.hpp"
+#include "commands/run/command.hpp"
+#include "commands/watch/command.hpp"
 
 namespace funnel {
 

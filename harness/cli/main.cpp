@@ -1,34 +1,17 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include <cerrno>
-#include <csignal>
 #include <exception>
 #include <string_view>
 
-#include "cli/commands.hpp"
-#include "process/channel.hpp"
-#include "process/child_main.hpp"
-#include "util/error.hpp"
-#include "util/files.hpp"
-#include "util/text.hpp"
+#include "base/console.hpp"
+#include "cli/command_line.hpp"
+#include "runtime/process/channel.hpp"
+#include "runtime/process/child_main.hpp"
 
 namespace funnel {
 
 namespace {
-
-int exit_status(ErrorKind kind) {
-  switch (kind) {
-    case ErrorKind::bad_input:
-      return 2;
-    case ErrorKind::unavailable:
-      return 3;
-    case ErrorKind::interrupted:
-      return 130;
-    default:
-      return 1;
-  }
-}
 
 // A file or socket would otherwise get the number of a closed stream, and with it the messages.
 void hold_closed_streams() {
@@ -41,24 +24,6 @@ void hold_closed_streams() {
 }
 
 }  // namespace
-
-// On one line, so that editors and grep find the place and the cause together.
-int complain_of(const std::exception& error) {
-  const auto* own = dynamic_cast<const Error*>(&error);
-  write_all(STDERR_FILENO,
-            "funnel: " + printable(own == nullptr ? error.what() : own->attributed()) + '\n');
-  return own == nullptr ? 1 : exit_status(own->kind());
-}
-
-void print(const std::string& text) {
-  if (!write_all(STDOUT_FILENO, text)) {
-    // As in "funnel run | head", which is no error to report.
-    if (errno == EPIPE && signal(SIGPIPE, SIG_DFL) != SIG_IGN) {
-      raise(SIGPIPE);
-    }
-    throw Error(ErrorKind::failed, "cannot write to standard output: " + errno_text());
-  }
-}
 
 }  // namespace funnel
 
@@ -73,7 +38,7 @@ int main(int argc, char** argv) {
   try {
     return funnel::run_command_line(argc, argv);
   } catch (const std::exception& error) {
-    const int status = funnel::complain_of(error);
+    const int status = funnel::report_error(error);
     return runs_command ? kWatchFailed : status;
   }
 }

@@ -1,4 +1,4 @@
-#include "augment/color_jitter.hpp"
+#include "color_jitter.hpp"
 
 #include <array>
 #include <cmath>
@@ -7,7 +7,7 @@
 #include <opencv2/imgproc.hpp>
 #include <utility>
 
-#include "image_support/opencv_views.hpp"
+#include "image/opencv_views.hpp"
 
 namespace funnel::image {
 namespace {

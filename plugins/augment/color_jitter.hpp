@@ -2,8 +2,8 @@
 
 #include <opencv2/core.hpp>
 
-#include "augment/random.hpp"
-#include "image_support/scratch.hpp"
+#include "image/scratch.hpp"
+#include "random.hpp"
 
 namespace funnel::image {
 

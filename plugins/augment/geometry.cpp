@@ -1,4 +1,4 @@
-#include "augment/geometry.hpp"
+#include "geometry.hpp"
 
 #include <algorithm>
 #include <cmath>

@@ -3,7 +3,7 @@
 
 #include <opencv2/core.hpp>
 
-#include "augment/random.hpp"
+#include "random.hpp"
 
 namespace funnel::image {
 

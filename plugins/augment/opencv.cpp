@@ -2,12 +2,12 @@
 #include <opencv2/core.hpp>
 #include <opencv2/imgproc.hpp>
 
-#include "augment/color_jitter.hpp"
-#include "augment/geometry.hpp"
-#include "augment/random.hpp"
+#include "color_jitter.hpp"
 #include "funnel/plugin.hpp"
-#include "image_support/opencv_views.hpp"
-#include "image_support/resampler.hpp"
+#include "geometry.hpp"
+#include "image/opencv_views.hpp"
+#include "image/resize/resampler.hpp"
+#include "random.hpp"
 
 namespace funnel::image {
 namespace {

@@ -1,5 +1,5 @@
-#include "conv/family.hpp"
-#include "cuda/backend.hpp"
+#include "family.hpp"
+#include "model/cuda/backend.hpp"
 
 using Stage = funnel::model::ModelStage<funnel::model::kConv, funnel::cuda::Cudnn>;
 FUNNEL_PLUGIN(Stage)

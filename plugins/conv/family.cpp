@@ -1,10 +1,10 @@
-#include "conv/family.hpp"
+#include "family.hpp"
 
 #include <algorithm>
 #include <array>
 #include <string>
 
-#include "conv/networks.hpp"
+#include "networks.hpp"
 
 namespace funnel::model {
 

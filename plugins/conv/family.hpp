@@ -1,6 +1,6 @@
 #pragma once
 
-#include "model_support/model_stage.hpp"
+#include "model/model_stage.hpp"
 
 namespace funnel::model {
 

@@ -1,4 +1,4 @@
-#include "conv/networks.hpp"
+#include "networks.hpp"
 
 #include <algorithm>
 #include <array>

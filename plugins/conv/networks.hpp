@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "model_support/shapes.hpp"
+#include "model/shapes.hpp"
 
 namespace funnel::model {
 

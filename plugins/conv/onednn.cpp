@@ -1,5 +1,5 @@
-#include "conv/family.hpp"
-#include "onednn/backend.hpp"
+#include "family.hpp"
+#include "model/onednn/backend.hpp"
 
 using Stage = funnel::model::ModelStage<funnel::model::kConv, funnel::onednn::Backend>;
 FUNNEL_PLUGIN(Stage)

@@ -7,12 +7,12 @@
 #include <opencv2/imgproc.hpp>
 #include <span>
 
-#include "decode/common/decode_plan.hpp"
-#include "decode/common/tiff_tiles.hpp"
-#include "decode/common/upright_output.hpp"
-#include "decode/opencv_tiff.hpp"
 #include "funnel/plugin.hpp"
-#include "image_support/opencv_views.hpp"
+#include "image/formats/decode_plan.hpp"
+#include "image/formats/tiff_tiles.hpp"
+#include "image/formats/upright_output.hpp"
+#include "image/opencv_views.hpp"
+#include "opencv_tiff.hpp"
 
 namespace funnel::image {
 namespace {

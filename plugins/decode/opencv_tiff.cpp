@@ -1,11 +1,11 @@
-#include "decode/opencv_tiff.hpp"
+#include "opencv_tiff.hpp"
 
 #include <algorithm>
 #include <cstdint>
 #include <span>
 
-#include "decode/common/image_header.hpp"
-#include "decode/common/tiff_directory.hpp"
+#include "image/formats/image_header.hpp"
+#include "image/formats/tiff_directory.hpp"
 
 namespace funnel::image {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "decode/common/byte_reader.hpp"
-#include "image_support/scratch.hpp"
+#include "image/formats/byte_reader.hpp"
+#include "image/scratch.hpp"
 
 namespace funnel::image {
 

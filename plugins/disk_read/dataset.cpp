@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "list_dataset.hpp"
+#include "dataset/list_dataset.hpp"
 
 namespace funnel::disk {
 

@@ -5,10 +5,10 @@
 #include <optional>
 #include <string>
 
-#include "dataset_options.hpp"
+#include "dataset/dataset_options.hpp"
+#include "dataset/listing.hpp"
 #include "description.hpp"
 #include "funnel/cpp/context.hpp"
-#include "listing.hpp"
 #include "open_packs.hpp"
 #include "page_cache.hpp"
 

@@ -9,10 +9,10 @@
 #define XXH_INLINE_ALL
 #include <xxhash.h>
 
+#include "base/random.hpp"
+#include "dataset/progress.hpp"
 #include "item_content.hpp"
 #include "profile.hpp"
-#include "progress.hpp"
-#include "util/random.hpp"
 
 namespace funnel::disk {
 
@@ -101,7 +101,7 @@ Description describe(const Listing& listing, const Context& context) {
       }
     }
   }
-  description.median_bytes = profiler.bytes().median;
+  description.median_bytes = profiler.median_bytes();
   const Profiler::Picture median = profiler.median_picture();
   description.median_width = static_cast<std::uint32_t>(median.width);
   description.median_height = static_cast<std::uint32_t>(median.height);
@@ -110,7 +110,7 @@ Description describe(const Listing& listing, const Context& context) {
     description.largest_items +=
         (description.largest_items.empty() ? "" : ",") + std::to_string(id);
   }
-  description.profile = profiler.text();
+  description.profiler = std::move(profiler);
   return description;
 }
 

@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "dataset/listing.hpp"
 #include "funnel/cpp/context.hpp"
-#include "listing.hpp"
+#include "profile.hpp"
 
 namespace funnel::disk {
 
@@ -14,9 +16,8 @@ struct Description {
   std::uint32_t median_width = 0;  // zero if no sampled file has a known header
   std::uint32_t median_height = 0;
   std::string fingerprint;
-  // The values of two facts.
-  std::string largest_items;
-  std::string profile;
+  std::string largest_items;  // for FUNNEL_FACT_LARGEST_ITEMS
+  std::optional<Profiler> profiler;
 };
 
 // Reads a sample of the files.

@@ -6,7 +6,6 @@
 #include "dataset.hpp"
 #include "funnel/plugin.hpp"
 #include "read_item.hpp"
-#include "spec/dataset_profile.hpp"
 #include "storage.hpp"
 
 namespace funnel::disk {
@@ -114,7 +113,7 @@ class DiskRead {
       }
     }
 
-    void describe_dataset(const Context& context, funnel_dataset& described) const {
+    void describe_dataset(const Context& context, funnel_dataset& described) {
       const Description& description = dataset->description(context);
       described.flags = automatic ? FUNNEL_DATASET_TIME_BOTH_CACHES : 0;
       described.count = dataset->listing().items.size();
@@ -125,8 +124,10 @@ class DiskRead {
       described.fingerprint = description.fingerprint.c_str();
       described.cache = cache;
       context.fact(FUNNEL_FACT_LARGEST_ITEMS, description.largest_items);
-      context.fact(kProfileFact, description.profile);
+      profiler = &*description.profiler;
     }
+
+    void describe_profile(funnel_profile& profile) const noexcept { profiler->describe(profile); }
 
     [[nodiscard]] std::string item_name(std::uint64_t id) const {
       std::string path;
@@ -143,6 +144,7 @@ class DiskRead {
     bool counts_storage_bytes;
     const OpenPacks* packs = nullptr;  // for cold reads
     bool automatic = false;
+    const Profiler* profiler = nullptr;
     bool direct = false;
     std::uint32_t cache = FUNNEL_CACHE_UNSPECIFIED;
   };

@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
-#include "file.hpp"
-#include "listing.hpp"
+#include "dataset/file.hpp"
+#include "dataset/listing.hpp"
 
 namespace funnel::disk {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <vector>
 
-#include "file.hpp"
-#include "listing.hpp"
-#include "progress.hpp"
+#include "dataset/file.hpp"
+#include "dataset/listing.hpp"
+#include "dataset/progress.hpp"
 
 namespace funnel::disk {
 

@@ -8,7 +8,7 @@
 #include <ctime>
 #include <string>
 
-#include "file.hpp"
+#include "dataset/file.hpp"
 
 namespace funnel::disk {
 

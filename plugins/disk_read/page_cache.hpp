@@ -7,7 +7,7 @@
 #include <mutex>
 #include <vector>
 
-#include "listing.hpp"
+#include "dataset/listing.hpp"
 #include "open_packs.hpp"
 #include "places.hpp"
 

@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "file.hpp"
+#include "dataset/file.hpp"
 
 namespace funnel::disk {
 

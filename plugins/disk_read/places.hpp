@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "listing.hpp"
+#include "dataset/listing.hpp"
 
 namespace funnel::disk {
 

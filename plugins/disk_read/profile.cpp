@@ -2,12 +2,12 @@
 
 #include <algorithm>
 #include <functional>
-#include <initializer_list>
+#include <string_view>
 #include <utility>
 
-#include "datum.hpp"
-#include "decode/common/image_header.hpp"
+#include "dataset/datum.hpp"
 #include "funnel/cpp/context.hpp"
+#include "image/formats/image_header.hpp"
 
 namespace funnel::disk {
 
@@ -18,14 +18,14 @@ Spread spread_of(std::vector<std::uint64_t> sizes) {
   if (sizes.empty()) {
     return {};
   }
-  const auto at_rank = [&sizes](std::size_t rank) {
-    const auto place = sizes.begin() + static_cast<std::ptrdiff_t>(rank);
+  const auto at_index = [&sizes](std::size_t index) {
+    const auto place = sizes.begin() + static_cast<std::ptrdiff_t>(index);
     std::nth_element(sizes.begin(), place, sizes.end());
     return *place;
   };
   const auto [least, most] = std::ranges::minmax(sizes);
   const std::size_t count = sizes.size();
-  return {least, at_rank(count / 10), at_rank(count / 2), at_rank(count * 9 / 10), most};
+  return {least, at_index(count / 10), at_index(count / 2), at_index(count * 9 / 10), most};
 }
 
 template <typename Item, typename Size>
@@ -80,48 +80,42 @@ const char* key_of(image::Format format) {
   return "other";
 }
 
-std::string line_of(std::string key, std::initializer_list<std::uint64_t> numbers) {
-  for (const std::uint64_t number : numbers) {
-    key.append(" ").append(std::to_string(number));
-  }
-  return key + '\n';
-}
-
-std::string spread_line(const char* key, const Spread& spread) {
-  return line_of(key, {spread.min, spread.p10, spread.median, spread.p90, spread.max});
-}
-
 }  // namespace
 
 Profiler::Profiler(const Listing& listing)
-    : listing_(&listing), bytes_(spread_of_bytes(listing)), largest_(five_largest(listing)) {}
+    : listing_(&listing), bytes_(spread_of_bytes(listing)), largest_(five_largest(listing)) {
+  for (const std::uint64_t id : largest_) {
+    largest_bytes_.push_back(listing.items[id].bytes);
+  }
+}
+
+void Profiler::count_format(const char* name) {
+  const auto index = static_cast<std::size_t>(
+      std::ranges::find(format_names_, std::string_view(name)) - format_names_.begin());
+  if (index == format_names_.size()) {
+    format_names_.push_back(name);
+    format_items_.push_back(0);
+  }
+  ++format_items_[index];
+}
 
 void Profiler::inspect(std::uint64_t id, std::span<const std::uint8_t> content) try {
   const Datum datum =
       listing_->format == Listing::Format::lmdb ? parse_datum(content) : Datum{.data = content};
   if (datum.channels > 0) {
     pictures_.push_back({id, datum.width, datum.height});
-    ++counts_.formats["raw"];
+    count_format("raw");
     return;
   }
   const image::ImageHeader header = image::inspect_image(datum.data);
   pictures_.push_back({id, header.width, header.height});
-  ++counts_.formats[key_of(header.format)];
-  counts_.progressive_jpegs += header.progressive ? 1 : 0;
+  count_format(key_of(header.format));
+  progressive_jpegs_ += header.progressive ? 1 : 0;
 } catch (const Skip&) {
   add_unreadable();
 }
 
-void Profiler::add_unreadable() { ++counts_.unreadable; }
-
-HeaderSample Profiler::sample() const {
-  HeaderSample sample = counts_;
-  sample.items = pictures_.size() + counts_.unreadable;
-  sample.width = spread_of(pictures_, &Picture::width);
-  sample.height = spread_of(pictures_, &Picture::height);
-  sample.pixels = spread_of(pictures_, &Picture::pixels);
-  return sample;
-}
+void Profiler::add_unreadable() { ++unreadable_; }
 
 Profiler::Picture Profiler::median_picture() const {
   std::vector<Picture> sorted = pictures_;
@@ -137,7 +131,7 @@ std::vector<std::uint64_t> Profiler::likely_costliest() const {
   std::vector<Picture> by_pixels = pictures_;
   std::ranges::stable_sort(by_pixels, std::greater{}, &Picture::pixels);
   by_pixels.resize(std::min(by_pixels.size(), kMostByPixels));
-  const std::uint64_t median = sample().pixels.median;
+  const std::uint64_t median = median_picture().pixels();
   std::vector<std::uint64_t> ids = largest_;
   for (const Picture& picture : by_pixels) {
     if (picture.pixels() > 2 * median && std::ranges::count(ids, picture.id) == 0) {
@@ -147,19 +141,20 @@ std::vector<std::uint64_t> Profiler::likely_costliest() const {
   return ids;
 }
 
-std::string Profiler::text() const {
-  const HeaderSample headers = sample();
-  std::string lines =
-      spread_line("bytes", bytes_) + spread_line("width", headers.width) +
-      spread_line("height", headers.height) + spread_line("pixels", headers.pixels) +
-      line_of("sample", {headers.items, headers.unreadable, headers.progressive_jpegs});
-  for (const auto& [format, count] : headers.formats) {
-    lines += line_of("format " + format, {count});
-  }
-  for (const std::uint64_t id : largest_) {
-    lines += line_of("largest", {id, listing_->items[id].bytes});
-  }
-  return lines;
+void Profiler::describe(funnel_profile& profile) const {
+  std::ranges::copy(bytes_, profile.bytes);
+  profile.largest_count = largest_.size();
+  profile.largest_ids = largest_.data();
+  profile.largest_bytes = largest_bytes_.data();
+  profile.sampled = pictures_.size() + unreadable_;
+  profile.unreadable = unreadable_;
+  profile.progressive_jpegs = progressive_jpegs_;
+  std::ranges::copy(spread_of(pictures_, &Picture::width), profile.width);
+  std::ranges::copy(spread_of(pictures_, &Picture::height), profile.height);
+  std::ranges::copy(spread_of(pictures_, &Picture::pixels), profile.pixels);
+  profile.format_count = format_names_.size();
+  profile.format_names = format_names_.data();
+  profile.format_items = format_items_.data();
 }
 
 }  // namespace funnel::disk

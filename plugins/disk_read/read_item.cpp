@@ -3,16 +3,14 @@
 #include <algorithm>
 #include <string>
 
-#include "datum.hpp"
-#include "file.hpp"
+#include "base/counted_reads.hpp"
+#include "dataset/datum.hpp"
+#include "dataset/file.hpp"
 #include "places.hpp"
-#include "storage_support/counted_reads.hpp"
 
 namespace funnel::disk {
 
 namespace {
-
-using plugins::thread_storage_bytes;
 
 struct Transfer {
   std::span<std::uint8_t> buffer;

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "dataset/listing.hpp"
 #include "funnel/cpp/context.hpp"
-#include "listing.hpp"
 #include "open_packs.hpp"
 
 namespace funnel::disk {

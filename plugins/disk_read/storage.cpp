@@ -4,16 +4,16 @@
 #include <array>
 #include <string>
 
-#include "file.hpp"
+#include "base/counted_reads.hpp"
+#include "dataset/file.hpp"
 #include "funnel/cpp/context.hpp"
-#include "storage_support/counted_reads.hpp"
 
 namespace funnel::disk {
 
 bool storage_reads_are_counted(const Listing& listing) {
   std::string path;
   return std::ranges::all_of(listing.one_id_per_device, [&](std::uint64_t id) {
-    return plugins::storage_reads_are_counted(listing.file(id, path));
+    return funnel::storage_reads_are_counted(listing.file(id, path));
   });
 }
 

@@ -1,7 +1,7 @@
 // What the file systems under a dataset can do.
 #pragma once
 
-#include "listing.hpp"
+#include "dataset/listing.hpp"
 
 namespace funnel::disk {
 

@@ -8,8 +8,8 @@
 #include <string>
 #include <thread>
 
+#include "base/precise_sleep.hpp"
 #include "funnel/plugin.hpp"
-#include "sleep_support/precise_sleep.hpp"
 
 namespace {
 
@@ -94,7 +94,7 @@ class EmulatedGpu {
       : model_(model_of(setup)),
         overhead_(setup.number("overhead_us") * 1e-6),
         device_(&Device::numbered(setup->device)) {
-    funnel::plugins::sleep_precisely_on_this_thread();
+    funnel::sleep_precisely_on_this_thread();
     std::array<char, 32> rate{};
     std::snprintf(rate.data(), rate.size(), model_.images_per_second < 100 ? "%.3g" : "%.0f",
                   model_.images_per_second);

@@ -1,4 +1,4 @@
-#include "gemm/family.hpp"
+#include "family.hpp"
 
 #include <string>
 

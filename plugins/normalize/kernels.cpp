@@ -1,4 +1,4 @@
-#include "normalize/kernels.hpp"
+#include "kernels.hpp"
 
 #include <array>
 

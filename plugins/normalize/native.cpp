@@ -1,7 +1,7 @@
 #include <cstdint>
 
 #include "funnel/plugin.hpp"
-#include "normalize/kernels.hpp"
+#include "kernels.hpp"
 
 namespace funnel::image {
 namespace {

@@ -1,5 +1,5 @@
 // The messages of a timed call. They are packed integers, since JSON would cost more than a light
-// transform does. funnel_worker/channel.py has their other side.
+// transform does. The other side is in python/funnel_bench/worker/channel.py.
 #pragma once
 
 #include <array>

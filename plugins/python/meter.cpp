@@ -14,13 +14,13 @@ namespace {
 
 using Text = std::array<char, 256>;
 
-plugins::Descriptor open_in_proc(pid_t pid, const char* name) {
-  return plugins::Descriptor(
+FileDescriptor open_in_proc(pid_t pid, const char* name) {
+  return FileDescriptor(
       open(("/proc/" + std::to_string(pid) + name).c_str(), O_RDONLY | O_CLOEXEC));
 }
 
 // Empty where the kernel has no such file.
-Text content_of(const plugins::Descriptor& file) {
+Text content_of(const FileDescriptor& file) {
   Text text{};
   return file.get() >= 0 && pread(file.get(), text.data(), text.size() - 1, 0) > 0 ? text : Text{};
 }
@@ -39,7 +39,7 @@ double seconds(std::int64_t nanoseconds) {
 Meter::Meter(pid_t pid, Reads reads)
     : reads_(reads),
       schedstat_(open_in_proc(pid, "/schedstat")),
-      io_(reads == Reads::ignored ? plugins::Descriptor() : open_in_proc(pid, "/io")) {}
+      io_(reads == Reads::ignored ? FileDescriptor() : open_in_proc(pid, "/io")) {}
 
 void Meter::restart(std::int64_t cpu_ns) { last_ = read(cpu_ns); }
 

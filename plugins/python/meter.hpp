@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
+#include "base/files.hpp"
 #include "funnel/plugin.hpp"
-#include "storage_support/descriptor.hpp"
 
 namespace funnel::python {
 
@@ -37,8 +37,8 @@ class Meter {
   [[nodiscard]] Totals read(std::int64_t cpu_ns) const;
 
   Reads reads_;
-  plugins::Descriptor schedstat_;
-  plugins::Descriptor io_;
+  FileDescriptor schedstat_;
+  FileDescriptor io_;
   Totals last_;
 };
 

@@ -2,7 +2,6 @@
 
 #include <dlfcn.h>
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
@@ -14,6 +13,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/subprocess.hpp"
 #include "funnel/plugin.hpp"
 
 namespace funnel::python {
@@ -61,12 +61,6 @@ std::vector<std::string> environment_for(int threads) {
   return variables;
 }
 
-std::vector<char*> pointers_to(std::vector<std::string>& texts) {
-  std::vector<char*> pointers(texts.size() + 1);
-  std::ranges::transform(texts, pointers.begin(), [](std::string& text) { return text.data(); });
-  return pointers;
-}
-
 bool send_with(int socket, std::string_view text, std::span<const int> fds) {
   iovec body{const_cast<char*>(text.data()), text.size()};
   msghdr message{.msg_iov = &body, .msg_iovlen = 1};
@@ -108,24 +102,20 @@ Json unless_error(std::string_view text) {
 }  // namespace
 
 Process::Process(const std::string& interpreter, int threads) : interpreter_(interpreter) {
-  const plugins::Descriptor theirs = connect();
+  const FileDescriptor theirs = connect();
   // -B, since Funnel leaves nothing among the user's files.
-  std::vector<std::string> words{
-      interpreter, "-B", "-c", kLauncher, worker_folder(), std::to_string(kWorkersSocket)};
-  std::vector<std::string> variables = environment_for(threads);
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, theirs.get(), kWorkersSocket);
-  const int error = posix_spawn(&pid_, interpreter.c_str(), &files, nullptr,
-                                pointers_to(words).data(), pointers_to(variables).data());
-  posix_spawn_file_actions_destroy(&files);
-  if (error != 0) {
-    throw BadInput("cannot start " + interpreter + ": " + std::strerror(error));
+  const std::optional<pid_t> pid = spawn(
+      {interpreter, "-B", "-c", kLauncher, worker_folder(), std::to_string(kWorkersSocket)},
+      {.environment = environment_for(threads), .redirections = {{theirs.get(), kWorkersSocket}}});
+  if (!pid) {
+    const std::string cause = errno_text();
+    throw BadInput("cannot start " + interpreter + ": " + cause);
   }
+  pid_ = *pid;
 }
 
 Process::Process(std::shared_ptr<Process> parent) : parent_(std::move(parent)) {
-  const plugins::Descriptor theirs = connect();
+  const FileDescriptor theirs = connect();
   pid_ = parent_->ask({{"do", "fork"}}, std::array{theirs.get()}).at("pid");
 }
 
@@ -173,20 +163,20 @@ std::string_view Process::exchange(std::string_view request, std::span<const int
   return {buffer_.data(), static_cast<std::size_t>(size)};
 }
 
-plugins::Descriptor Process::connect() {
+FileDescriptor Process::connect() {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-    plugins::throw_errno("cannot connect to Python");
+    throw_errno("cannot connect to Python");
   }
-  socket_ = plugins::Descriptor(ends[0]);
-  plugins::Descriptor theirs(ends[1]);
+  socket_ = FileDescriptor(ends[0]);
+  FileDescriptor theirs(ends[1]);
   buffer_.resize(kLargestMessage);
   return theirs;
 }
 
 int Process::end() {
   const pid_t pid = std::exchange(pid_, 0);
-  socket_ = plugins::Descriptor();
+  socket_ = FileDescriptor();
   if (pid == 0) {
     return 0;
   }

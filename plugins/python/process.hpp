@@ -11,8 +11,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/files.hpp"
 #include "formats.hpp"
-#include "storage_support/descriptor.hpp"
 
 namespace funnel::python {
 
@@ -44,13 +44,13 @@ class Process {
   // Needs the lock, for as long as the reply is in use.
   std::string_view exchange(std::string_view request, std::span<const int> fds);
   // Gives the other end.
-  plugins::Descriptor connect();
+  FileDescriptor connect();
   // Gives its wait status.
   int end();
 
   std::string interpreter_;
   std::shared_ptr<Process> parent_;
-  plugins::Descriptor socket_;
+  FileDescriptor socket_;
   pid_t pid_ = 0;
   bool has_answered_ = false;
   std::mutex mutex_;

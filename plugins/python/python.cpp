@@ -3,11 +3,11 @@
 #include <array>
 #include <chrono>
 
-#include "area.hpp"
+#include "base/counted_reads.hpp"
 #include "code.hpp"
 #include "formats.hpp"
 #include "meter.hpp"
-#include "storage_support/counted_reads.hpp"
+#include "shared_buffer.hpp"
 
 namespace funnel::python {
 
@@ -17,9 +17,8 @@ Reads reads_of(const Setup& setup, const Code& code) {
   if (code.role() != Role::dataset) {
     return Reads::ignored;
   }
-  return code.uses_root() && plugins::storage_reads_are_counted(setup->dataset_path)
-             ? Reads::counted
-             : Reads::uncertain;
+  return code.uses_root() && storage_reads_are_counted(setup->dataset_path) ? Reads::counted
+                                                                            : Reads::uncertain;
 }
 
 class Python {
@@ -167,8 +166,8 @@ class Python {
 
   const Code* code_;
   std::uint32_t kind_;
-  Area inbox_;
-  Area outbox_;
+  SharedBuffer inbox_;
+  SharedBuffer outbox_;
   std::unique_ptr<Process> process_;
   Meter meter_;
   bool is_described_ = false;

@@ -2,8 +2,8 @@
 #include <cstddef>
 
 #include "funnel/plugin.hpp"
-#include "image_support/bilinear_resizer.hpp"
-#include "resize/params.hpp"
+#include "image/resize/bilinear_resizer.hpp"
+#include "params.hpp"
 
 namespace funnel::image {
 namespace {

@@ -2,9 +2,9 @@
 #include <opencv2/core.hpp>
 
 #include "funnel/plugin.hpp"
-#include "image_support/opencv_views.hpp"
-#include "image_support/resampler.hpp"
-#include "resize/params.hpp"
+#include "image/opencv_views.hpp"
+#include "image/resize/resampler.hpp"
+#include "params.hpp"
 
 namespace funnel::image {
 namespace {

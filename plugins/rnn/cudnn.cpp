@@ -1,5 +1,5 @@
-#include "cuda/backend.hpp"
-#include "rnn/family.hpp"
+#include "family.hpp"
+#include "model/cuda/backend.hpp"
 
 using Stage = funnel::model::ModelStage<funnel::model::kRnn, funnel::cuda::Cudnn>;
 FUNNEL_PLUGIN(Stage)

@@ -1,4 +1,4 @@
-#include "rnn/family.hpp"
+#include "family.hpp"
 
 #include <string>
 

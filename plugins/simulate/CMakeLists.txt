@@ -1,1 +1,1 @@
-funnel_add_plugin(simulate cpu SOURCES simulate.cpp LIBRARIES funnel_sleep_support)
+funnel_add_plugin(simulate cpu SOURCES simulate.cpp LIBRARIES funnel_headers)

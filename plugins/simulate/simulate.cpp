@@ -4,8 +4,8 @@
 #include <mutex>
 #include <thread>
 
+#include "base/precise_sleep.hpp"
 #include "funnel/plugin.hpp"
-#include "sleep_support/precise_sleep.hpp"
 
 namespace {
 
@@ -57,7 +57,7 @@ class Simulate {
         wait_(setup.number("wait_us")),
         locked_(setup.number("locked_us")),
         shared_(&shared) {
-    funnel::plugins::sleep_precisely_on_this_thread();
+    funnel::sleep_precisely_on_this_thread();
   }
 
   void process(const funnel::Call& call) {

@@ -6,6 +6,7 @@
   BUILD_PACKAGES=(
     g++ cmake ninja-build
     libbenchmark-dev nlohmann-json3-dev libcli11-dev libfmt-dev libxxhash-dev
+    libboost-dev libarchive-dev
     libjpeg-dev libpng-dev libwebp-dev libtiff-dev libstb-dev liblmdb-dev
     libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev libdnnl-dev
   )

@@ -130,7 +130,7 @@ def test_a_program_without_its_templates_says_so(funnel):
 
 
 @pytest.mark.parametrize(
-    "file", ["templates/plugin/cpu/my_stage.cpp", "examples/mirror.c", "examples/records.cpp"]
+    "file", ["examples/templates/cpu/my_stage.cpp", "examples/mirror.c", "examples/records.cpp"]
 )
 def test_the_guide_shows_the_files_that_are_built(file):
     assert (ROOT / file).read_text() in re.findall(r"```c(?:pp)?\n(.*?)```", GUIDE, re.DOTALL)

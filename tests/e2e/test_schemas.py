@@ -27,7 +27,7 @@ def check_result(path, closed):
 
 
 def test_the_shipped_configs_and_stored_results_follow_them(funnel):
-    for path in [*ROOT.glob("configs/*.json"), *ROOT.glob("templates/plugin/*/*.json")]:
+    for path in [*ROOT.glob("configs/*.json"), *ROOT.glob("examples/templates/*/*.json")]:
         validator("config").validate(read_config(path))
     validator("config").validate(json.loads(funnel("init", "--json").stdout))
     for path in [*ROOT.glob("results/examples/*.json"), *ROOT.glob("tests/stored_results/*.json")]:

@@ -141,6 +141,24 @@ def test_one_item_per_image_whatever_the_names(funnel, style):
     assert [item["path"] for item in result["dataset"]["skipped"]] == [f"{shard}/{long}-empty.jpg"]
 
 
+@pytest.mark.parametrize("style", ["gnu", "posix"])
+def test_links_and_sparse_members_are_left_out(funnel, style):
+    folder = funnel.folder / "members"
+    folder.mkdir()
+    (folder / "cafe\u0301.jpg").write_bytes(PICTURES[0])
+    (folder / "large.json").write_bytes(b" " * (3 << 20))
+    (folder / "z.jpg").write_bytes(PICTURES[1])
+    os.link(folder / "z.jpg", folder / "zz.jpg")
+    (folder / "link.jpg").symlink_to("z.jpg")
+    with (folder / "holes.jpg").open("wb") as holes:
+        holes.truncate(1 << 20)
+    command = ["tar", f"--format={style}", "--sparse", "--sort=name", "-cf", "../all.tar", "."]
+    subprocess.run(command, cwd=folder, check=True)
+    result, items = delivered(funnel, "all.tar")
+    assert items == expected([-1, -1], PICTURES[:2])
+    assert warning(result, "items_left_out").endswith("holes.jpg (and 2 more).")
+
+
 def test_shards_joined_by_cat(funnel, shards):
     joined = b"".join(shard.read_bytes() for shard in sorted(shards.iterdir()))
     (funnel.folder / "all.tar").write_bytes(joined)
@@ -153,6 +171,7 @@ def test_shards_joined_by_cat(funnel, shards):
         (lambda data, at: data[: at + 600], 5, "is cut short: it ends inside 3.jpg"),
         (lambda data, at: data[:at], 5, "is cut short: it has no end marker"),
         (lambda data, at: data[:at] + b"?" + data[at + 1 :], 5, "is damaged"),
+        (lambda data, at: data[:at] + bytes(3 << 20), 5, "is damaged: it has a long run of zeros"),
         (lambda data, at: gzip.compress(data), 4, "is compressed (gzip)"),
         (lambda data, at: b"", 4, "is empty"),
     ],

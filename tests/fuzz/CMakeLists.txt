@@ -5,9 +5,9 @@ endif()
 set(names config images listing result)
 set(config_libraries funnel_test_planning)
 set(config_plugins emulated_gpu.sleep numbers.c reporter.test simulate.cpu upload.test)
-set(images_libraries funnel_listing funnel_stage_fixture)
+set(images_libraries funnel_dataset funnel_stage_fixture)
 set(images_plugins decode.native)
-set(listing_libraries funnel_listing)
+set(listing_libraries funnel_dataset)
 set(result_libraries funnel_report)
 
 # Keeps what only libFuzzer links compiling, and linted.

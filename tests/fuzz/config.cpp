@@ -2,11 +2,11 @@
 #include <optional>
 #include <string>
 
+#include "base/text.hpp"
 #include "fuzz/targets.hpp"
-#include "plan/sweep.hpp"
+#include "planning/plan/sweep.hpp"
 #include "support/files.hpp"
 #include "support/planning.hpp"
-#include "util/text.hpp"
 
 namespace funnel::fuzz {
 namespace {

@@ -1,11 +1,11 @@
 #include <cstdint>
 #include <vector>
 
-#include "decode/common/decode_plan.hpp"
-#include "decode/common/image_header.hpp"
-#include "disk_read/datum.hpp"
+#include "dataset/datum.hpp"
 #include "funnel/cpp/context.hpp"
 #include "fuzz/targets.hpp"
+#include "image/formats/decode_plan.hpp"
+#include "image/formats/image_header.hpp"
 #include "support/stage_fixture.hpp"
 
 namespace funnel::fuzz {

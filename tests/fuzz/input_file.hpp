@@ -6,9 +6,9 @@
 #include <string>
 #include <string_view>
 
+#include "base/files.hpp"
 #include "fuzz/targets.hpp"
 #include "support/files.hpp"
-#include "util/files.hpp"
 
 namespace funnel::fuzz {
 

@@ -7,13 +7,13 @@
 #include <string>
 #include <string_view>
 
-#include "synthetic/dice.hpp"
+#include "planning/synthetic/random.hpp"
 
 extern "C" std::size_t LLVMFuzzerMutate(std::uint8_t* data, std::size_t size, std::size_t room);
 
 namespace {
 
-using funnel::synthetic::Dice;
+using funnel::synthetic::Random;
 
 // clang-format off
 constexpr std::array kOddValues{
@@ -30,8 +30,9 @@ struct Extent {
 
 // The first value of a member or an element after a place chosen at random. Roughly, since that
 // place may be inside a string.
-Extent some_value(std::string_view text, Dice& dice) {
-  const std::size_t before = text.find_first_of(":[", dice.roll(0, static_cast<int>(text.size())));
+Extent some_value(std::string_view text, Random& random) {
+  const std::size_t before =
+      text.find_first_of(":[", random.uniform(0, static_cast<int>(text.size())));
   const std::size_t start = before == std::string_view::npos ? text.size() : before + 1;
   int depth = 0;
   bool in_string = false;
@@ -50,10 +51,10 @@ Extent some_value(std::string_view text, Dice& dice) {
   return {start, end - start};
 }
 
-std::string replacement_for(std::string value, std::string_view text, Dice& dice) {
-  switch (dice.roll(0, 5)) {
+std::string replacement_for(std::string value, std::string_view text, Random& random) {
+  switch (random.uniform(0, 5)) {
     case 0: {
-      const Extent other = some_value(text, dice);
+      const Extent other = some_value(text, random);
       return std::string(text.substr(other.start, other.size));
     }
     case 1:
@@ -66,7 +67,7 @@ std::string replacement_for(std::string value, std::string_view text, Dice& dice
       return value;
     }
     default:
-      return kOddValues.at(dice.roll(0, kOddValues.size() - 1));
+      return kOddValues.at(random.uniform(0, kOddValues.size() - 1));
   }
 }
 
@@ -74,12 +75,12 @@ std::string replacement_for(std::string value, std::string_view text, Dice& dice
 
 extern "C" std::size_t LLVMFuzzerCustomMutator(std::uint8_t* data, std::size_t size,
                                                std::size_t room, unsigned seed) {
-  Dice dice(seed);
-  if (dice.roll(0, 4) > 0) {
+  Random random(seed);
+  if (random.uniform(0, 4) > 0) {
     std::string text(data, data + size);
-    const Extent value = some_value(text, dice);
+    const Extent value = some_value(text, random);
     text.replace(value.start, value.size,
-                 replacement_for(text.substr(value.start, value.size), text, dice));
+                 replacement_for(text.substr(value.start, value.size), text, random));
     if (!text.empty() && text.size() <= room) {
       std::ranges::copy(text, data);
       return text.size();

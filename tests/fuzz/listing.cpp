@@ -4,11 +4,11 @@
 #include <string>
 #include <utility>
 
-#include "disk_read/file_list.hpp"
-#include "disk_read/path_pattern.hpp"
-#include "disk_read/tar_shards.hpp"
+#include "base/encoding.hpp"
+#include "dataset/file_list.hpp"
+#include "dataset/pattern_expansion.hpp"
+#include "dataset/tar_shards.hpp"
 #include "fuzz/input_file.hpp"
-#include "util/encoding.hpp"
 
 namespace funnel::fuzz {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "fuzz/targets.hpp"
-#include "util/files.hpp"
 
 namespace {
 

@@ -1,16 +1,16 @@
 #include <string>
 #include <vector>
 
-#include "compare/outcome.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
+#include "commands/compare/outcome.hpp"
+#include "commands/report/report.hpp"
+#include "commands/report/watch_report.hpp"
 #include "fuzz/input_file.hpp"
-#include "render/summary.hpp"
-#include "report/report.hpp"
-#include "report/watch_report.hpp"
-#include "result/result_json.hpp"
-#include "stored/json_file.hpp"
-#include "stored/resumption.hpp"
-#include "util/error.hpp"
-#include "util/json.hpp"
+#include "results/file/json_file.hpp"
+#include "results/file/result_json.hpp"
+#include "results/file/resumption.hpp"
+#include "views/terminal/summary.hpp"
 
 namespace funnel::fuzz {
 namespace {

@@ -1,5 +1,5 @@
 # The end-to-end tests build these as a user would. Here they get the project's warnings and lint.
-set(templates "${PROJECT_SOURCE_DIR}/templates/plugin")
+set(templates "${PROJECT_SOURCE_DIR}/examples/templates")
 add_library(plugin_kit OBJECT "${templates}/cpu/my_stage.cpp"
   "${PROJECT_SOURCE_DIR}/examples/mirror.c" "${PROJECT_SOURCE_DIR}/examples/records.cpp")
 set_target_properties(plugin_kit PROPERTIES UNITY_BUILD OFF)

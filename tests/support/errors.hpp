@@ -2,7 +2,7 @@
 
 #include <string>
 
-#include "util/error.hpp"
+#include "base/error.hpp"
 
 namespace funnel::test {
 

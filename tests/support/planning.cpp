@@ -1,7 +1,7 @@
 #include "support/planning.hpp"
 
-#include "host/library.hpp"
-#include "host/stage.hpp"
+#include "runtime/plugin_host/library.hpp"
+#include "runtime/plugin_host/stage.hpp"
 
 namespace funnel::test {
 

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
-#include "config/defaults.hpp"
-#include "plan/plan.hpp"
+#include "planning/config/defaults.hpp"
+#include "planning/plan/plan.hpp"
 
 namespace funnel::test {
 

@@ -9,18 +9,18 @@
 #include <iostream>
 #include <string>
 
-#include "synthetic/dice.hpp"
+#include "planning/synthetic/random.hpp"
 
 namespace funnel::test {
 
-class Chance : public synthetic::Dice {
+class Chance : public synthetic::Random {
  public:
-  using Dice::Dice;
+  using Random::Random;
 
-  bool one_in(int cases) { return roll(1, cases) == 1; }
+  bool one_in(int cases) { return uniform(1, cases) == 1; }
   template <typename Option>
   Option among(std::initializer_list<Option> options) {
-    return options.begin()[roll(0, static_cast<int>(options.size()) - 1)];
+    return options.begin()[uniform(0, static_cast<int>(options.size()) - 1)];
   }
 };
 

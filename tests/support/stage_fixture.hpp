@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "funnel/cpp/buffer.hpp"
-#include "host/instance.hpp"
-#include "host/stage.hpp"
+#include "runtime/plugin_host/instance.hpp"
+#include "runtime/plugin_host/stage.hpp"
 
 namespace funnel::test {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "core/spec/measurement.hpp"
 #include "funnel/plugin.h"
-#include "spec/measurement.hpp"
 
 namespace funnel::test {
 
@@ -18,7 +18,7 @@ struct Timing {
   int workers = 1;
   std::size_t lane = 0;
   // If set, the lane's workers together manage only this, and sleep for the rest of their time.
-  double team_rate = 0;
+  double loaded_rate = 0;
   std::uint32_t resource = FUNNEL_RESOURCE_CPU;
 };
 
@@ -50,12 +50,12 @@ inline Measurement measurement_of(const std::vector<Timing>& stages, double pipe
         .solo = {
             .items = kItems, .passed = kItems, .wall = wall, .cpu = cpu, .device = gpu ? wall : 0}};
     if (stage.workers > 1) {
-      Tally& team = timed.team = timed.solo;
-      team.window_items = kItems;
-      team.window_seconds = stage.team_rate > 0 ? kItems / stage.team_rate
-                                                : std::max(wall / stage.workers, cpu / cores);
-      team.wall = team.window_seconds * stage.workers;
-      team.run_queue = stage.team_rate > 0 ? 0 : team.wall - wall;
+      Tally& loaded = timed.loaded = timed.solo;
+      loaded.window_items = kItems;
+      loaded.window_seconds = stage.loaded_rate > 0 ? kItems / stage.loaded_rate
+                                                    : std::max(wall / stage.workers, cpu / cores);
+      loaded.wall = loaded.window_seconds * stage.workers;
+      loaded.run_queue = stage.loaded_rate > 0 ? 0 : loaded.wall - wall;
     }
     round.stages.push_back(timed);
     round.pipeline.cpu_seconds += cpu;

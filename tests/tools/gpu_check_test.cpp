@@ -2,14 +2,14 @@
 
 #include <string>
 
+#include "base/clock.hpp"
+#include "base/command.hpp"
 #include "gpu_check/cases.hpp"
 #include "gpu_check/diagnostics.hpp"
 #include "gpu_check/judgement.hpp"
 #include "gpu_check/report.hpp"
-#include "process/command.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
-#include "util/clock.hpp"
 
 namespace funnel::gpu_check {
 

@@ -5,7 +5,7 @@ add_library(funnel_gpu_check STATIC
   cases.cpp checks.cpp diagnostics.cpp idle_context.cpp judgement.cpp report.cpp
   runner.cpp)
 target_include_directories(funnel_gpu_check PUBLIC "${PROJECT_SOURCE_DIR}/tools")
-target_link_libraries(funnel_gpu_check PUBLIC funnel_process funnel_render)
+target_link_libraries(funnel_gpu_check PUBLIC funnel_base)
 
 add_executable(funnel-gpu-check main.cpp)
 target_link_libraries(funnel-gpu-check PRIVATE funnel_gpu_check CLI11::CLI11)

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "config/document.hpp"
-#include "util/error.hpp"
-#include "util/files.hpp"
-#include "util/text.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/json_document.hpp"
+#include "base/text.hpp"
 
 namespace funnel::gpu_check {
 

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "util/json.hpp"
+#include "base/json.hpp"
 
 namespace funnel::gpu_check {
 

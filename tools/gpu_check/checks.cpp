@@ -1,7 +1,7 @@
 #include "gpu_check/checks.hpp"
 
+#include "base/error.hpp"
 #include "gpu_check/diagnostics.hpp"
-#include "util/error.hpp"
 
 namespace funnel::gpu_check {
 

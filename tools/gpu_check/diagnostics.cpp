@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "base/subprocess.hpp"
+#include "base/text.hpp"
 #include "gpu_check/idle_context.hpp"
-#include "process/supervisor.hpp"
-#include "util/text.hpp"
 
 namespace funnel::gpu_check {
 

@@ -6,7 +6,7 @@
 #include <chrono>
 #include <thread>
 
-#include "util/error.hpp"
+#include "base/error.hpp"
 
 namespace funnel::gpu_check {
 

@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "render/layout.hpp"
-#include "util/text.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace funnel::gpu_check {
 

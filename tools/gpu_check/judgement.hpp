@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json.hpp"
 #include "gpu_check/cases.hpp"
-#include "util/json.hpp"
 
 namespace funnel::gpu_check {
 

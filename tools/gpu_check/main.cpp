@@ -3,14 +3,14 @@
 #include <CLI/CLI.hpp>
 #include <cstdlib>
 
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "base/subprocess.hpp"
+#include "base/text.hpp"
 #include "gpu_check/checks.hpp"
 #include "gpu_check/idle_context.hpp"
-#include "process/interrupt.hpp"
-#include "process/supervisor.hpp"
-#include "util/clock.hpp"
-#include "util/error.hpp"
-#include "util/files.hpp"
-#include "util/text.hpp"
 
 namespace funnel::gpu_check {
 

@@ -6,8 +6,9 @@
 #include <array>
 #include <cmath>
 
-#include "render/layout.hpp"
-#include "util/text.hpp"
+#include "base/terminal.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 
 namespace funnel::gpu_check {
 

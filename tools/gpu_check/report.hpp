@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "base/json_fwd.hpp"
 #include "gpu_check/judgement.hpp"
-#include "util/json_fwd.hpp"
 
 namespace funnel::gpu_check {
 

@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "util/clock.hpp"
-#include "util/error.hpp"
-#include "util/files.hpp"
-#include "util/text.hpp"
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace funnel::gpu_check {
 

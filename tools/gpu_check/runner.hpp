@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/command.hpp"
+#include "base/json.hpp"
 #include "gpu_check/cases.hpp"
 #include "gpu_check/judgement.hpp"
-#include "process/command.hpp"
-#include "util/json.hpp"
 
 namespace funnel::gpu_check {
 

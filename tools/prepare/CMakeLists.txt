@@ -1,5 +1,5 @@
 # The program behind `funnel prepare`. It is apart because it links the image libraries.
-if(NOT TARGET funnel_decode_native)
+if(NOT TARGET funnel_reduced_jpeg)
   funnel_leave_out_plugin("funnel prepare" "libjpeg-dev libpng-dev libwebp-dev libtiff-dev")
   return()
 endif()
@@ -9,11 +9,11 @@ file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
 add_executable(funnel-prepare ${sources})
 target_include_directories(funnel-prepare PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_link_libraries(funnel-prepare PRIVATE
-  funnel_config funnel_decode_native funnel_listing funnel_process funnel_render ZLIB::ZLIB)
+  funnel_dataset funnel_reduced_jpeg ZLIB::ZLIB)
 target_link_options(funnel-prepare PRIVATE "LINKER:--as-needed")
 set_target_properties(funnel-prepare PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}")
 # Its time goes to the libraries.
-funnel_optimise_lightly(funnel-prepare)
+funnel_mark_cold(funnel-prepare)
 add_dependencies(funnel funnel-prepare)
 
 find_package(Lmdb QUIET)

@@ -7,9 +7,9 @@
 #include <cerrno>
 #include <sstream>
 
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "funnel/cpp/context.hpp"
-#include "util/error.hpp"
-#include "util/text.hpp"
 
 namespace funnel::prepare {
 

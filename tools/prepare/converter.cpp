@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "decode/common/upright_output.hpp"
+#include "image/formats/upright_output.hpp"
 #include "prepare/encoders.hpp"
 #include "prepare/masks.hpp"
 

@@ -10,8 +10,8 @@
 #include <cstdio>
 #include <utility>
 
-#include "util/error.hpp"
-#include "util/json.hpp"
+#include "base/error.hpp"
+#include "base/json.hpp"
 
 namespace funnel::prepare {
 

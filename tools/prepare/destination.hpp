@@ -5,9 +5,9 @@
 #include <string_view>
 #include <unordered_set>
 
+#include "base/files.hpp"
 #include "prepare/request.hpp"
 #include "prepare/source.hpp"
-#include "util/files.hpp"
 
 namespace funnel::prepare {
 

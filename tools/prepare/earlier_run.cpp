@@ -6,10 +6,10 @@
 #include <unordered_map>
 #include <unordered_set>
 
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
 #include "prepare/label_list.hpp"
 #include "prepare/other_files.hpp"
-#include "process/interrupt.hpp"
-#include "util/error.hpp"
 
 namespace funnel::prepare {
 

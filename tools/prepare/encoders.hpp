@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string>
 
-#include "decode/common/image_header.hpp"
+#include "image/formats/image_header.hpp"
 
 namespace funnel::prepare {
 

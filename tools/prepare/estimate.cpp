@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "machine/machine.hpp"
-
 namespace funnel::prepare {
 
 namespace {
@@ -62,9 +60,9 @@ Estimate estimate_run(const Request& request, const std::vector<Outcome::Facts>&
   const double overhead = request.format == "tar" ? 1792 : 2048;
   const double others = total_bytes(other_files);
   const auto at_once = static_cast<double>(std::min(sample_workers(request), sample.size()));
-  const double cores = read_machine().usable_cores;
   // Workers that outnumbered the cores in the sample have already slowed each other there.
-  const double parallel = std::min(static_cast<double>(request.workers), std::max(cores, at_once));
+  const double parallel =
+      std::min(static_cast<double>(request.workers), std::max(request.usable_cores, at_once));
   return {.seconds = seconds * count / parallel,
           .bytes = likely + (overhead * count) + others,
           .least_bytes = least + others,

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "render/progress.hpp"
-#include "util/clock.hpp"
+#include "base/clock.hpp"
+#include "base/progress.hpp"
 
 namespace funnel::prepare {
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <unordered_set>
 
-#include "disk_read/file_names.hpp"
-#include "util/text.hpp"
+#include "base/text.hpp"
+#include "dataset/file_names.hpp"
 
 namespace funnel::prepare {
 

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "disk_read/listing.hpp"
+#include "dataset/listing.hpp"
 #include "prepare/request.hpp"
 #include "prepare/source_file.hpp"
 

@@ -5,6 +5,13 @@
 
 #include <algorithm>
 
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "base/progress.hpp"
+#include "base/terminal.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
 #include "prepare/boxes.hpp"
 #include "prepare/converter.hpp"
 #include "prepare/earlier_run.hpp"
@@ -12,12 +19,6 @@
 #include "prepare/image_progress.hpp"
 #include "prepare/label_list.hpp"
 #include "prepare/other_files.hpp"
-#include "process/interrupt.hpp"
-#include "render/layout.hpp"
-#include "render/progress.hpp"
-#include "util/clock.hpp"
-#include "util/error.hpp"
-#include "util/text.hpp"
 
 namespace funnel::prepare {
 
@@ -155,20 +156,21 @@ class Job {
     throw_if_interrupted();
 
     const Estimate estimate = estimate_run(request_, facts, images, others);
-    const double room = estimate.free_bytes.value_or(estimate.bytes);
-    if (estimate.least_bytes > room) {
+    const double available = estimate.free_bytes.value_or(estimate.bytes);
+    if (estimate.least_bytes > available) {
       reject(fmt::format("the output needs about {}, and the disk of {} has {} free",
                          bytes_text(estimate.bytes), destination_.root().string(),
-                         bytes_text(room)));
+                         bytes_text(available)));
     }
     if (!images.empty()) {
-      write_all(STDERR_FILENO,
-                wrapped(fmt::format("{} to write, on {}. Estimate: {} and {}{}.{}",
-                                    counted(static_cast<double>(images.size()), "image"),
-                                    counted(static_cast<double>(request_.workers), "worker"),
-                                    wait_text(estimate.seconds), bytes_text(estimate.bytes),
-                                    estimate.free_bytes ? ", of " + bytes_text(room) + " free" : "",
-                                    estimate.bytes > room ? " It may not fit." : "")));
+      write_all(
+          STDERR_FILENO,
+          wrapped(fmt::format("{} to write, on {}. Estimate: {} and {}{}.{}",
+                              counted(static_cast<double>(images.size()), "image"),
+                              counted(static_cast<double>(request_.workers), "worker"),
+                              wait_text(estimate.seconds), bytes_text(estimate.bytes),
+                              estimate.free_bytes ? ", of " + bytes_text(available) + " free" : "",
+                              estimate.bytes > available ? " It may not fit." : "")));
     }
     return estimate;
   }

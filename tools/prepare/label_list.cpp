@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "util/text.hpp"
+#include "base/text.hpp"
 
 namespace funnel::prepare {
 

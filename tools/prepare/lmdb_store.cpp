@@ -5,8 +5,8 @@
 
 #include <cerrno>
 
+#include "base/error.hpp"
 #include "prepare/store.hpp"
-#include "util/error.hpp"
 
 #ifdef FUNNEL_PREPARE_LMDB
 #include <lmdb.h>

@@ -1,16 +1,14 @@
 // `funnel prepare` checks the command line, and then becomes this program.
-#include <unistd.h>
-
 #include <cmath>
 #include <csignal>
 #include <map>
 
-#include "config/setting.hpp"
-#include "machine/machine.hpp"
+#include "base/console.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
 #include "prepare/job.hpp"
-#include "process/interrupt.hpp"
-#include "util/error.hpp"
-#include "util/text.hpp"
 
 namespace funnel::prepare {
 
@@ -41,9 +39,9 @@ disk::DatasetOptions dataset_options(std::span<const std::string> assignments) {
   return options;
 }
 
-// In the order of cli/prepare_command.cpp.
+// In the order of commands/prepare/prepare_command.cpp.
 Request request_from(const std::vector<std::string>& arguments) {
-  if (arguments.size() < 12) {
+  if (arguments.size() < 13) {
     reject("this program is a part of `funnel prepare`; run that");
   }
   Request request{.source = arguments[0],
@@ -58,19 +56,17 @@ Request request_from(const std::vector<std::string>& arguments) {
                   .baseline = arguments[9] == "baseline",
                   .default_masks = arguments[10] == "default-masks",
                   .masks = disk::Glob(arguments[11]),
-                  .dataset = dataset_options(std::span(arguments).subspan(12))};
+                  .dataset = dataset_options(std::span(arguments).subspan(13)),
+                  .usable_cores = std::stod(arguments[12])};
   if (request.workers == 0) {
-    request.workers = static_cast<std::size_t>(std::ceil(read_machine().usable_cores));
+    request.workers = static_cast<std::size_t>(std::ceil(request.usable_cores));
   }
   return request;
 }
 
 void prepare_and_report(const Request& request) {
   const Report report = run_job(request);
-  if (!write_all(STDOUT_FILENO,
-                 request.json ? report_json(report, request) : report_text(report, request))) {
-    throw Error(ErrorKind::failed, "cannot write to standard output: " + errno_text());
-  }
+  print(request.json ? report_json(report, request) : report_text(report, request));
   if (!report.complete) {
     throw Error(ErrorKind::interrupted, "interrupted. The same command continues.");
   }
@@ -89,20 +85,10 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);
   std::signal(SIGCHLD, SIG_DFL);
   funnel::catch_interrupts();
-  const auto complain = [](const char* message) {
-    funnel::write_all(STDERR_FILENO, "funnel: " + funnel::printable(message) + '\n');
-  };
   try {
     funnel::prepare::prepare_and_report(funnel::prepare::request_from({argv + 1, argv + argc}));
     return 0;
-  } catch (const funnel::Error& error) {
-    complain(error.what());
-    if (error.kind() == funnel::ErrorKind::interrupted) {
-      return 130;
-    }
-    return error.kind() == funnel::ErrorKind::bad_input ? 2 : 1;
   } catch (const std::exception& error) {
-    complain(error.what());
-    return 1;
+    return funnel::report_error(error);
   }
 }

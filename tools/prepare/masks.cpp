@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <memory>
 
-#include "decode/turbojpeg/codecs.hpp"
+#include "image/codecs/codecs.hpp"
 #include "prepare/encoders.hpp"
 
 namespace funnel::prepare {

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "decode/common/image_header.hpp"
+#include "image/formats/image_header.hpp"
 #include "prepare/raster.hpp"
 
 namespace funnel::prepare {

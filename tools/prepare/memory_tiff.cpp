@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/files.hpp"
 #include "funnel/cpp/context.hpp"
-#include "util/files.hpp"
 
 namespace funnel::prepare {
 

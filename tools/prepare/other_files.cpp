@@ -5,8 +5,8 @@
 #include <chrono>
 #include <set>
 
+#include "base/interrupt.hpp"
 #include "funnel/cpp/context.hpp"
-#include "process/interrupt.hpp"
 
 namespace funnel::prepare {
 
@@ -37,22 +37,22 @@ Files select_other_files(const Source& source, const Request& request, const Fil
     stems.insert(without_extension(image->name));
   }
   // Files at the top, then those named after a chosen image, then the rest.
-  const auto rank = [&](const SourceFile* file) {
+  const auto priority = [&](const SourceFile* file) {
     return std::pair(!top_folder_of(file->name).empty(),
                      !stems.contains(without_extension(file->name)));
   };
   std::vector<std::tuple<std::pair<bool, bool>, std::uint64_t, const SourceFile*>> ranked;
   for (const SourceFile* file : files) {
     if (!absent_classes.contains(top_folder_of(file->name))) {
-      ranked.emplace_back(rank(file), std::max(file->bytes, kLeastFileBytes), file);
+      ranked.emplace_back(priority(file), std::max(file->bytes, kLeastFileBytes), file);
     }
   }
   std::ranges::sort(ranked);
   files.clear();
-  std::uint64_t room = kMostBytesWithLimit;
+  std::uint64_t available = kMostBytesWithLimit;
   for (const auto& [order, bytes, file] : ranked) {
-    if (bytes <= room) {
-      room -= bytes;
+    if (bytes <= available) {
+      available -= bytes;
       files.push_back(file);
     }
   }

@@ -5,11 +5,12 @@
 #include <set>
 #include <unordered_map>
 
-#include "disk_read/masks.hpp"
+#include "base/json_writing.hpp"
+#include "base/terminal.hpp"
+#include "base/text.hpp"
+#include "base/units.hpp"
+#include "dataset/masks.hpp"
 #include "prepare/label_list.hpp"
-#include "render/layout.hpp"
-#include "util/json_writing.hpp"
-#include "util/text.hpp"
 
 namespace funnel::prepare {
 

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "disk_read/dataset_options.hpp"
+#include "dataset/dataset_options.hpp"
 
 namespace funnel::prepare {
 
@@ -25,6 +25,7 @@ struct Request {
   bool default_masks = true;
   disk::Glob masks;
   disk::DatasetOptions dataset;
+  double usable_cores = 1;
 
   [[nodiscard]] bool packs() const { return format != "files"; }
 };

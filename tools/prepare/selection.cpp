@@ -1,6 +1,6 @@
 #include "prepare/selection.hpp"
 
-#include "util/random.hpp"
+#include "base/random.hpp"
 
 namespace funnel::prepare {
 

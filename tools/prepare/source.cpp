@@ -8,16 +8,16 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "disk_read/datum.hpp"
-#include "disk_read/folder_tree.hpp"
-#include "disk_read/list_dataset.hpp"
-#include "disk_read/masks.hpp"
-#include "disk_read/tar_shards.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "dataset/datum.hpp"
+#include "dataset/folder_tree.hpp"
+#include "dataset/kinds/path_pattern.hpp"
+#include "dataset/list_dataset.hpp"
+#include "dataset/masks.hpp"
+#include "dataset/tar_shards.hpp"
 #include "prepare/item_names.hpp"
-#include "process/interrupt.hpp"
-#include "util/error.hpp"
-#include "util/files.hpp"
-#include "util/path_pattern.hpp"
 
 namespace funnel::prepare {
 

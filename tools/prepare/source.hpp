@@ -5,10 +5,10 @@
 #include <string>
 #include <vector>
 
-#include "disk_read/file.hpp"
-#include "disk_read/listing.hpp"
+#include "base/warning.hpp"
+#include "dataset/file.hpp"
+#include "dataset/listing.hpp"
 #include "prepare/source_tree.hpp"
-#include "spec/notes.hpp"
 
 namespace funnel::prepare {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
-#include "process/interrupt.hpp"
-#include "util/error.hpp"
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
 
 namespace funnel::prepare {
 

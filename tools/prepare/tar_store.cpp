@@ -1,11 +1,11 @@
-// Shards for WebDataset. Not through libarchive: Debian 12's needs glibc 2.36 and brings in ICU,
-// neither of which Funnel's own archive can have.
+// Shards for WebDataset. libarchive reads them but does not write them: its tar writer links every
+// other format's, with libraries that scripts/archive cannot ship.
 #include <fmt/core.h>
 
 #include <optional>
 
+#include "base/text.hpp"
 #include "prepare/store.hpp"
-#include "util/text.hpp"
 
 namespace funnel::prepare {
 

@@ -25,13 +25,13 @@ Raster read_plane(TIFF* tiff, std::uint16_t plane, std::uint64_t pixel_bits) {
                        : std::min<std::uint64_t>(tag_of<std::uint32_t>(tiff, TIFFTAG_ROWSPERSTRIP),
                                                  raster.height),
               pixel_bits);
-  const auto room = static_cast<tmsize_t>(tile.bytes.size());
+  const auto capacity = static_cast<tmsize_t>(tile.bytes.size());
   for (std::uint64_t top = 0; top < raster.height; top += tile.height) {
     for (std::uint64_t left = 0; left < raster.width; left += tile.width) {
       if ((is_tiled ? TIFFReadEncodedTile(tiff, TIFFComputeTile(tiff, left, top, 0, plane),
-                                          tile.bytes.data(), room)
+                                          tile.bytes.data(), capacity)
                     : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, plane),
-                                           tile.bytes.data(), room)) < 0) {
+                                           tile.bytes.data(), capacity)) < 0) {
         image::skip_undecodable(image::Format::kTiff, "its pixel data is damaged");
       }
       // Tiles are a multiple of 16 pixels wide, and so start at a whole byte.

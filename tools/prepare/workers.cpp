@@ -13,9 +13,9 @@
 #include <csignal>
 #include <cstring>
 
-#include "process/interrupt.hpp"
-#include "util/clock.hpp"
-#include "util/error.hpp"
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "base/interrupt.hpp"
 
 namespace funnel::prepare {
 

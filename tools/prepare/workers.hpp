@@ -11,8 +11,8 @@
 #include <string>
 #include <vector>
 
+#include "base/files.hpp"
 #include "prepare/source.hpp"
-#include "util/files.hpp"
 
 namespace funnel::prepare {
 

@@ -415,6 +415,37 @@ typedef struct funnel_item_sizes_extension {
   uint64_t (*item_bytes)(void* shared, uint64_t id);
 } funnel_item_sizes_extension;
 
+/* Of a source: what its items are like. The result keeps this, and advise draws on it. */
+#define FUNNEL_EXTENSION_PROFILE "funnel.profile/1"
+/* A spread is the minimum, the 10th percentile, the median, the 90th percentile and the maximum. */
+#define FUNNEL_SPREAD_SIZE 5
+/* It arrives zeroed. Its pointers stay valid until close. */
+typedef struct funnel_profile {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* Of all the items. */
+  uint64_t bytes[FUNNEL_SPREAD_SIZE];
+  uint64_t largest_count;
+  const uint64_t* largest_ids; /* the largest first */
+  const uint64_t* largest_bytes;
+  /* From the headers of a sample of the items. Unreadable ones count in no later field. */
+  uint64_t sampled;
+  uint64_t unreadable;
+  uint64_t progressive_jpegs;
+  uint64_t width[FUNNEL_SPREAD_SIZE];
+  uint64_t height[FUNNEL_SPREAD_SIZE];
+  uint64_t pixels[FUNNEL_SPREAD_SIZE];
+  uint64_t format_count;
+  const char* const* format_names; /* "jpeg", "png" and so on */
+  const uint64_t* format_items;
+} funnel_profile;
+typedef struct funnel_profile_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* [control] After describe_dataset. */
+  void (*describe_profile)(void* shared, funnel_profile* profile);
+} funnel_profile_extension;
+
 /* Of the harness: a few words beside the progress bar during a long set-up. */
 #define FUNNEL_EXTENSION_PROGRESS "funnel.progress/1"
 typedef struct funnel_progress_extension {

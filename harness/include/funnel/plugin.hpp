@@ -15,6 +15,7 @@
 //     void describe_dataset(const funnel::Context&, funnel_dataset&);      for a source
 //     std::string item_name(std::uint64_t id);                             for a source
 //     std::uint64_t item_bytes(std::uint64_t id) const noexcept;           for a source
+//     void describe_profile(funnel_profile&) const noexcept;               for a source
 //     void allocate(funnel_buffer& block);                                 to supply memory
 //     void release(const funnel_buffer& block) noexcept;
 #pragma once
@@ -232,6 +233,17 @@ class Adapter {
           }};
       if (std::string_view(name) == FUNNEL_EXTENSION_ITEM_SIZES) {
         return &sizes;
+      }
+    }
+    if constexpr (requires(const Shared& shared, funnel_profile& profile) {
+                    { shared.describe_profile(profile) } noexcept;
+                  }) {
+      static const funnel_profile_extension profiles{
+          sizeof(funnel_profile_extension), 0, [](void* shared, funnel_profile* profile) {
+            static_cast<const Shared*>(shared)->describe_profile(*profile);
+          }};
+      if (std::string_view(name) == FUNNEL_EXTENSION_PROFILE) {
+        return &profiles;
       }
     }
     if constexpr (requires { &Stage::extension; }) {

@@ -1,3 +1,3 @@
 if(TARGET augment.opencv)
-  funnel_add_test(augment LIBRARIES funnel_image_support funnel_stage_fixture DEPENDS augment.opencv)
+  funnel_add_test(augment LIBRARIES funnel_headers funnel_stage_fixture DEPENDS augment.opencv)
 endif()

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "augment/random.hpp"
-#include "plugins/image_support/test_images.hpp"
+#include "support/test_images.hpp"
 
 namespace funnel::test {
 namespace {

@@ -10,8 +10,8 @@
 #include <vector>
 
 #include "plugins/decode/sample_files.hpp"
-#include "plugins/image_support/test_images.hpp"
 #include "support/files.hpp"
+#include "support/test_images.hpp"
 
 #define STB_IMAGE_IMPLEMENTATION
 #define STB_IMAGE_STATIC

@@ -1,5 +1,5 @@
 // Funnel's own JPEG decoder, against libjpeg's coefficients and the inverse DCT as defined.
-#include "decode/native/reduced_jpeg.hpp"
+#include "image/reduced_jpeg/reduced_jpeg.hpp"
 
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
@@ -10,9 +10,9 @@
 #include <optional>
 #include <random>
 
-#include "decode/turbojpeg/codecs.hpp"
+#include "image/codecs/codecs.hpp"
 #include "plugins/decode/sample_files.hpp"
-#include "plugins/image_support/test_images.hpp"
+#include "support/test_images.hpp"
 
 // It needs <cstdio> first.
 #include <jpeglib.h>

@@ -8,7 +8,7 @@
 #include <cstdio>
 #include <cstdlib>
 
-#include "plugins/image_support/test_images.hpp"
+#include "support/test_images.hpp"
 
 // It needs <cstdio> first.
 #include <jpeglib.h>

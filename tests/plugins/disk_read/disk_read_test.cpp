@@ -13,12 +13,12 @@
 #include <string>
 #include <vector>
 
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/random.hpp"
+#include "base/text.hpp"
 #include "support/files.hpp"
 #include "support/stage_fixture.hpp"
-#include "util/error.hpp"
-#include "util/files.hpp"
-#include "util/random.hpp"
-#include "util/text.hpp"
 
 namespace funnel::test {
 namespace {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "plugins/image_support/test_images.hpp"
+#include "support/test_images.hpp"
 
 namespace funnel::test {
 namespace {

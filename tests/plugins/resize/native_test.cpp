@@ -2,8 +2,8 @@
 
 #include <random>
 
-#include "image_support/bilinear_resizer.hpp"
-#include "plugins/image_support/test_images.hpp"
+#include "image/resize/bilinear_resizer.hpp"
+#include "support/test_images.hpp"
 
 namespace funnel::test {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <utility>
 
-#include "plugins/image_support/test_images.hpp"
+#include "support/test_images.hpp"
 
 namespace funnel::test {
 namespace {

@@ -1,1 +1,0 @@
-funnel_add_harness_library(funnel_process funnel_render)

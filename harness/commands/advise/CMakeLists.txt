@@ -1,0 +1,1 @@
+funnel_add_library(advise COLD funnel_run)

@@ -1,0 +1,52 @@
+#include "commands/advise/command.hpp"
+
+#include "commands/advise/advisor.hpp"
+#include "commands/run/sweep.hpp"
+#include "planning/config/flag_values.hpp"
+#include "runtime/ranks/launcher.hpp"
+#include "views/terminal/advice_view.hpp"
+#include "views/terminal/summary.hpp"
+
+namespace funnel {
+
+namespace {
+
+// There are no trials if it was stopped early, or had no point to advise on.
+std::string advice_or_summary(const Result& result, const Style& style) {
+  return result.advice && (result.advice->proof || !result.advice->fixes.empty())
+             ? advice_view(result, style)
+             : summary(result, style);
+}
+
+}  // namespace
+
+int advise_command(const RunOptions& options) {
+  std::optional<double> sustained;
+  if (options.sustained) {
+    sustained = parsed_number(*options.sustained, "--sustained", 1, 86'400);
+  }
+  refuse_several_ranks("advise",
+                       "Run it by itself, with --gpus-per-host and --hosts for the sizing; funnel "
+                       "run measures the ranks");
+  const advise::Request request{
+      .sustained_seconds = sustained,
+      .gpus_per_host = parsed_count(options.gpus_per_host.value_or("8"), "--gpus-per-host", 1024),
+      .hosts = parsed_count(options.hosts.value_or("1"), "--hosts", 100'000)};
+  Sweep sweep(options, true, nullptr);
+  const std::vector<StageSpec>& stages = sweep.plan.points.front().spec.stages;
+  if (sustained &&
+      (stages.empty() || !stages.front().is_source() || !stages.front().params.contains("cache"))) {
+    reject(
+        "--sustained needs a source that can read cold, such as disk_read. Try: funnel advise "
+        "FOLDER --sustained " +
+        *options.sustained);
+  }
+  return sweep.run(advice_or_summary, [&] {
+    if (const std::optional<std::size_t> point = advise::point_to_advise_on(sweep.result)) {
+      advise::give_advice(sweep.config, sweep.plan.points[*point], *point, request, sweep.result,
+                          sweep.supervisor, *sweep.catalog);
+    }
+  });
+}
+
+}  // namespace funnel

@@ -1,0 +1,22 @@
+// The settings of a stored result's pipeline.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/result/result.hpp"
+
+namespace funnel {
+
+struct PipelineSettings {
+  // The entries that ran at any point, in order: "decode", "model (emulated_gpu)".
+  std::vector<std::string> entries;
+  // NAME.KEY, for the keys that have one value throughout, from the config or from --set.
+  Params fixed;
+  // Those that the sweep gave several values.
+  std::vector<std::string> swept;
+};
+
+PipelineSettings settings_of(const Result& result);
+
+}  // namespace funnel

@@ -1,0 +1,1 @@
+funnel_add_library(doctor COLD funnel_process)

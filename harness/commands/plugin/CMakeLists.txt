@@ -1,0 +1,1 @@
+funnel_add_library(plugin_commands COLD funnel_process funnel_result)

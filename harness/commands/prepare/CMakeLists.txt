@@ -1,0 +1,1 @@
+funnel_add_library(prepare COLD funnel_config funnel_machine)

@@ -1,0 +1,131 @@
+#include "commands/report/command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/console.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/json_writing.hpp"
+#include "base/text.hpp"
+#include "commands/compare/prices.hpp"
+#include "commands/report/report.hpp"
+#include "commands/report/watch_report.hpp"
+#include "results/file/json_file.hpp"
+
+namespace funnel {
+
+namespace {
+
+constexpr const char* kReportEndings = ".html, .md, .csv or .svg";
+
+std::string report_format(const std::string& output) {
+  std::string ending = std::filesystem::path(output).extension().string();
+  std::ranges::transform(ending, ending.begin(),
+                         [](unsigned char letter) { return std::tolower(letter); });
+  if (ending != ".html" && ending != ".md" && ending != ".csv" && ending != ".svg") {
+    reject(fmt::format("cannot tell a report's format from {}: end its name with {}.", output,
+                       kReportEndings));
+  }
+  return ending.substr(1);
+}
+
+void refuse_to_overwrite(const std::string& input, const std::string& output) {
+  if (std::error_code error; std::filesystem::equivalent(input, output, error)) {
+    reject(fmt::format("the report {} would overwrite the result {}. Choose another name.", output,
+                       input));
+  }
+}
+
+std::string page_of(const reporting::Section& document, const std::string& format) {
+  return format == "md" ? reporting::markdown_of(document) : reporting::html_of(document);
+}
+
+void save_report(const ReportOptions& options, const std::string& content, const Json& written) {
+  require_writable(*options.output);
+  replace_file(*options.output, content);
+  print(options.json ? dump(written, 2) + '\n' : printable("Wrote " + *options.output + '\n'));
+}
+
+std::vector<Side> sides_to_report(const ReportOptions& options) {
+  std::vector<StoredResult> files = load_results(options.files);
+  for (const StoredResult& stored : files) {
+    refuse_to_overwrite(stored.file, *options.output);
+  }
+  std::vector<Side> sides = sides_of(std::move(files));
+  apply_prices(sides, options.prices);
+  return sides;
+}
+
+std::string report_content(const Outcome& outcome, const std::string& format) {
+  if (format == "csv") {
+    return reporting::csv_of(outcome);
+  }
+  if (format == "svg") {
+    if (outcome.sides.size() > 1) {
+      reject("an .svg holds one result's funnel. Give one result, or write an .html report.");
+    }
+    return reporting::svg_of(reporting::lone_funnel(outcome.sides.front()));
+  }
+  return page_of(reporting::document_of(outcome), format);
+}
+
+Json reported_side(const Side& side) {
+  const auto failed = std::ranges::count_if(
+      side.points, [](const PooledPoint& point) { return point.error.has_value(); });
+  return {{"label", side.label}, {"points", side.points.size()}, {"failed_points", failed}};
+}
+
+// False unless the one file given is what funnel watch saves.
+bool report_on_watch(const ReportOptions& options, const std::string& format) {
+  const std::string& file = options.files.front();
+  if (options.files.size() > 1 || !is_watch_file(file)) {
+    return false;
+  }
+  if (format == "svg") {
+    reject(
+        "an .svg holds a result's funnel. For what funnel watch saved, write .html, .md or .csv.");
+  }
+  refuse_to_overwrite(file, *options.output);
+  const Json document = read_json_file(file);
+  const Field root(document, file);
+  save_report(options,
+              format == "csv" ? reporting::watch_csv(root)
+                              : page_of(reporting::watch_document(root), format),
+              {{"output", *options.output},
+               {"format", format},
+               {"results", Json::array()},
+               {"caveats", Json::array()}});
+  return true;
+}
+
+}  // namespace
+
+int report_command(const ReportOptions& options) {
+  if (options.files.empty()) {
+    reject("report needs a result, as in: funnel report RESULT.json -o report.html");
+  }
+  if (!options.output) {
+    reject(fmt::format("report needs -o FILE, with a name that ends in {}.", kReportEndings));
+  }
+  const std::string format = report_format(*options.output);
+  if (report_on_watch(options, format)) {
+    return 0;
+  }
+  const std::vector<Side> sides = sides_to_report(options);
+  const Outcome outcome = outcome_of(sides, std::nullopt);
+  const std::string content = report_content(outcome, format);
+
+  write_all(STDERR_FILENO, caveats_text(outcome, Style::for_descriptor(STDERR_FILENO)));
+  const Json written{{"output", *options.output},
+                     {"format", format},
+                     {"results", array_of(sides, reported_side)},
+                     {"caveats", messages_json(outcome.caveats)}};
+  save_report(options, content, written);
+  return 0;
+}
+
+}  // namespace funnel

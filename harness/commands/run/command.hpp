@@ -1,0 +1,38 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planning/config/defaults.hpp"
+
+namespace funnel {
+
+struct RunOptions {
+  // A config, or a dataset.
+  std::optional<std::string> target;
+  Overrides overrides;
+  std::optional<std::string> label;
+  std::optional<std::string> price;
+  std::optional<std::string> repeat;
+  std::optional<std::string> budget;
+  // For advise.
+  std::optional<std::string> sustained;
+  std::optional<std::string> gpus_per_host;
+  std::optional<std::string> hosts;
+  std::optional<std::string> output;
+  bool resume = false;
+  bool json = false;
+  std::vector<std::string> command;
+};
+int run_command(const RunOptions& options);
+
+struct InitOptions {
+  std::optional<std::string> dataset;
+  std::optional<std::string> output;
+  bool force = false;
+  bool json = false;
+};
+int init_command(const InitOptions& options);
+
+}  // namespace funnel

@@ -1,0 +1,56 @@
+#include <fmt/core.h>
+
+#include "base/console.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/json_document.hpp"
+#include "base/text.hpp"
+#include "commands/run/command.hpp"
+#include "commands/run/default_model.hpp"
+#include "planning/config/dataset_path.hpp"
+#include "runtime/process/supervisor.hpp"
+#include "system/machine/machine.hpp"
+
+namespace funnel {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+// Relative if the dataset lies beside or below the config, so that the two can move together.
+std::string dataset_for(const InitOptions& options) {
+  const fs::path dataset = dataset_location({*options.dataset, true, "dataset"}, {});
+  if (!options.output) {
+    return dataset.string();
+  }
+  const fs::path relative =
+      dataset.lexically_relative(absolute_from(fs::current_path(), *options.output).parent_path());
+  return relative.string().starts_with("..") || relative.string().starts_with('~') ? dataset
+                                                                                   : relative;
+}
+
+}  // namespace
+
+int init_command(const InitOptions& options) {
+  Supervisor supervisor;
+  const std::string text =
+      default_config_text(options.dataset ? std::optional(dataset_for(options)) : std::nullopt,
+                          read_machine().usable_cores, choose_default_model({}, supervisor).model);
+  if (options.output) {
+    if (std::error_code error; fs::is_regular_file(*options.output, error) && !options.force) {
+      reject(*options.output + " exists. Choose another name, or replace it with --force.");
+    }
+    require_writable(*options.output);
+    replace_file(*options.output, text);
+  }
+  if (options.json) {
+    print(dump(Document(text, "the default config").root(), 2) + '\n');
+  } else if (options.output) {
+    print(printable(fmt::format("Wrote {0}. Edit it, then: funnel run {0}\n", *options.output)));
+  } else {
+    print(text);
+  }
+  return 0;
+}
+
+}  // namespace funnel

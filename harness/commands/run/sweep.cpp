@@ -1,0 +1,273 @@
+#include "commands/run/sweep.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+#include "base/console.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "base/subprocess.hpp"
+#include "base/text.hpp"
+#include "commands/run/default_model.hpp"
+#include "commands/run/resuming.hpp"
+#include "commands/run/sweep_runner.hpp"
+#include "planning/config/dataset_path.hpp"
+#include "planning/config/flag_values.hpp"
+#include "results/file/result_json.hpp"
+#include "results/file/resumption.hpp"
+#include "views/terminal/summary.hpp"
+
+namespace funnel {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+struct Job {
+  Config config;
+  std::optional<Warning> note;
+  bool is_default = false;
+};
+
+std::optional<std::string> python_loader(const std::optional<std::string>& target) {
+  std::error_code ignored;
+  return target && names_python(*target) && !fs::is_directory(*target, ignored) ? target
+                                                                                : std::nullopt;
+}
+
+Job job_for(const RunOptions& options, double usable_cores, Inspector& inspector) {
+  Overrides overrides = options.overrides;
+  const std::optional<std::string> loader = python_loader(options.target);
+  const std::optional<fs::path> target =
+      options.target && !loader
+          ? std::optional(dataset_location({*options.target, true, "run"}, {}))
+          : std::nullopt;
+  const bool is_dataset = target && names_dataset(*target);
+  if (is_dataset && overrides.data) {
+    reject("the dataset is given twice, as the argument and with --data.");
+  }
+  if (is_dataset) {
+    overrides.data = target->string();
+  }
+  Job job;
+  if (target && !is_dataset) {
+    job.config = load_config(fs::exists(*options.target) ? fs::path(*options.target) : *target);
+  } else {
+    const ModelChoice choice = choose_default_model(overrides, inspector);
+    job = {parse_config(default_config_text(std::nullopt, usable_cores, choice.model, loader),
+                        "default config", fs::current_path()),
+           choice.note, true};
+    if (loader) {
+      job.config.pipeline.front().origin.place = *loader;
+    }
+    // The default config is written for it already.
+    overrides.mode.reset();
+  }
+  apply_overrides(overrides, job.config);
+  return job;
+}
+
+Environment environment_of(const Machine& machine) {
+  return {.usable_cores = machine.usable_cores,
+          .quota_period_seconds =
+              machine.usable_cores < machine.affinity_cpus ? machine.quota_period_seconds : 0,
+          .available_bytes = machine.available_bytes};
+}
+
+void refuse_to_overwrite_input(const RunOptions& options,
+                               const std::optional<std::string>& dataset) {
+  for (const auto& [input, name] : {std::pair{dataset, "dataset"}, {options.target, "config"}}) {
+    if (std::error_code error; input && options.output &&
+                               !fs::is_directory(*options.output, error) &&
+                               fs::equivalent(*input, *options.output, error)) {
+      reject(fmt::format("-o {} would overwrite the {}.", *options.output, name));
+    }
+  }
+}
+
+// The most threads and the smallest batch, unless the command line gave others.
+void keep_one_point(Config& config) {
+  for (Axis& axis : config.sweep) {
+    if (!axis.values.front().from_command_line) {
+      axis.values = {axis.key == "threads" ? axis.values.back() : axis.values.front()};
+    }
+  }
+}
+
+}  // namespace
+
+Sweep::Sweep(const RunOptions& options, bool one_default_point, RankGroup* group)
+    : options_(&options), group_(group), measurer_(plan, supervisor, group) {
+  catch_interrupts();
+  if (group == nullptr) {
+    plan_job(one_default_point);
+  } else {
+    group->introduce(FUNNEL_VERSION " by " FUNNEL_COMPILER);
+    group->attend(supervisor);
+    group->agree_on_plan([&]() -> Plan& {
+      plan_job(one_default_point);
+      return plan;
+    });
+  }
+  if (group == nullptr || group->world().leads()) {
+    describe_run();
+    refuse_to_overwrite_input(options, plan.dataset_path);
+    output_.emplace(options.output, result.label);
+  }
+}
+
+void Sweep::plan_job(bool one_default_point) {
+  const RunOptions& options = *options_;
+  if (options.price) {
+    result.price_per_hour = parsed_price(*options.price, "--price");
+  }
+  result.repeat = options.repeat ? parsed_count(*options.repeat, "--repeat", 1000) : 1;
+  if (options.budget) {
+    budget_seconds_ = parsed_number(*options.budget, "--budget", 0.1, 1e7);
+  }
+  if (budget_seconds_ && result.repeat > 1) {
+    reject("--budget and --repeat do not go together: find the best point first, then repeat it.");
+  }
+  if (options.resume && !options.output) {
+    reject("--resume needs -o, with the result to continue.");
+  }
+  result.machine = read_machine();
+  const Environment environment =
+      group_ == nullptr ? environment_of(result.machine) : group_->planning_environment();
+  Job job = job_for(options, environment.usable_cores, supervisor);
+  config = std::move(job.config);
+  if (one_default_point && job.is_default) {
+    keep_one_point(config);
+  }
+  catalog.emplace(plugin_folders(config.plugin_path, config.dir, this_program()), supervisor);
+  plan = make_plan(config, environment, supervisor, *catalog);
+  if (job.note) {
+    plan.warnings.push_back(*job.note);
+  }
+  // Planning loaded back ends that will not run.
+  supervisor.dismiss();
+}
+
+void Sweep::describe_run() {
+  Machine& machine = result.machine;
+  result.version = FUNNEL_VERSION;
+  result.compiler = FUNNEL_COMPILER;
+  result.method = kMethod;
+  result.label = machine.instance_type.empty() ? machine.hostname : machine.instance_type;
+  result.command = options_->command;
+  result.config = plan.resolved_config;
+  result.context = current_context();
+  result.dataset.path = plan.dataset_path;
+  result.dataset.synthetic = plan.synthetic.has_value();
+  result.run_warnings = plan.warnings;
+  result.planned_points = plan.points.size();
+  if (group_ != nullptr) {
+    result.launcher = group_->launcher();
+    result.ranks = group_->ranks();
+    machine.usable_cores = total_cores(result.ranks);
+    // Files that share a label are pooled, which those of other rank counts must not be.
+    result.label += fmt::format("-x{}", result.ranks.size());
+    if (const std::optional<Warning> warning = binding_warning(result.ranks)) {
+      result.run_warnings.push_back(*warning);
+    }
+  }
+  result.label = options_->label.value_or(result.label);
+}
+
+void Sweep::report(View view) const {
+  // mpirun gives a rank a terminal, wherever its own output goes.
+  const Style style = group_ == nullptr ? Style::for_descriptor(STDOUT_FILENO) : Style(false);
+  print(options_->json ? result_json(result) : view(result, style));
+  if (const std::string text =
+          problems(result, Style::for_descriptor(STDERR_FILENO), !options_->json);
+      !text.empty()) {
+    write_all(STDERR_FILENO, '\n' + text);
+  }
+}
+
+void Sweep::say_saved() const {
+  const std::string path = output_->path().string();
+  write_all(
+      options_->json ? STDERR_FILENO : STDOUT_FILENO,
+      printable(fmt::format(
+          "\nSaved {}\n{}", path,
+          result.complete ? "" : "To continue, add: -o " + shell_word(path) + " --resume\n")));
+}
+
+void Sweep::resume(bool advises) {
+  std::optional<Result> stored = resumable_result(output_->path(), plan, result, measurer_);
+  if (!stored) {
+    return;
+  }
+  if (stored->advice && !advises) {
+    reject(fmt::format("cannot resume {}: funnel advise wrote it, and must continue it.",
+                       output_->path().string()));
+  }
+  // Trials that were stopped start again, since each is measured against the others.
+  if (stored->complete) {
+    result.advice = stored->advice;
+  }
+  result.label = options_->label.value_or(stored->label);
+  result.price_per_hour = result.price_per_hour ? result.price_per_hour : stored->price_per_hour;
+  carry_over(std::move(*stored), result);
+  output_->continue_it();
+}
+
+void Sweep::stop(View view, bool may_save) {
+  const bool saves = may_save && std::ranges::any_of(result.points, &PointResult::was_run);
+  // First, since a launcher may be about to kill this process.
+  if (saves) {
+    output_->save(result);
+  }
+  if (std::ranges::any_of(result.points, &PointResult::was_run)) {
+    report(view);
+  }
+  if (saves) {
+    say_saved();
+  }
+}
+
+int Sweep::run(View view, const std::function<void()>& afterwards) {
+  measurer_.get_ready(result);
+  if (!output_) {
+    measurer_.follow();
+  }
+  if (options_->resume) {
+    resume(afterwards != nullptr);
+  }
+  try {
+    SweepRunner(plan, result, *output_, measurer_).run(budget_seconds_);
+    if (afterwards && !result.advice) {
+      afterwards();
+    }
+    result.complete = true;
+    output_->save(result);
+  } catch (const RankLost& lost) {
+    result.run_warnings.push_back(
+        {"rank_lost", std::string("The run ended early: ") + lost.what()});
+    stop(view, true);
+    throw;
+  } catch (const Error& error) {
+    const bool interrupted = error.kind() == ErrorKind::interrupted;
+    const std::string silent = interrupted && group_ != nullptr ? group_->world().roll_call() : "";
+    if (!silent.empty()) {
+      result.run_warnings.push_back(
+          {"rank_lost",
+           fmt::format("When the run was stopped, there was no answer from {}.", silent)});
+    }
+    stop(view, interrupted);
+    throw silent.empty() ? error
+                         : Error(error.kind(), "interrupted, with no answer from " + silent);
+  }
+  measurer_.dismiss();
+  report(view);
+  say_saved();
+  return std::ranges::any_of(result.points,
+                             [](const PointResult& point) { return point.failure.has_value(); })
+             ? 1
+             : 0;
+}
+
+}  // namespace funnel

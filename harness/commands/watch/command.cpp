@@ -1,0 +1,211 @@
+#include "commands/watch/command.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <chrono>
+#include <climits>
+#include <thread>
+
+#include "base/clock.hpp"
+#include "base/console.hpp"
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "base/text.hpp"
+#include "commands/watch/views.hpp"
+#include "commands/watch/watcher.hpp"
+#include "planning/config/flag_values.hpp"
+#include "system/machine/machine.hpp"
+#include "system/machine/system_files.hpp"
+
+namespace funnel {
+
+namespace {
+
+void tell(const std::string& text) { write_all(STDERR_FILENO, text); }
+
+// Decides when watching a process that was already running has shown enough.
+class WatchLength {
+ public:
+  explicit WatchLength(const std::optional<double>& duration)
+      : fixed_(duration.has_value()), end_(duration.value_or(kSeconds)) {}
+
+  [[nodiscard]] double end() const { return end_; }
+  [[nodiscard]] bool asked_for_traffic() const { return asked_; }
+
+  void after_period(const watch::Watcher& watcher) {
+    const bool all_idle = std::ranges::all_of(watcher.timeline(), &watch::Period::is_idle);
+    if (all_idle && !asked_ && watcher.seconds() >= 2 && end_ - watcher.seconds() > 1) {
+      asked_ = waiting_ = true;
+      end_ = fixed_ ? end_ : watcher.seconds() + (2 * kSeconds);
+      tell(wrapped(fmt::format(
+          "It is idle. If it is a server, send it requests now: Funnel compares before and "
+          "after, and waits up to {:.0f} s.",
+          end_ - watcher.seconds())));
+    } else if (waiting_ && !all_idle) {
+      waiting_ = false;
+      end_ = fixed_ ? end_ : watcher.seconds() + kSeconds;
+    }
+  }
+
+ private:
+  static constexpr double kSeconds = 10;
+  bool fixed_;
+  double end_;
+  bool asked_ = false;
+  bool waiting_ = false;
+};
+
+int running_process(const std::string& typed) {
+  const int given = parsed_count(typed, "--pid", INT_MAX);
+  const std::filesystem::path folder = system_root() / "proc" / std::to_string(given);
+  const std::optional<ProcessStat> stat = read_process_stat(folder);
+  if (!stat || (stat->state == 'Z' && numbered_entries(folder / "task").size() < 2)) {
+    reject(fmt::format(
+        "there is no process {} that this user can see: it may have ended. funnel watch with no "
+        "argument lists likely ones.",
+        given));
+  }
+  // top shows the ids of threads too.
+  return static_cast<int>(
+      system_files::number_of(system_files::text_of(folder / "status"), "Tgid").value_or(given));
+}
+
+void save(const WatchOptions& options, const std::string& json) {
+  if (options.output) {
+    replace_file(*options.output, json);
+    tell(printable(fmt::format("\nSaved {}\n", *options.output)));
+  }
+}
+
+int watch_process(const WatchOptions& options, const std::optional<double>& duration) {
+  catch_interrupts();
+  watch::Watcher watcher(system_root(), running_process(*options.pid), {}, wall_seconds());
+  WatchLength length(duration);
+  tell(watch::live_heading());
+  std::size_t shown = 0;
+  while (watcher.seconds() < length.end() && watcher.job_is_running() && !is_interrupted()) {
+    std::this_thread::sleep_for(
+        std::chrono::duration<double>(std::min(watcher.pause(), length.end() - watcher.seconds())));
+    if (watcher.sample()) {
+      const std::span<const watch::Period> timeline = watcher.timeline();
+      // A line a second.
+      if (const watch::Period fresh =
+              total_of(timeline.subspan(std::min(shown, timeline.size() - 1)));
+          fresh.seconds > 0.9) {
+        tell(live_line(fresh));
+        shown = timeline.size();
+      }
+      length.after_period(watcher);
+    }
+  }
+  tell(watcher.job_is_running() ? "\n" : "The process has ended.\n\n");
+  watch::Recording recording = watcher.finish();
+  recording.asked_for_traffic = length.asked_for_traffic();
+  const watch::Diagnosis diagnosis = diagnose(recording);
+  const std::string json = watch_json(recording, diagnosis, std::nullopt, {});
+  print(options.json ? json
+                     : verdict_text(recording, diagnosis, Style::for_descriptor(STDOUT_FILENO)));
+  save(options, json);
+  return is_interrupted() ? 130 : 0;
+}
+
+struct WatchedRun {
+  watch::Recording recording;
+  watch::JobEnd end;
+  bool interrupted = false;
+  bool reported = false;
+};
+
+WatchedRun run_watched(const WatchOptions& options, const std::optional<double>& duration,
+                       const std::map<std::string, std::string>& variables) {
+  watch::Job job(options.command, variables);
+  watch::Watcher watcher(system_root(), job.pid(), options.command, job.started());
+  for (bool ended = false; !ended && (!duration || watcher.seconds() < *duration);) {
+    ended = job.wait(watcher.pause());
+    watcher.sample();
+  }
+  WatchedRun run;
+  run.recording = watcher.finish();
+  if (!job.wait(0) && variables.empty()) {
+    // The command may go on for days.
+    const watch::Diagnosis diagnosis = diagnose(run.recording);
+    tell('\n' + verdict_text(run.recording, diagnosis, Style::for_descriptor(STDERR_FILENO)));
+    save(options, watch_json(run.recording, diagnosis, std::nullopt, {}));
+    run.reported = true;
+  }
+  run.end = job.reap();
+  run.interrupted = job.was_interrupted();
+  return run;
+}
+
+int watch_job(const WatchOptions& options, const std::optional<double>& duration) {
+  std::vector<int> limits;
+  for (const std::string& typed :
+       options.threads ? split(*options.threads, ',') : std::vector<std::string>{}) {
+    limits.push_back(parsed_count(typed, "--threads", 1024));
+  }
+  WatchedRun run;
+  std::vector<watch::ThreadRun> runs;
+  if (limits.empty()) {
+    run = run_watched(options, duration, {});
+  }
+  for (const int limit : limits) {
+    const std::string count = std::to_string(limit);
+    tell(fmt::format("funnel: running with {}\n", counted(limit, "thread")));
+    run = run_watched(
+        options, duration,
+        {{"OMP_NUM_THREADS", count}, {"MKL_NUM_THREADS", count}, {"OPENBLAS_NUM_THREADS", count}});
+    runs.push_back({limit, run.end});
+    if (run.end.status != 0 || run.interrupted) {
+      break;
+    }
+  }
+  const Style style = Style::for_descriptor(STDERR_FILENO);
+  const watch::Diagnosis diagnosis = diagnose(run.recording);
+  if (!run.reported) {
+    tell('\n' + (runs.empty() ? "" : thread_runs_text(runs, style) + "\nOf the last run:\n") +
+         verdict_text(run.recording, diagnosis, style));
+  }
+  save(options, watch_json(run.recording, diagnosis, run.end.status, runs));
+  return run.end.status;
+}
+
+}  // namespace
+
+int watch_command(const WatchOptions& options) {
+  if (options.pid && !options.command.empty()) {
+    reject("give --pid or a command, not both.");
+  }
+  if (options.threads && options.command.empty()) {
+    reject("--threads reruns a command, as in funnel watch --threads 1,2,4 -- python job.py.");
+  }
+  const std::optional<double> duration =
+      options.duration ? std::optional(parsed_number(*options.duration, "--duration", 0.1, 1e7))
+                       : std::nullopt;
+  if (options.output) {
+    require_writable(*options.output);
+  }
+  if (options.pid) {
+    return watch_process(options, duration);
+  }
+  if (options.command.empty()) {
+    const std::vector<watch::Candidate> candidates = watch::likely_processes(system_root());
+    print(options.json ? candidates_json(candidates)
+                       : candidates_text(candidates, Style::for_descriptor(STDOUT_FILENO)));
+    save(options, candidates_json(candidates));
+    return 0;
+  }
+  if (options.json && !options.output) {
+    tell("funnel: standard output is the command's, so JSON is written only with -o.\n");
+  }
+  try {
+    return watch_job(options, duration);
+  } catch (const watch::NotStarted& failure) {
+    tell("funnel: " + printable(failure.message) + '\n');
+    return failure.status;
+  }
+}
+
+}  // namespace funnel

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace funnel {
+
+struct WatchOptions {
+  std::optional<std::string> pid;
+  std::vector<std::string> command;
+  std::optional<std::string> duration;
+  std::optional<std::string> threads;
+  std::optional<std::string> output;
+  bool json = false;
+};
+int watch_command(const WatchOptions& options);
+
+}  // namespace funnel

@@ -1,0 +1,32 @@
+// What holds a job back, and why Funnel thinks so. A pure function of the recording.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "commands/watch/gpu_use.hpp"
+#include "commands/watch/phases.hpp"
+#include "core/spec/notes.hpp"
+
+namespace funnel::watch {
+
+struct Diagnosis {
+  // cpu, disk, gpu, balanced or waiting. Empty if it was seen too briefly.
+  std::string bound;
+  // False where the summary says that evidence is missing.
+  bool certain = true;
+  std::string summary;
+  Phases phases;
+  GpuUse gpu;
+  std::vector<Warning> findings;
+  // A command line, or nothing.
+  std::string next_command;
+};
+
+Diagnosis diagnose(const Recording& recording);
+
+// What is amiss in how the job is set up, whatever holds it back.
+std::vector<Warning> set_up_findings(const Recording& recording, const Period& steady,
+                                     const GpuUse& gpu);
+
+}  // namespace funnel::watch

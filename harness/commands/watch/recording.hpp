@@ -1,0 +1,33 @@
+// All that was seen of a job: what the watcher makes and the diagnosis reads.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "commands/watch/gpu_sampler.hpp"
+#include "commands/watch/period.hpp"
+#include "commands/watch/survey.hpp"
+
+namespace funnel::watch {
+
+struct Recording {
+  int pid = 0;
+  // Whether Funnel started it, or it had begun only just before.
+  bool from_start = false;
+  bool asked_for_traffic = false;
+  std::vector<Period> timeline;
+  Survey survey;
+
+  std::vector<GpuSightings> gpus;
+  std::optional<Nvml::Failure> nvml_failure;
+  bool kernel_driver = false;
+  // Empty if they are not known.
+  std::string kernel_driver_version;
+  std::string user_driver_version;
+
+  // Funnel's own.
+  double watcher_cpu_seconds = 0;
+};
+
+}  // namespace funnel::watch

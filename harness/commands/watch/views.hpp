@@ -1,0 +1,36 @@
+// What funnel watch prints and saves.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "base/terminal.hpp"
+#include "commands/watch/candidates.hpp"
+#include "commands/watch/diagnosis.hpp"
+#include "commands/watch/job.hpp"
+
+namespace funnel::watch {
+
+inline constexpr int kWatchSchemaVersion = 1;
+
+// One run of --threads.
+struct ThreadRun {
+  int threads = 0;
+  JobEnd end;
+};
+
+std::string live_heading();
+std::string live_line(const Period& period);
+
+std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis,
+                         const Style& style);
+std::string thread_runs_text(std::span<const ThreadRun> runs, const Style& style);
+std::string candidates_text(std::span<const Candidate> candidates, const Style& style);
+
+std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
+                       std::optional<int> exit_status, std::span<const ThreadRun> runs);
+std::string candidates_json(std::span<const Candidate> candidates);
+
+}  // namespace funnel::watch

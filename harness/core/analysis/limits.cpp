@@ -1,0 +1,169 @@
+#include "core/analysis/limits.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/spec/format.hpp"
+#include "funnel/plugin.h"
+
+namespace funnel {
+
+namespace {
+
+bool uses_device(const StageCost& stage) {
+  return stage.record.resource == FUNNEL_RESOURCE_GPU ||
+         stage.record.resource == FUNNEL_RESOURCE_PCIE;
+}
+
+// Reads that came from memory are never put down to the disk.
+bool may_use_disk(const StageCost& stage) {
+  return stage.record.resource == FUNNEL_RESOURCE_DISK && stage.cache_observed != "warm";
+}
+
+// What a worker inside this stage is mostly doing.
+std::string occupation(const StageCost& stage) {
+  if (uses_device(stage) || (may_use_disk(stage) && stage.cache_observed == "cold")) {
+    return resource_text(stage.record.resource);
+  }
+  if (stage.cpu >= stage.asleep) {
+    return "cpu";
+  }
+  return may_use_disk(stage) ? "disk" : "wait";
+}
+
+Limit finished(Limit limit, std::span<const StageCost> costs) {
+  constexpr double kClockStep = 1e-9;
+  limit.items_per_second = limit.capacity / std::max(limit.total_demand(costs), kClockStep);
+  limit.emulated =
+      limit.kind != LimitKind::cores && std::ranges::any_of(limit.stages, [&](std::size_t index) {
+        return costs[index].record.emulated;
+      });
+  return limit;
+}
+
+Limit cores_limit(std::span<const StageCost> costs, double cores) {
+  Limit limit{.kind = LimitKind::cores, .resource = "cpu", .capacity = cores};
+  double total = 0;
+  for (const StageCost& stage : costs) {
+    total += stage.loaded_cpu;
+  }
+  for (std::size_t index = 0; index < costs.size(); ++index) {
+    // Driving a device takes a trace of CPU, which does not make the stage a user of the cores.
+    if (!uses_device(costs[index]) || costs[index].loaded_cpu >= 0.01 * total) {
+      limit.stages.push_back(index);
+    }
+  }
+  return finished(limit, costs);
+}
+
+void add_lane_limits(std::span<const StageCost> costs, double cores, std::vector<Limit>& limits) {
+  std::map<std::size_t, Limit> lanes;
+  for (std::size_t index = 0; index < costs.size(); ++index) {
+    Limit& lane = lanes[costs[index].record.lane];
+    lane.kind = LimitKind::lane;
+    lane.capacity = costs[index].record.workers;
+    lane.stages.push_back(index);
+  }
+  for (auto& [index, lane] : lanes) {
+    lane.resource = occupation(costs[lane.largest_user(costs)]);
+    double asleep = 0;
+    for (const std::size_t stage : lane.stages) {
+      asleep += costs[stage].asleep;
+    }
+    // Enough workers to fill the cores, and they hardly wait: that is the cores' limit again.
+    if (lane.capacity < cores || lane.resource != "cpu" ||
+        asleep > 0.1 * lane.total_demand(costs)) {
+      limits.push_back(finished(lane, costs));
+    }
+  }
+}
+
+void add_device_limits(std::span<const StageCost> costs, std::vector<Limit>& limits) {
+  std::map<Channel, Limit> devices;
+  for (std::size_t index = 0; index < costs.size(); ++index) {
+    const StageCost& stage = costs[index];
+    if (uses_device(stage) && stage.device > 0) {
+      Limit& device = devices[stage.record.channel()];
+      device.kind = LimitKind::device;
+      device.resource = resource_text(stage.record.resource);
+      device.stages.push_back(index);
+    }
+  }
+  for (const auto& [key, device] : devices) {
+    const StageRecord& first = costs[device.stages.front()].record;
+    // One worker that drives the device alone is a tighter limit than the device.
+    if (first.workers > 1 || first.lane != costs[device.stages.back()].record.lane) {
+      limits.push_back(finished(device, costs));
+    }
+  }
+}
+
+void add_serial_limits(std::span<const StageCost> costs, double cores, std::vector<Limit>& limits) {
+  for (std::size_t index = 0; index < costs.size(); ++index) {
+    const StageCost& stage = costs[index];
+    if (!is_serial(stage, cores) || stage.device > 0) {
+      continue;
+    }
+    const bool hardware = uses_device(stage) || may_use_disk(stage);
+    limits.push_back(finished({.kind = LimitKind::serial,
+                               .resource = hardware ? resource_text(stage.record.resource) : "lock",
+                               .stages = {index}},
+                              costs));
+  }
+}
+
+}  // namespace
+
+double Limit::demand(const StageCost& stage) const {
+  switch (kind) {
+    case LimitKind::cores:
+      return stage.loaded_cpu;
+    case LimitKind::lane:
+      return stage.service();
+    case LimitKind::device:
+      return stage.device;
+    case LimitKind::serial:
+      return 1 / stage.items_per_second;
+  }
+  return 0;
+}
+
+double Limit::total_demand(std::span<const StageCost> costs) const {
+  double total = 0;
+  for (const std::size_t index : stages) {
+    total += demand(costs[index]);
+  }
+  return total;
+}
+
+std::size_t Limit::largest_user(std::span<const StageCost> costs) const {
+  return std::ranges::max(stages, {}, [&](std::size_t index) { return demand(costs[index]); });
+}
+
+double Limit::threads(std::span<const StageCost> costs) const {
+  return capacity * costs[largest_user(costs)].record.inner_threads;
+}
+
+bool is_serial(const StageCost& stage, double cores) {
+  if (stage.record.workers == 1 || stage.items_per_second == 0) {
+    return false;
+  }
+  const double unhindered =
+      std::min(stage.record.workers / stage.service(), cores / stage.loaded_cpu);
+  // Workers that lack a core are ready to run; those that wait for a lock are asleep.
+  const double blocked_workers = (stage.loaded_asleep - stage.asleep) * stage.items_per_second;
+  const double lost_share = 1 - (stage.items_per_second / unhindered);
+  return lost_share > 0.15 && blocked_workers > 0.5 * lost_share * stage.record.workers;
+}
+
+std::vector<Limit> find_limits(std::span<const StageCost> costs, double cores) {
+  std::vector<Limit> limits{cores_limit(costs, cores)};
+  add_lane_limits(costs, cores, limits);
+  add_device_limits(costs, limits);
+  add_serial_limits(costs, cores, limits);
+  std::ranges::stable_sort(limits, {}, &Limit::items_per_second);
+  return limits;
+}
+
+}  // namespace funnel

@@ -1,0 +1,1 @@
+funnel_add_library(spec COLD funnel_base)

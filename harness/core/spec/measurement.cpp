@@ -1,0 +1,24 @@
+#include "core/spec/measurement.hpp"
+
+namespace funnel {
+
+Tally& Tally::operator+=(const Tally& other) {
+  items += other.items;
+  passed += other.passed;
+  wall += other.wall;
+  cpu += other.cpu;
+  run_queue += other.run_queue;
+  stolen += other.stolen;
+  device += other.device;
+  window_items += other.window_items;
+  window_seconds += other.window_seconds;
+  for (const auto& [name, amount] : other.counters) {
+    counters[name] += amount;
+  }
+  for (const auto& [name, seconds] : other.part_seconds) {
+    part_seconds[name] += seconds;
+  }
+  return *this;
+}
+
+}  // namespace funnel

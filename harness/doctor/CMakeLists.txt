@@ -1,1 +1,0 @@
-funnel_add_harness_library(funnel_gpu funnel_process funnel_render funnel_storage_support)

@@ -1,1 +1,0 @@
-funnel_add_harness_library(FAST funnel_spec ${CMAKE_DL_LIBS})

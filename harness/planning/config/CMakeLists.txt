@@ -1,0 +1,1 @@
+funnel_add_library(config COLD funnel_dataset_kinds funnel_spec)

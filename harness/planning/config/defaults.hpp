@@ -1,0 +1,54 @@
+// The built-in config, and what the command line may change in any config. Only this and
+// model_choice name stages.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "planning/config/config.hpp"
+
+namespace funnel {
+
+enum class ModelPlace : std::uint8_t { emulated, gpu, cpu };
+
+struct DefaultModel {
+  ModelPlace place = ModelPlace::emulated;
+  std::string mode = "training";
+};
+
+// The stages and back ends that the default pipeline needs for a GPU.
+inline constexpr std::array kDefaultGpuBackends{std::pair{"h2d", "cuda"},
+                                                std::pair{"conv", "cudnn"}};
+
+inline constexpr const char* kPythonStage = "python";
+
+// Whether a word on the command line is meant as FILE.py:NAME.
+bool names_python(const std::string& typed);
+
+// Commented, to be edited. Without a dataset it uses synthetic photos. A loader, as FILE.py:NAME,
+// takes the place of the sample stages.
+std::string default_config_text(const std::optional<std::string>& dataset, double usable_cores,
+                                const DefaultModel& model = {},
+                                const std::optional<std::string>& loader = {});
+
+// As typed.
+struct Overrides {
+  std::optional<std::string> data;
+  std::optional<std::string> model;
+  std::optional<std::string> model_rate;
+  std::optional<std::string> mode;
+  std::optional<std::string> python;
+  std::optional<std::string> max_seconds;
+  std::vector<std::string> batch_size;
+  std::vector<std::string> threads;
+  std::vector<std::string> image_size;
+  std::vector<std::string> set;
+  std::vector<std::string> plugin_path;
+};
+
+void apply_overrides(const Overrides& overrides, Config& config);
+
+}  // namespace funnel

@@ -1,0 +1,1 @@
+funnel_add_library(plan COLD funnel_config funnel_machine)

@@ -1,0 +1,1 @@
+funnel_add_library(result COLD funnel_analysis funnel_machine)

@@ -1,0 +1,328 @@
+#include "runtime/engine/solo_timer.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "funnel/cpp/buffer.hpp"
+#include "runtime/engine/gathering.hpp"
+#include "runtime/engine/stopwatch.hpp"
+#include "runtime/engine/timed_call.hpp"
+
+namespace funnel {
+
+namespace {
+
+constexpr std::uint64_t kRecordingBytes = 192U << 20U;
+constexpr std::uint64_t kRingBytes = 8U << 20U;
+
+[[noreturn]] void reject_unreadable(StageRunner& runner, std::uint64_t tried) {
+  const std::vector<SkippedItem> skipped = runner.skipped_items();
+  const SkippedItem& first = skipped.front();
+  const std::string items =
+      tried >= runner.feed().count() ? "" : fmt::format(" of the {} tried", tried);
+  throw Error(runner.dataset() ? ErrorKind::bad_input : ErrorKind::failed,
+              fmt::format("no readable image: every item{} was skipped, such as {} ({})", items,
+                          first.path, first.reason),
+              first.stage);
+}
+
+}  // namespace
+
+SoloTimer::SoloTimer(StageRunner& runner)
+    : runner_(&runner),
+      probed_bytes_(runner.sample_stages()),
+      durations_(runner.spec().lanes.size()),
+      buffers_(runner.worker_count()),
+      recordings_(runner.spec().stages.size()) {
+  runner.on_all_workers([this](const Worker& worker) {
+    const LaneSpec& lane = runner_->lane(worker.lane);
+    buffers_[worker.thread].scratch.resize(lane.end - lane.first);
+  });
+}
+
+std::span<const Packet> SoloTimer::probe() {
+  if (runner_->sample_stages() == 0) {
+    Packet& packet = buffers_.front().packet;
+    runner_->feed().fill(packet, 0);
+    return {&packet, 1};
+  }
+  // Finding out whether shapes vary takes several items; a declared shape needs one.
+  const StageSpec& last = runner_->spec().stages[runner_->sample_stages() - 1];
+  const std::uint64_t count = is_fixed(last.output) ? 1 : 8;
+  const std::uint64_t most = std::min<std::uint64_t>(runner_->feed().count(), 10'000);
+  Tallies ignored(recordings_.size() + 1);
+  probing_ = true;
+  for (std::uint64_t tried = 0; !try_sample_lanes(next_probed_, count, count, ignored);) {
+    next_probed_ += count;
+    tried += count;
+    if (tried >= most) {
+      reject_unreadable(*runner_, tried);
+    }
+  }
+  next_probed_ += count;
+  probing_ = false;
+  return recordings_[runner_->sample_stages() - 1].packets();
+}
+
+void SoloTimer::gather_with(const Collator& collator) {
+  collator_ = &collator;
+  const CollateSettings& settings = collator.settings();
+  direct_ = writes_into_batch(*runner_, settings);
+  if (runner_->sample_lanes() == 0 || settings.sample.bytes == 0) {
+    return;
+  }
+  const std::size_t lane = runner_->sample_lanes() - 1;
+  const std::uint64_t workers = runner_->lane(lane).workers;
+  const std::uint64_t slots =
+      std::min(kRingBytes / settings.sample.bytes, settings.batch_size * settings.batches) /
+      workers;
+  runner_->on_workers(lane, workers, [&](const Worker& worker) {
+    WorkerBuffers& buffers = buffers_[worker.thread];
+    buffers.slot = settings.sample;
+    buffers.ring = bytes_format(
+        static_cast<std::int64_t>(std::max<std::uint64_t>(slots, 1) * settings.sample.bytes));
+    pack(buffers.ring);
+    buffers.ring_block.hold(buffers.ring, *settings.memory);
+    std::memset(buffers.ring.data, 0, buffers.ring.bytes);
+  });
+}
+
+void SoloTimer::time_sample_stages(std::uint64_t position, std::uint64_t timed,
+                                   std::uint64_t recorded, Tallies& tallies) {
+  // This loop ends: the skip log throws if too many items in a row are bad.
+  while (runner_->sample_lanes() > 0 && !try_sample_lanes(position, timed, recorded, tallies)) {
+    position += timed;
+  }
+}
+
+void SoloTimer::time_batch_stages(std::uint64_t batches, Tallies& tallies) {
+  for (std::size_t lane = runner_->sample_lanes(); lane < runner_->spec().lanes.size(); ++lane) {
+    time_lane(lane, 0, batches, tallies);
+  }
+}
+
+bool SoloTimer::try_sample_lanes(std::uint64_t position, std::uint64_t timed,
+                                 std::uint64_t recorded, Tallies& tallies) {
+  forget();
+  delivered_ = 0;
+  for (std::size_t lane = 0; lane < runner_->sample_lanes(); ++lane) {
+    if (lane > 0 && recordings_[runner_->lane(lane).first - 1].packets().empty()) {
+      return false;
+    }
+    time_lane(lane, position, timed, tallies);
+    top_up(lane, position, timed, recorded);
+  }
+  return delivered_ > 0;
+}
+
+void SoloTimer::time_lane(std::size_t lane, std::uint64_t position, std::uint64_t count,
+                          Tallies& tallies) {
+  for (std::size_t stage = runner_->lane(lane).first; stage < runner_->lane(lane).end; ++stage) {
+    runner_->before_slice(stage, 1, {position, count});
+  }
+  runner_->on_workers(lane, 1, [&](Worker& worker) {
+    for (std::uint64_t index = 0; index < count; ++index) {
+      run_lane(worker, position, index, &tallies);
+    }
+  });
+}
+
+void SoloTimer::top_up(std::size_t lane, std::uint64_t position, std::uint64_t from,
+                       std::uint64_t to) {
+  const LaneSpec& spec = runner_->lane(lane);
+  std::uint64_t end = to;
+  for (std::size_t stage = spec.first; stage < spec.end; ++stage) {
+    end = std::min(end, is_recorded(stage) ? recordings_[stage].capacity() : to);
+  }
+  if (spec.workers == 1 || from >= end) {
+    return;
+  }
+  for (std::size_t stage = spec.first; stage < spec.end; ++stage) {
+    runner_->before_slice(stage, spec.workers, {position + from, end - from});
+  }
+  std::atomic<std::uint64_t> next = from;
+  runner_->on_workers(lane, spec.workers, [&](Worker& worker) {
+    for (std::uint64_t index = next++; index < end; index = next++) {
+      run_lane(worker, position, index, nullptr);
+    }
+  });
+}
+
+void SoloTimer::run_lane(Worker& worker, std::uint64_t position, std::uint64_t index,
+                         Tallies* tallies) {
+  const LaneSpec& lane = runner_->lane(worker.lane);
+  WorkerBuffers& buffers = buffers_[worker.thread];
+  load_input(buffers, lane.first, position, index);
+  const std::uint32_t flags = tallies != nullptr && index > 0 && worker.instances.size() == 1
+                                  ? FUNNEL_CALL_INPUT_WAS_WAITING
+                                  : 0;
+  double seconds = 0;
+  for (std::size_t stage = lane.first; stage < lane.end; ++stage) {
+    Instance& instance = *worker.instances[stage - lane.first];
+    TimedCalls calls(instance, buffers.scratch[stage - lane.first]);
+    const funnel_buffer* slot = next_slot(buffers, stage);
+    const Stopwatch stopwatch;
+    const bool passed = calls.call(buffers.packet, flags, slot);
+    const Clocks elapsed = stopwatch.elapsed();
+    if (tallies != nullptr) {
+      const Tally tally = calls.tally(elapsed, elapsed.process_cpu - elapsed.thread_cpu);
+      (*tallies)[stage] += tally;
+      seconds += tally.wall - tally.run_queue - tally.stolen;
+    }
+    if (!passed) {
+      runner_->skips().add(instance, buffers.packet);
+      return;
+    }
+    if (probing_ && buffers.packet.block == &buffers.scratch[stage - lane.first].output) {
+      const std::uint64_t bytes = buffers.packet.buffer.bytes;
+      probed_bytes_[stage] =
+          probed_bytes_[stage] > 0 ? std::min(probed_bytes_[stage], bytes) : bytes;
+    }
+    if (is_recorded(stage)) {
+      recordings_[stage].add(buffers.packet, lane.batch, kRecordingBytes / recordings_.size());
+    }
+  }
+  if (tallies == nullptr) {
+    return;
+  }
+  durations_[worker.lane].add(seconds);
+  if (lane.end != runner_->sample_stages()) {
+    return;
+  }
+  ++delivered_;
+  runner_->skips().end_streak();
+  if (collator_ != nullptr) {
+    const Stopwatch stopwatch;
+    collator_->place(buffers.packet, buffers.slot);
+    const Clocks elapsed = stopwatch.elapsed();
+    tallies->back() += {.items = 1,
+                        .passed = 1,
+                        .wall = elapsed.wall,
+                        .cpu = elapsed.thread_cpu,
+                        .run_queue = elapsed.run_queue,
+                        .stolen = elapsed.stolen};
+  }
+}
+
+Tally SoloTimer::time_loaded(std::size_t stage, double seconds, const StageRunner::Upcoming& items,
+                             const RankSync& ranks) {
+  const std::size_t lane = runner_->lane_of(stage);
+  const LaneSpec& spec = runner_->lane(lane);
+  runner_->before_slice(stage, spec.workers, items);
+  ranks.meet();
+
+  WindowCounter counter({.seconds = seconds}, spec.workers, wall_seconds);
+  std::atomic<std::uint64_t> next = 0;
+  std::atomic<bool> stopping = false;
+  std::mutex mutex;
+  Tally total;
+  double untimed_seconds = 0;
+  double workers_cpu = 0;
+  double reported_cpu = 0;
+  const double cpu_before = process_cpu_seconds();
+  const auto run_worker = [&](Worker& worker) {
+    WorkerBuffers& buffers = buffers_[worker.thread];
+    Instance& instance = *worker.instances[stage - spec.first];
+    TimedCalls calls(instance, buffers.scratch[stage - spec.first]);
+    const double thread_cpu_before = thread_cpu_seconds();
+    const Stopwatch stopwatch;
+    for (std::uint32_t flags = 0; !stopping; flags = FUNNEL_CALL_INPUT_WAS_WAITING) {
+      load_input(buffers, stage, items.position, next++);
+      calls.call(buffers.packet, flags, next_slot(buffers, stage));
+      if (counter.count() && !ranks.has_peers()) {
+        stopping = true;
+      }
+    }
+    const Tally tally = calls.tally(stopwatch.elapsed(), 0);
+    const std::scoped_lock lock(mutex);
+    total += tally;
+    untimed_seconds += runner_->readers_collide() ? 0 : calls.untimed_seconds();
+    reported_cpu += instance.reported().cpu_seconds;
+    workers_cpu += thread_cpu_seconds() - thread_cpu_before;
+  };
+  runner_->on_workers(lane, spec.workers, run_worker,
+                      {.meanwhile = [&] { ranks.close_together(counter); },
+                       .stop =
+                           [&] {
+                             counter.abandon();
+                             stopping = true;
+                           }});
+  // Libraries' own threads, where the stage has not reported them.
+  total.cpu += std::max(0.0, process_cpu_seconds() - cpu_before - workers_cpu - reported_cpu);
+  const Window window = counter.windows().front();
+  total.window_items =
+      window.completions * (spec.batch ? runner_->spec().environment.batch_size : 1);
+  total.window_seconds = window.seconds * total.wall / (total.wall + untimed_seconds);
+  return total;
+}
+
+std::vector<Durations> SoloTimer::take_durations() {
+  return std::exchange(durations_, std::vector<Durations>(durations_.size()));
+}
+
+std::optional<double> SoloTimer::time_item(std::uint64_t id, std::size_t stages) {
+  Packet packet;
+  runner_->feed().fill(packet, id);
+  packet.ids[0] = id;
+  std::optional<double> seconds = 0.0;
+  for (std::size_t lane = 0; seconds && lane <= runner_->lane_of(stages - 1); ++lane) {
+    const std::size_t places =
+        std::min(stages, runner_->lane(lane).end) - runner_->lane(lane).first;
+    runner_->on_workers(lane, 1, [&](Worker& worker) {
+      for (std::size_t place = 0; seconds && place < places; ++place) {
+        Instance& instance = *worker.instances[place];
+        TimedCalls calls(instance, buffers_[worker.thread].scratch[place]);
+        const Stopwatch stopwatch;
+        const bool passed = calls.call(packet, 0, nullptr);
+        const Tally tally = calls.tally(stopwatch.elapsed(), 0);
+        seconds = passed ? std::optional(*seconds + tally.wall - tally.run_queue - tally.stolen)
+                         : std::nullopt;
+      }
+    });
+  }
+  return seconds;
+}
+
+void SoloTimer::forget() {
+  for (Recording& recording : recordings_) {
+    recording.clear();
+  }
+}
+
+void SoloTimer::load_input(WorkerBuffers& buffers, std::size_t stage, std::uint64_t position,
+                           std::uint64_t index) const {
+  if (stage == runner_->sample_stages()) {
+    buffers.packet = collator_->example();
+  } else if (stage == 0) {
+    runner_->feed().fill(buffers.packet, position + index);
+  } else {
+    const std::vector<Packet>& packets = recordings_[stage - 1].packets();
+    buffers.packet = packets[index % packets.size()];
+  }
+}
+
+const funnel_buffer* SoloTimer::next_slot(WorkerBuffers& buffers, std::size_t stage) const {
+  if (stage + 1 != runner_->sample_stages() || buffers.ring.data == nullptr) {
+    return nullptr;
+  }
+  point_into(buffers.slot, buffers.ring,
+             buffers.ring_turns++ * buffers.slot.bytes % buffers.ring.bytes);
+  return direct_ ? &buffers.slot : nullptr;
+}
+
+bool SoloTimer::is_recorded(std::size_t stage) const {
+  if (stage + 1 == runner_->sample_stages()) {
+    return probing_;
+  }
+  const LaneSpec& lane = runner_->lane(runner_->lane_of(stage));
+  return stage + 1 < recordings_.size() && (lane.workers > 1 || stage + 1 == lane.end);
+}
+
+}  // namespace funnel

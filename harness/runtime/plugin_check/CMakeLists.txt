@@ -1,0 +1,1 @@
+funnel_add_library(plugin_check COLD funnel_engine)

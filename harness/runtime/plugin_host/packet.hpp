@@ -1,0 +1,30 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/spec/format.hpp"
+#include "funnel/plugin.h"
+#include "runtime/plugin_host/memory.hpp"
+
+namespace funnel {
+
+// An item or a batch on its way through the stages. Copying one copies no data.
+struct Packet {
+  std::vector<std::uint64_t> ids;
+  std::vector<std::int64_t> labels;
+  std::vector<std::uint64_t> seeds;
+  funnel_buffer buffer = no_data();
+  // Where the buffer's memory came from.
+  MemorySource* source = nullptr;
+  // The block that holds the data, if the packet's holder may take it away.
+  Block* block = nullptr;
+
+  void resize(std::size_t count) {
+    ids.resize(count);
+    labels.resize(count, -1);
+    seeds.resize(count);
+  }
+};
+
+}  // namespace funnel

@@ -1,0 +1,1 @@
+funnel_add_library(process COLD funnel_plugin_check)

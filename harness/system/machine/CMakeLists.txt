@@ -1,0 +1,1 @@
+funnel_add_library(machine COLD funnel_base)

@@ -1,0 +1,1 @@
+funnel_add_library(document COLD funnel_base)

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace funnel {
+
+// Owns a file descriptor.
+class FileDescriptor {
+ public:
+  FileDescriptor() = default;
+  explicit FileDescriptor(int fd) : fd_(fd) {}
+  FileDescriptor(FileDescriptor&& other) noexcept;
+  FileDescriptor& operator=(FileDescriptor&& other) noexcept;
+  ~FileDescriptor();
+
+  [[nodiscard]] int get() const { return fd_; }
+  explicit operator bool() const { return fd_ >= 0; }
+
+ private:
+  int fd_ = -1;
+};
+
+// The text for the current errno.
+std::string errno_text();
+// Throws a std::system_error for it.
+[[noreturn]] void throw_errno(const char* what);
+
+// Up to max_bytes of a file, also one in /proc. On nullopt, errno says why.
+std::optional<std::string> read_file(const std::filesystem::path& path,
+                                     std::size_t max_bytes = std::string::npos);
+
+// On false, errno says why.
+bool write_all(int fd, std::string_view content);
+
+// With "~" expanded.
+std::filesystem::path absolute_from(const std::filesystem::path& base, const std::string& path);
+
+// A reader, or a crash, sees the old content or the new, never a part. A link is followed.
+void replace_file(const std::filesystem::path& path, std::string_view content);
+
+// The absolute path that replace_file writes, and whether a file is what a killed call left there.
+std::filesystem::path link_target(const std::filesystem::path& path);
+bool is_draft_of(const std::filesystem::path& file, const std::filesystem::path& target);
+
+// Makes the file's own folder, and rejects a path that replace_file could not write.
+void require_writable(const std::filesystem::path& path);
+
+}  // namespace funnel

@@ -1,0 +1,14 @@
+// Figures as text, with three significant digits.
+#pragma once
+
+#include <string>
+
+namespace funnel {
+
+std::string rate_text(double per_second);
+std::string bytes_text(double bytes);
+// "53.1 µs", "9.62 ms", "4.2 min".
+std::string span_text(double seconds);
+std::string percent_text(double share);
+
+}  // namespace funnel

@@ -1,0 +1,18 @@
+# Lists a dataset without reading its images.
+add_subdirectory(kinds)
+
+# Debian's shared libarchive needs a glibc too new for scripts/archive, and 15 MB of libraries for
+# other formats. The static one gives the tar reader alone.
+if(NOT CMAKE_PREFIX_PATH)
+  find_library(LibArchive_LIBRARY NAMES libarchive.a archive)
+endif()
+find_package(LibArchive REQUIRED)
+funnel_add_library(dataset funnel_dataset_kinds funnel_image_formats LibArchive::LibArchive)
+
+find_package(Lmdb QUIET)
+if(Lmdb_FOUND)
+  target_link_libraries(funnel_dataset PRIVATE Lmdb::lmdb)
+  target_compile_definitions(funnel_dataset PRIVATE FUNNEL_HAS_LMDB)
+else()
+  funnel_leave_out_plugin("disk_read of LMDB" liblmdb-dev)
+endif()

@@ -1,0 +1,1 @@
+funnel_add_library(dataset_kinds funnel_base)

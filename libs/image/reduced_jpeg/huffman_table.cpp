@@ -1,0 +1,91 @@
+#include "image/reduced_jpeg/huffman_table.hpp"
+
+#include <algorithm>
+#include <cstddef>
+
+namespace funnel::image {
+namespace {
+
+constexpr unsigned kSixteenZeros = 0xF0;
+
+// The byte has the zeros before the coefficient, and the bits of its value, in four bits each.
+HuffmanSymbol symbol_for(unsigned byte, int code_length, HuffmanTable::Kind kind) {
+  const unsigned value_bits = byte & 15U;
+  const bool ends = kind == HuffmanTable::Kind::kAc && value_bits == 0 && byte != kSixteenZeros;
+  return {
+      .bits = static_cast<std::uint8_t>(code_length + value_bits),
+      .advance = static_cast<std::uint8_t>(ends ? HuffmanSymbol::kEndOfBlock : (byte >> 4U) + 1),
+      .value_mask = static_cast<std::uint16_t>((1U << value_bits) - 1)};
+}
+
+}  // namespace
+
+bool HuffmanTable::assign(Bytes codes, Kind kind) {
+  if (std::ranges::equal(codes, codes_)) {
+    return true;
+  }
+  codes_.clear();
+  if (!fill_symbols(codes, kind)) {
+    return false;
+  }
+  if (kind == Kind::kAc) {
+    skips_.fill({.advance = HuffmanSkip::kTooLong});
+    fill_skips(0, 0, {});
+  }
+  codes_.assign(codes.begin(), codes.end());
+  return true;
+}
+
+bool HuffmanTable::fill_symbols(Bytes codes, Kind kind) {
+  short_symbols_.fill({});
+  std::uint32_t code = 0;
+  int index = 0;
+  for (int length = 1; length <= kLongestCode; ++length, code *= 2) {
+    lengths_[length] = {code + codes[length - 1], index - static_cast<int>(code)};
+    if (lengths_[length].end >= 1U << length) {  // no code may be all ones
+      return false;
+    }
+    for (; code < lengths_[length].end; ++code, ++index) {
+      const unsigned byte = codes[kLongestCode + index];
+      if (kind == Kind::kDc && byte > 15) {
+        return false;
+      }
+      symbols_[index] = symbol_for(byte, length, kind);
+      if (const int spare = kSymbolBits - length; spare >= 0) {
+        std::fill_n(&short_symbols_[code << spare], 1U << spare, symbols_[index]);
+      }
+    }
+  }
+  return true;
+}
+
+// Extends so_far by each code that fits in the window after the prefix. The last symbol's value may
+// lie beyond the window, since only its length matters.
+void HuffmanTable::fill_skips(int known_bits, std::uint32_t prefix, HuffmanSkip so_far) {
+  for (int length = 1; known_bits + length <= kSkipBits; ++length) {
+    for (std::uint32_t code = 2 * lengths_[length - 1].end; code < lengths_[length].end; ++code) {
+      const HuffmanSymbol& symbol = symbols_[lengths_[length].to_index + static_cast<int>(code)];
+      const bool ends = symbol.advance == HuffmanSymbol::kEndOfBlock;
+      const int advance = so_far.advance + (ends ? HuffmanSkip::kEndsBlock : symbol.advance);
+      if (!ends && advance >= HuffmanSkip::kTooLong) {
+        continue;
+      }
+      const HuffmanSkip longer{static_cast<std::uint8_t>(known_bits + symbol.bits),
+                               static_cast<std::uint8_t>(advance)};
+      const std::uint32_t with_code = (prefix << length) | code;
+      const int spare = kSkipBits - known_bits - length;
+      HuffmanSkip* const windows = &skips_[with_code << spare];
+      std::fill_n(windows, 1U << spare, longer);
+      if (!ends && longer.bits < kSkipBits) {
+        // What follows is the same whatever the value is.
+        fill_skips(longer.bits, with_code << (symbol.bits - length), longer);
+        const std::size_t per_value = std::size_t{1} << (kSkipBits - longer.bits);
+        for (std::size_t value = 1; value <= symbol.value_mask; ++value) {
+          std::copy_n(windows, per_value, windows + value * per_value);
+        }
+      }
+    }
+  }
+}
+
+}  // namespace funnel::image

@@ -1,0 +1,2 @@
+funnel_add_library(model)
+funnel_add_subdirectories()

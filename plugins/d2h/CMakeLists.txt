@@ -1,0 +1,1 @@
+funnel_add_plugin(d2h cuda SOURCES cuda.cpp LIBRARIES funnel_cuda)

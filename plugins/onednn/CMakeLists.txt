@@ -1,6 +1,0 @@
-if(NOT OneDnn_FOUND)
-  return()
-endif()
-file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
-add_library(funnel_onednn STATIC ${sources})
-target_link_libraries(funnel_onednn PUBLIC funnel_model_support PRIVATE OneDnn::dnnl)

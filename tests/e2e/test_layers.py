@@ -1,0 +1,56 @@
+"""The check of includes that every build runs, on small made-up trees."""
+
+import subprocess
+
+import pytest
+from conftest import ROOT
+
+HEADERS = [
+    "harness/core/spec/low.hpp",
+    "harness/views/terminal/high.hpp",
+    "libs/base/text.hpp",
+    "plugins/decode/other.hpp",
+]
+
+
+def check(root, file, include):
+    for name, text in [*((header, "") for header in HEADERS), (file, f"#include {include}\n")]:
+        (root / name).parent.mkdir(parents=True, exist_ok=True)
+        (root / name).write_text(text)
+    command = ["cmake", f"-DROOT={root}", "-P", ROOT / "cmake/CheckLayers.cmake"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    return done.returncode, " ".join(done.stderr.split())
+
+
+@pytest.mark.parametrize(
+    ("file", "include"),
+    [
+        ("harness/runtime/engine/a.cpp", '"core/spec/low.hpp"'),
+        ("plugins/resize/a.cpp", '"base/text.hpp"'),
+        ("plugins/decode/a.cpp", '"other.hpp"'),
+    ],
+)
+def test_an_include_of_a_lower_layer_passes(tmp_path, file, include):
+    assert check(tmp_path, file, include) == (0, "")
+
+
+@pytest.mark.parametrize(
+    ("file", "include", "used"),
+    [
+        ("harness/runtime/engine/a.cpp", '"views/terminal/high.hpp"', "harness/views/terminal"),
+        ("harness/runtime/engine/a.hpp", "<views/terminal/high.hpp>", "harness/views/terminal"),
+        ("harness/cli/a.cpp", '"decode/other.hpp"', "plugins/decode"),
+        ("libs/image/a.cpp", '"core/spec/low.hpp"', "harness/core/spec"),
+        ("plugins/resize/a.cpp", '"../decode/other.hpp"', "plugins/decode"),
+        ("tools/prepare/a.cpp", '"core/spec/low.hpp"', "harness/core/spec"),
+    ],
+)
+def test_an_include_that_breaks_the_layers_is_named(tmp_path, file, include, used):
+    status, message = check(tmp_path, file, include)
+    assert status == 1
+    assert f"{file} includes" in message and f"may not use {used}." in message
+
+
+def test_a_new_folder_must_be_given_a_layer(tmp_path):
+    status, message = check(tmp_path, "harness/extra/a.cpp", "<vector>")
+    assert status == 1 and "is in no layer" in message

@@ -1,1 +1,0 @@
-funnel_add_test(host LIBRARIES funnel_stage_fixture DEPENDS test_plugins)

@@ -1,1 +1,0 @@
-funnel_add_test(render LIBRARIES funnel_render)

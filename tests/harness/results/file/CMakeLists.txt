@@ -1,0 +1,1 @@
+funnel_add_test(result_file SOURCES random_result.cpp round_trip_test.cpp LIBRARIES funnel_result_file)

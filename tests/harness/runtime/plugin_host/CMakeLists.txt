@@ -1,0 +1,1 @@
+funnel_add_test(plugin_host LIBRARIES funnel_stage_fixture DEPENDS test_plugins)

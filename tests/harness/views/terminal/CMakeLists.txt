@@ -1,0 +1,1 @@
+funnel_add_test(terminal_views LIBRARIES funnel_terminal_views)
