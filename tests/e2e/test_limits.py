@@ -1,4 +1,4 @@
-"""The limits of docs/limits.md, under a cap on memory."""
+"""The limits of docs/reference/limits.md, under a cap on memory."""
 
 import json
 import re

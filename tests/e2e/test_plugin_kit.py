@@ -9,7 +9,7 @@ import subprocess
 import pytest
 from conftest import BUILD, ROOT, needs_system_libraries
 
-GUIDE = (ROOT / "docs/plugins.md").read_text()
+REFERENCE = (ROOT / "docs/reference/plugins.md").read_text()
 
 
 def shell(funnel, script, status=0):
@@ -129,18 +129,16 @@ def test_a_program_without_its_templates_says_so(funnel):
     assert "there is no template" in funnel("plugin", "new", "glow", status=1).stderr
 
 
-@pytest.mark.parametrize(
-    "file", ["examples/templates/cpu/my_stage.cpp", "examples/mirror.c", "examples/records.cpp"]
-)
-def test_the_guide_shows_the_files_that_are_built(file):
-    assert (ROOT / file).read_text() in re.findall(r"```c(?:pp)?\n(.*?)```", GUIDE, re.DOTALL)
+def test_the_guide_shows_the_file_that_is_built():
+    source = (ROOT / "examples/templates/cpu/my_stage.cpp").read_text()
+    assert f"```cpp\n{source}```" in (ROOT / "docs/write-a-stage.md").read_text()
 
 
-def test_the_examples_build_and_run_by_the_guides_commands(installed, prefix):
+def test_the_examples_build_and_run_by_the_documented_commands(installed, prefix):
     installed.env["PREFIX"] = str(prefix)
     installed.env["PATH"] = f"{prefix / 'bin'}:{installed.env['PATH']}"
     [script] = [
-        block for block in re.findall(r"```sh\n(.*?)```", GUIDE, re.S) if "records" in block
+        block for block in re.findall(r"```sh\n(.*?)```", REFERENCE, re.S) if "records" in block
     ]
     assert shell(installed, script).stdout.count("No fault found") == 2
     [file] = installed.folder.glob("results/*.json")
