@@ -13,6 +13,7 @@ include(FunnelTargets)
 include(Layers)
 find_package(fmt 8 REQUIRED)
 find_package(nlohmann_json 3.10 REQUIRED)
+include(Precompiled)
 find_package(Nvidia)
 find_package(OneDnn QUIET)
 

@@ -1,4 +1,4 @@
-// Precompiled for scripts/sanitize, whose build would otherwise spend most of its time on these.
+// Precompiled, since the build would otherwise spend much of its time on these.
 #pragma once
 
 #include <fmt/core.h>

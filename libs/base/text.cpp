@@ -60,6 +60,11 @@ std::string join(const std::vector<std::string>& parts, std::string_view separat
   return joined;
 }
 
+std::string lower_case(std::string text) {
+  std::ranges::transform(text, text.begin(), [](unsigned char c) { return std::tolower(c); });
+  return text;
+}
+
 std::string listed(const std::vector<std::string>& parts, std::string_view conjunction) {
   if (parts.size() < 2) {
     return join(parts, "");

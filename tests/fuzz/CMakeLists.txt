@@ -18,7 +18,9 @@ target_link_libraries(fuzzer_hooks PRIVATE funnel_test_support)
 add_executable(replay_inputs replay.cpp)
 target_compile_options(replay_inputs PRIVATE -O0)
 target_link_libraries(replay_inputs PRIVATE funnel_test_support)
-funnel_use_precompiled(replay_inputs harness)
+if(FUNNEL_SANITIZER)
+  funnel_use_precompiled(replay_inputs harness)
+endif()
 add_dependencies(sanitized_tests replay_inputs)
 
 add_test(NAME fuzz.seeds

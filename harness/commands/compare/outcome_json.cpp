@@ -55,10 +55,7 @@ Json comparison_json(const Comparison& comparison) {
 Json side_json(const Side& side) {
   Json traits = Json::object();
   for (const Trait& trait : traits_of(side.first())) {
-    std::string key = replaced(trait.name, " ", "_");
-    std::ranges::transform(key, key.begin(),
-                           [](unsigned char letter) { return std::tolower(letter); });
-    traits[key] = trait.value;
+    traits[lower_case(replaced(trait.name, " ", "_"))] = trait.value;
   }
   return {{"label", side.label},
           {"files", array_of(side.files, [](const StoredResult& file) { return file.file; })},

@@ -78,17 +78,17 @@ std::vector<std::string> read_vector_instructions(const std::filesystem::path& r
   return found;
 }
 
-constexpr int kAvx2Rank = 3;
+constexpr int kAvx2Level = 3;
 
-// Orders x86's generations, in anyone's spelling. Any other vector instructions rank as SSE.
-int vector_rank(std::string names) {
-  std::ranges::transform(names, names.begin(), [](unsigned char c) { return std::tolower(c); });
+// Orders x86's generations, in anyone's spelling. Any other vector instructions count as SSE.
+int vector_level(std::string names) {
+  names = lower_case(names);
   const auto has = [&names](const char* part) { return names.find(part) != std::string::npos; };
   if (has("avx512") || has("avx10")) {
-    return kAvx2Rank + 1;
+    return kAvx2Level + 1;
   }
   if (has("avx")) {
-    return has("avx2") ? kAvx2Rank : kAvx2Rank - 1;
+    return has("avx2") ? kAvx2Level : kAvx2Level - 1;
   }
   return names.empty() || names == "none" ? 0 : 1;
 }
@@ -99,9 +99,9 @@ std::optional<Warning> unused_vectors(const CpuLibrary& library, const Processor
     return std::nullopt;
   }
   // Many builds leave AVX-512 out on purpose.
-  const int offered = vector_rank(join(processor.vector_instructions, " "));
-  const int expected = library.limited_by.empty() ? std::min(offered, kAvx2Rank) : offered;
-  if (vector_rank(library.vector_instructions) >= expected) {
+  const int offered = vector_level(join(processor.vector_instructions, " "));
+  const int expected = library.limited_by.empty() ? std::min(offered, kAvx2Level) : offered;
+  if (vector_level(library.vector_instructions) >= expected) {
     return std::nullopt;
   }
   return Warning{

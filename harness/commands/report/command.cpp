@@ -23,9 +23,7 @@ namespace {
 constexpr const char* kReportEndings = ".html, .md, .csv or .svg";
 
 std::string report_format(const std::string& output) {
-  std::string ending = std::filesystem::path(output).extension().string();
-  std::ranges::transform(ending, ending.begin(),
-                         [](unsigned char letter) { return std::tolower(letter); });
+  const std::string ending = lower_case(std::filesystem::path(output).extension());
   if (ending != ".html" && ending != ".md" && ending != ".csv" && ending != ".svg") {
     reject(fmt::format("cannot tell a report's format from {}: end its name with {}.", output,
                        kReportEndings));

@@ -16,10 +16,7 @@ namespace {
 // Without white space, and in lower case.
 std::string squeezed_lower_case(std::string text) {
   std::erase_if(text, [](unsigned char letter) { return std::isspace(letter) != 0; });
-  for (char& letter : text) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return text;
+  return lower_case(text);
 }
 
 bool resembles_json(std::string_view text) {

@@ -36,10 +36,7 @@ std::string ending_of(std::string_view name) {
   const std::size_t dot = name.rfind('.');
   std::string ending(dot == std::string_view::npos ? "" : name.substr(dot + 1));
   ending.resize(std::min(ending.size(), ending.find("-0")));
-  for (char& letter : ending) {
-    letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  }
-  return ending;
+  return lower_case(ending);
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
-// Huffman decoding of one block, which is where most of a reduced JPEG's time goes.
+// Huffman decoding of one block, which is where most of a reduced JPEG's time goes. Larger look-up
+// tables and fewer refills do not help: each code must be read before the next can be found.
 #pragma once
 
 #include <bit>
