@@ -1,6 +1,7 @@
 #include "meter.hpp"
 
 #include <fcntl.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>

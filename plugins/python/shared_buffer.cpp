@@ -1,6 +1,7 @@
 #include "shared_buffer.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 namespace funnel::python {
 
