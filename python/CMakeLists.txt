@@ -1,6 +1,8 @@
-# The python stage looks for its worker beside itself, in the build folder too.
-set(worker "${CMAKE_CURRENT_SOURCE_DIR}/funnel_bench/worker")
+# The program and the python stage look for these beside the plugins, in the build folder too.
 file(MAKE_DIRECTORY "${FUNNEL_PLUGIN_DIR}/python")
-file(CREATE_LINK "${worker}" "${FUNNEL_PLUGIN_DIR}/python/funnel_worker" SYMBOLIC)
-install(DIRECTORY "${worker}/" DESTINATION lib/funnel/python/funnel_worker COMPONENT funnel
-  PATTERN __pycache__ EXCLUDE)
+foreach(part worker probe)
+  set(folder "${CMAKE_CURRENT_SOURCE_DIR}/funnel_bench/${part}")
+  file(CREATE_LINK "${folder}" "${FUNNEL_PLUGIN_DIR}/python/funnel_${part}" SYMBOLIC)
+  install(DIRECTORY "${folder}/" DESTINATION lib/funnel/python/funnel_${part} COMPONENT funnel
+    PATTERN __pycache__ EXCLUDE)
+endforeach()

@@ -53,7 +53,7 @@ def pytorch_job(bench: Bench) -> list[Row]:
     return [
         verdict(bench, 0, "small", "single_thread"),
         verdict(bench, 1, "small", "too_few_workers"),
-        verdict(bench, cores, "small", "all_cores_normal"),
+        verdict(bench, cores, "small", "cores_full"),
         verdict(bench, 1, "resnet", "all_cores_normal"),
         verdict(bench, 4 * cores, "small", "oversubscribed"),
         cost(bench, cores),

@@ -20,6 +20,19 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 
 }  // namespace
 
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables) {
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    if (const std::string text = *entry; !variables.contains(text.substr(0, text.find('=')))) {
+      entries.push_back(text);
+    }
+  }
+  for (const auto& [name, value] : variables) {
+    entries.emplace_back(name).append("=").append(value);
+  }
+  return entries;
+}
+
 std::optional<pid_t> spawn(std::vector<std::string> command, SpawnOptions options) {
   posix_spawn_file_actions_t files;
   posix_spawn_file_actions_init(&files);

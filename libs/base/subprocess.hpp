@@ -5,6 +5,7 @@
 
 #include <csignal>
 #include <filesystem>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -25,6 +26,9 @@ struct SpawnOptions {
   bool new_session = false;
   const sigset_t* signal_mask = nullptr;
 };
+
+// This process's variables, with these added or replaced.
+std::vector<std::string> environment_with(const std::map<std::string, std::string>& variables);
 
 // Both look for a program without a slash on the PATH. If it cannot start, errno says why.
 std::optional<pid_t> spawn(std::vector<std::string> command, SpawnOptions options = {});

@@ -48,17 +48,11 @@ std::string worker_folder() {
 }
 
 std::vector<std::string> environment_for(int threads) {
-  std::vector<std::string> variables;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string_view text = *entry;
-    if (std::ranges::count(kThreadVariables, text.substr(0, text.find('='))) == 0) {
-      variables.emplace_back(text);
-    }
-  }
+  std::map<std::string, std::string> variables;
   for (const char* name : kThreadVariables) {
-    variables.push_back(name + ("=" + std::to_string(threads)));
+    variables[name] = std::to_string(threads);
   }
-  return variables;
+  return environment_with(variables);
 }
 
 bool send_with(int socket, std::string_view text, std::span<const int> fds) {

@@ -1,1 +1,1 @@
-funnel_add_library(watch COLD funnel_config funnel_gpu)
+funnel_add_library(watch COLD funnel_analysis funnel_config funnel_gpu funnel_probe)

@@ -17,6 +17,7 @@
 #include "commands/watch/views.hpp"
 #include "commands/watch/watcher.hpp"
 #include "planning/config/flag_values.hpp"
+#include "runtime/probe/receiver.hpp"
 #include "system/machine/machine.hpp"
 #include "system/machine/system_files.hpp"
 
@@ -121,7 +122,13 @@ struct WatchedRun {
 
 WatchedRun run_watched(const WatchOptions& options, const std::optional<double>& duration,
                        const std::map<std::string, std::string>& variables) {
-  watch::Job job(options.command, variables);
+  std::optional<ProbeReceiver> probe;
+  std::map<std::string, std::string> added = variables;
+  if (!options.no_probe) {
+    probe.emplace();
+    added.insert(probe->variables().begin(), probe->variables().end());
+  }
+  watch::Job job(options.command, added);
   watch::Watcher watcher(system_root(), job.pid(), options.command, job.started());
   for (bool ended = false; !ended && (!duration || watcher.seconds() < *duration);) {
     ended = job.wait(watcher.pause());
@@ -129,6 +136,9 @@ WatchedRun run_watched(const WatchOptions& options, const std::optional<double>&
   }
   WatchedRun run;
   run.recording = watcher.finish();
+  if (probe) {
+    run.recording.script = probe->finish();
+  }
   if (!job.wait(0) && variables.empty()) {
     // The command may go on for days.
     const watch::Diagnosis diagnosis = diagnose(run.recording);

@@ -12,6 +12,7 @@ struct WatchOptions {
   std::optional<std::string> duration;
   std::optional<std::string> threads;
   std::optional<std::string> output;
+  bool no_probe = false;
   bool json = false;
 };
 int watch_command(const WatchOptions& options);

@@ -257,6 +257,7 @@ Diagnosis diagnose(const Recording& recording) {
     diagnosis.findings.push_back(std::move(finding));
   }
   diagnosis.next_command = advise_command(recording, diagnosis);
+  add_script_diagnosis(recording, diagnosis);
   return diagnosis;
 }
 

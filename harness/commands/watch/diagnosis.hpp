@@ -6,6 +6,7 @@
 
 #include "commands/watch/gpu_use.hpp"
 #include "commands/watch/phases.hpp"
+#include "core/analysis/script.hpp"
 #include "core/spec/notes.hpp"
 
 namespace funnel::watch {
@@ -18,12 +19,17 @@ struct Diagnosis {
   std::string summary;
   Phases phases;
   GpuUse gpu;
+  // If the probe reported.
+  std::optional<ScriptAnalysis> script;
   std::vector<Warning> findings;
   // A command line, or nothing.
   std::string next_command;
 };
 
 Diagnosis diagnose(const Recording& recording);
+
+// Adds what the probe saw, and withdraws the advice that it shows to be wrong.
+void add_script_diagnosis(const Recording& recording, Diagnosis& diagnosis);
 
 // What is amiss in how the job is set up, whatever holds it back.
 std::vector<Warning> set_up_findings(const Recording& recording, const Period& steady,

@@ -6,7 +6,6 @@
 
 #include <cerrno>
 #include <cmath>
-#include <cstdlib>
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
@@ -24,9 +23,6 @@ double seconds_in(const timeval& time) {
 
 Job::Job(const std::vector<std::string>& command,
          const std::map<std::string, std::string>& variables) {
-  for (const auto& [name, value] : variables) {
-    setenv(name.c_str(), value.c_str(), 1);
-  }
   // With SIGCHLD ignored, the kernel would discard the job's exit status.
   signal(SIGCHLD, SIG_DFL);
   sigemptyset(&held_);
@@ -37,7 +33,8 @@ Job::Job(const std::vector<std::string>& command,
   pthread_sigmask(SIG_BLOCK, &held_, &former_mask_);
 
   started_ = wall_seconds();
-  const std::optional<pid_t> pid = spawn(command, {.signal_mask = &former_mask_});
+  const std::optional<pid_t> pid =
+      spawn(command, {.environment = environment_with(variables), .signal_mask = &former_mask_});
   if (!pid) {
     const int status = errno == ENOENT ? 127 : 126;
     const std::string cause = errno_text();

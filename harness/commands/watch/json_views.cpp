@@ -82,6 +82,7 @@ std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
                       {"available", null_if_unknown(cpu_list_text(survey.available_cpus))}};
   json["gpu"] = gpu_use_json(recording, diagnosis.gpu);
   json["findings"] = messages_json(diagnosis.findings);
+  add_script_json(diagnosis.script, json);
   json["next_command"] = null_if_unknown(diagnosis.next_command);
   json["frameworks"] =
       array_of(survey.mapped.frameworks, [](const auto& entry) { return entry.first; });

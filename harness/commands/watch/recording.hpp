@@ -8,6 +8,7 @@
 #include "commands/watch/gpu_sampler.hpp"
 #include "commands/watch/period.hpp"
 #include "commands/watch/survey.hpp"
+#include "core/spec/script_profile.hpp"
 
 namespace funnel::watch {
 
@@ -18,6 +19,8 @@ struct Recording {
   bool asked_for_traffic = false;
   std::vector<Period> timeline;
   Survey survey;
+  // If Funnel tried to put its probe into the job.
+  std::optional<ScriptProfile> script;
 
   std::vector<GpuSightings> gpus;
   std::optional<Nvml::Failure> nvml_failure;

@@ -26,6 +26,7 @@ std::string evidence_table(const Recording& recording, const Phases& phases, con
                           {"threads waiting for I/O"},
                           {"saturated threads"},
                           {"read from storage"},
+                          {"written to storage"},
                           {"processes, threads"},
                           {"resident memory"}};
   const auto add_column = [&](const char* name, const Period& period) {
@@ -35,6 +36,7 @@ std::string evidence_table(const Recording& recording, const Phases& phases, con
                 fmt::format("{:.2f}", period.blocked.or_zero()),
                 fmt::format("{:.1f}", period.saturated.or_zero()),
                 bytes_per_second(period.read_rate),
+                bytes_per_second(period.write_rate),
                 fmt::format("{:.0f}, {:.0f}", period.processes.or_zero(), period.threads.or_zero()),
                 bytes_text(period.resident_bytes.or_zero())};
     for (std::size_t gpu = 0; gpu < std::min(recording.gpus.size(), period.gpus.size()); ++gpu) {
@@ -146,6 +148,9 @@ std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis,
   for (const Warning& finding : diagnosis.findings) {
     text +=
         style.caution(wrapped(fmt::format("Finding ({}): {}", finding.id, finding.message), 0, 2));
+  }
+  if (diagnosis.script) {
+    text += script_text(*diagnosis.script, style);
   }
   if (!diagnosis.phases.steady.is_too_short()) {
     text += '\n' + evidence_table(recording, diagnosis.phases, style);

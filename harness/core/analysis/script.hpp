@@ -1,0 +1,74 @@
+// Where a training script's time goes, from what the probe saw.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/warning.hpp"
+#include "core/spec/script_profile.hpp"
+
+namespace funnel {
+
+// From this share of waiting on, a loop counts as starved.
+inline constexpr double kStarvedShare = 0.1;
+
+// From the first batch to the last call of a loader.
+struct Loop {
+  int rank = 0;
+  double seconds = 0;
+  double steps = 0;
+  // Unknown if the dataset makes its own batches.
+  std::optional<double> items_per_second;
+  // These shares sum to 1. Validation counts as time between epochs.
+  double data_wait = 0;
+  double step = 0;
+  double stalls = 0;
+  double between_epochs = 0;
+  // The keys of the training loaders, the one with most steps first, and of the others.
+  std::vector<std::string> training;
+  std::vector<std::string> others;
+};
+
+struct CostlyFunction {
+  // With the line at which it was found most often.
+  CodePlace place;
+  std::string caller;
+  bool in_worker = false;
+  // Of the workers' working time, or of the main process's time.
+  double share = 0;
+  // The share of the job's time that it is responsible for.
+  double cost = 0;
+  std::string inside;
+  // Of its own time. It waits for the rest.
+  double computing = 0;
+  double in_io = 0;
+};
+
+struct ScriptAnalysis {
+  // One for each rank, the one that waits most for data first. The rest is about that one.
+  std::vector<Loop> loops;
+  // The costliest first.
+  std::vector<CostlyFunction> functions;
+  std::vector<Warning> findings;
+};
+
+// What was seen from outside the job.
+struct ScriptContext {
+  // Of the time, if the job is known to work on a GPU.
+  std::optional<double> gpu_busy_share;
+  double written_bytes_per_second = 0;
+};
+
+ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext& context);
+
+// With a null loop, of the time outside any loop. `phases`, if not empty, limits it to those.
+std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const Loop* loop,
+                                             const std::set<std::string>& phases = {});
+std::vector<Warning> script_findings(const ScriptProfile& profile, const Loop& loop,
+                                     const ScriptContext& context);
+
+// "load_image (data.py:58)".
+std::string place_text(const CodePlace& place);
+
+}  // namespace funnel

@@ -1,0 +1,121 @@
+// Charges each sample to the innermost function of the user's own.
+#include <algorithm>
+#include <tuple>
+
+#include "core/analysis/script.hpp"
+
+namespace funnel {
+
+namespace {
+
+// A worker's function that costs the job less than this is not listed, however busy it is.
+constexpr double kLeastCost = 0.01;
+constexpr std::size_t kMostFunctions = 10;
+
+struct FunctionSamples {
+  double seconds = 0;
+  double share = 0;
+  double cost = 0;
+  std::map<int, double> lines;
+  std::map<std::string, double> callers;
+  std::map<std::string, double> modules;
+  std::map<char, double> states;
+};
+// By name, file, and whether it ran in a worker.
+using FunctionTable = std::map<std::tuple<std::string, std::string, bool>, FunctionSamples>;
+
+template <typename Key>
+Key commonest(const std::map<Key, double>& seconds) {
+  return std::ranges::max_element(seconds, {}, &std::pair<const Key, double>::second)->first;
+}
+
+void charge(const SampledStack& stack, double seconds, double share, double cost,
+            FunctionTable& table) {
+  const CodePlace& place = stack.frames.front();
+  FunctionSamples& samples = table[{place.function, place.file, stack.phase == "fetch"}];
+  samples.seconds += seconds;
+  samples.share += share;
+  samples.cost += cost;
+  samples.lines[place.line] += seconds;
+  samples.callers[stack.frames.size() > 1 ? stack.frames[1].function : ""] += seconds;
+  samples.modules[stack.inside] += seconds;
+  samples.states[stack.state] += seconds;
+}
+
+// Workers cost the job only as much as the loop waits for them.
+double waited_for_workers(const LoaderProfile& loader) {
+  const double fetch = loader.total("fetch") / std::max(1.0, loader.total("fetches"));
+  return loader.total("wait") +
+         std::min(loader.total("epoch_start"), fetch * loader.total("epochs"));
+}
+
+void charge_loop(const ScriptProfile& profile, const Loop& loop,
+                 const std::set<std::string>& phases, FunctionTable& table) {
+  std::vector<std::string> keys = loop.training;
+  keys.insert(keys.end(), loop.others.begin(), loop.others.end());
+  double working = 0;
+  for (const std::string& key : keys) {
+    working += profile.loaders.at(key).total("fetch");
+  }
+  for (const std::string& key : keys) {
+    const LoaderProfile& loader = profile.loaders.at(key);
+    // The loop's own share leaves out waits that a GPU covered.
+    const double waited =
+        std::min(waited_for_workers(loader) / loop.seconds, loop.data_wait + loop.between_epochs);
+    double sampled = 0;
+    for (const auto& [stack, seconds] : loader.stacks) {
+      sampled += stack.phase == "fetch" ? seconds : 0;
+    }
+    for (const auto& [stack, seconds] : loader.stacks) {
+      const bool in_loader = stack.phase == "wait" || stack.phase.starts_with("epoch_");
+      if (!phases.empty() && !phases.contains(stack.phase)) {
+        continue;
+      }
+      if (stack.phase == "fetch") {
+        const double part = seconds / std::max(sampled, loader.total("fetch"));
+        charge(stack, seconds, working > 0 ? part * loader.total("fetch") / working : 0,
+               part * waited, table);
+      } else if (!in_loader || loader.workers == 0) {
+        charge(stack, seconds, seconds / loop.seconds, seconds / loop.seconds, table);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const Loop* loop,
+                                             const std::set<std::string>& phases) {
+  FunctionTable table;
+  if (loop != nullptr) {
+    charge_loop(profile, *loop, phases, table);
+  } else {
+    double total = 0;
+    for (const auto& [stack, seconds] : profile.outside_loops) {
+      total += seconds;
+    }
+    for (const auto& [stack, seconds] : profile.outside_loops) {
+      charge(stack, seconds, seconds / total, seconds / total, table);
+    }
+  }
+  std::vector<CostlyFunction> functions;
+  for (auto& [key, samples] : table) {
+    const auto& [name, file, in_worker] = key;
+    if (samples.cost >= kLeastCost) {
+      // Sampling can overshoot a little.
+      functions.push_back({.place = {name, file, commonest(samples.lines)},
+                           .caller = commonest(samples.callers),
+                           .in_worker = in_worker,
+                           .share = std::min(samples.share, 1.0),
+                           .cost = std::min(samples.cost, 1.0),
+                           .inside = commonest(samples.modules),
+                           .computing = samples.states['R'] / samples.seconds,
+                           .in_io = samples.states['D'] / samples.seconds});
+    }
+  }
+  std::ranges::stable_sort(functions, std::greater{}, &CostlyFunction::cost);
+  functions.resize(std::min(functions.size(), kMostFunctions));
+  return functions;
+}
+
+}  // namespace funnel

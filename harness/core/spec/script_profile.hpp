@@ -1,0 +1,74 @@
+// What the probe saw inside a Python job. All times are in seconds.
+#pragma once
+
+#include <compare>
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+namespace funnel {
+
+struct CodePlace {
+  std::string function;
+  std::string file;
+  int line = 0;
+  auto operator<=>(const CodePlace&) const = default;
+};
+
+struct SampledStack {
+  // Of the loop: "wait", "step", "stall", "between", "epoch_start" or "epoch_end". A worker's is
+  // "fetch". Empty outside a loop.
+  std::string phase;
+  // The user's own frames, the innermost first.
+  std::vector<CodePlace> frames;
+  // The library module that was running beneath them, if any.
+  std::string inside;
+  // As in proc(5): 'R' computes, 'D' waits for I/O, and 'S' waits for anything else.
+  char state = 'R';
+  auto operator<=>(const SampledStack&) const = default;
+};
+using StackSeconds = std::map<SampledStack, double>;
+
+struct WorkerProfile {
+  double batches = 0;
+  // Of the latest process in this place, at its first reading and its last.
+  double first_private_bytes = 0;
+  double private_bytes = 0;
+};
+
+// One DataLoader, or several that are made alike for the same loop.
+struct LoaderProfile {
+  int rank = 0;
+  // The FILE:LINE of the loop over it.
+  std::string line;
+  // Whether gradients were on, as they are not for validation.
+  bool gradients = false;
+  std::string dataset;
+  bool iterable = false;
+  int workers = 0;
+  bool persistent = false;
+
+  // The time in each phase, and counts such as "steps" and "epochs".
+  std::map<std::string, double> totals;
+  // Summed over totals["sized_batches"] batches.
+  std::map<std::string, double> field_bytes;
+  std::map<int, WorkerProfile> worker_profiles;
+  StackSeconds stacks;
+
+  [[nodiscard]] double total(const std::string& name) const {
+    const auto found = totals.find(name);
+    return found == totals.end() ? 0 : found->second;
+  }
+};
+
+struct ScriptProfile {
+  // False if no interpreter ran the probe.
+  bool has_reported = false;
+  std::map<std::string, LoaderProfile> loaders;
+  StackSeconds outside_loops;
+  // "unknown_pytorch" or "background_loader".
+  std::set<std::string> problems;
+};
+
+}  // namespace funnel

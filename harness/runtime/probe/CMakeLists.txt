@@ -1,0 +1,1 @@
+funnel_add_library(probe COLD funnel_spec)

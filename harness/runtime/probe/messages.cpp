@@ -1,0 +1,104 @@
+#include "runtime/probe/messages.hpp"
+
+#include "base/json.hpp"
+
+namespace funnel {
+
+namespace {
+
+// A job may run for days, so each table stops taking new keys at some size.
+constexpr std::size_t kMostLoaders = 1024;
+constexpr std::size_t kMostStacks = 5000;
+constexpr std::size_t kMostFields = 256;
+
+template <typename Key>
+void add_within(std::map<Key, double>& table, std::size_t most, const Key& key, double amount) {
+  if (table.size() < most || table.contains(key)) {
+    table[key] += amount;
+  }
+}
+
+// Null if the key is empty, or there are too many loaders.
+LoaderProfile* loader_named(const std::string& key, ScriptProfile& profile) {
+  const bool fits = profile.loaders.size() < kMostLoaders || profile.loaders.contains(key);
+  return key.empty() || !fits ? nullptr : &profile.loaders[key];
+}
+
+void add_descriptions(const Json& descriptions, ScriptProfile& profile) {
+  for (const auto& [key, given] : descriptions.get_ref<const Json::object_t&>()) {
+    if (LoaderProfile* loader = loader_named(key, profile)) {
+      given.at("rank").get_to(loader->rank);
+      given.at("line").get_to(loader->line);
+      given.at("gradients").get_to(loader->gradients);
+      given.at("dataset").get_to(loader->dataset);
+      given.at("iterable").get_to(loader->iterable);
+      given.at("workers").get_to(loader->workers);
+      given.at("persistent").get_to(loader->persistent);
+    }
+  }
+}
+
+// [loader, name, amount]
+void add_count(const Json& count, const Json& worker, ScriptProfile& profile) {
+  constexpr std::string_view kField = "bytes ";
+  LoaderProfile* loader = loader_named(count.at(0), profile);
+  const std::string name = count.at(1);
+  const double amount = count.at(2);
+  if (loader == nullptr) {
+    return;
+  }
+  if (name.starts_with(kField)) {
+    add_within(loader->field_bytes, kMostFields, name.substr(kField.size()), amount);
+    return;
+  }
+  loader->totals[name] += amount;
+  if (name == "fetches") {
+    loader->worker_profiles[worker].batches += amount;
+  }
+}
+
+// [loader, phase, [frames, inside, state], seconds]
+void add_sample(const Json& sample, ScriptProfile& profile) {
+  const Json& given = sample.at(2);
+  SampledStack stack{
+      .phase = sample.at(1), .inside = given.at(1), .state = given.at(2).get<std::string>()[0]};
+  for (const Json& frame : given.at(0)) {
+    stack.frames.push_back({frame.at(0), frame.at(1), frame.at(2)});
+  }
+  LoaderProfile* loader = loader_named(sample.at(0), profile);
+  if (!stack.frames.empty()) {
+    add_within(loader != nullptr ? loader->stacks : profile.outside_loops, kMostStacks, stack,
+               sample.at(3));
+  }
+}
+
+}  // namespace
+
+void add_probe_message(std::string_view message, ScriptProfile& profile) try {
+  const Json json = Json::parse(message);
+  profile.has_reported = true;
+  for (const Json& sample : json.at("samples")) {
+    add_sample(sample, profile);
+  }
+  // Further samples come in messages that have nothing else.
+  if (!json.contains("counts")) {
+    return;
+  }
+  add_descriptions(json.at("loaders"), profile);
+  for (const Json& count : json.at("counts")) {
+    add_count(count, json.at("worker"), profile);
+  }
+  for (const Json& problem : json.at("problems")) {
+    profile.problems.insert(problem.get<std::string>());
+  }
+  const Json& memory = json.at("memory");
+  if (LoaderProfile* loader = memory.is_null() ? nullptr : loader_named(memory.at(0), profile)) {
+    WorkerProfile& worker = loader->worker_profiles[json.at("worker")];
+    worker.first_private_bytes = memory.at(1);
+    worker.private_bytes = memory.at(2);
+  }
+} catch (
+    const Json::exception&) {  // NOLINT(bugprone-empty-catch): the job's other figures still hold
+}
+
+}  // namespace funnel

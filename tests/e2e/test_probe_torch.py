@@ -1,0 +1,83 @@
+"""The probe of funnel watch on real PyTorch. What is slow here sleeps, by a wide margin."""
+
+import os
+
+import pytest
+from test_probe import plainly, watch, write
+
+PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
+pytestmark = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
+
+JOB = """\
+import os, random, sys, time, torch
+from torch.utils.data import DataLoader, Dataset
+
+def slow_read():
+    time.sleep(0.02)
+
+class Items(Dataset):
+    def __init__(self, count, slow):
+        self.count, self.slow = count, slow
+    def __len__(self):
+        return self.count
+    def __getitem__(self, index):
+        if self.slow:
+            slow_read()
+        return torch.randn(3) + random.random()
+
+if __name__ == "__main__":
+    torch.manual_seed(1), random.seed(1), torch.set_num_threads(1)
+    context = sys.argv[1] or None
+    slow = os.environ.get("RANK", "1") == "1"
+    keys = {"num_workers": 1, "multiprocessing_context": context} if context else {}
+    train = DataLoader(Items(48, slow), 4, shuffle=True, persistent_workers=bool(context), **keys)
+    weights = torch.zeros(3)
+    for epoch in range(3):
+        for batch in train:
+            weights += batch.sum(0)
+            time.sleep(0 if slow else 0.02)
+        with torch.no_grad():
+            for batch in DataLoader(Items(40, False), 2):
+                weights += batch.sum(0)
+    print(weights.tolist())
+"""
+
+
+@pytest.mark.parametrize("context", ["", "fork", "spawn", "forkserver"])
+def test_the_loop_and_its_slow_function(funnel, context):
+    write(funnel, "job.py", JOB)
+    seen = watch(funnel, PYTORCH, "job.py", context)
+    # Validation has more steps, and is not the loop.
+    assert seen["loop"]["steps"] == 36
+    shares = seen["loop"]["shares"]
+    assert sum(shares.values()) == pytest.approx(1)
+    assert max(shares, key=shares.get) == "data_wait"
+    first = seen["functions"][0]
+    assert (first["name"], first["line"], first["caller"]) == ("slow_read", 5, "__getitem__")
+    assert first["process"] == ("worker" if context else "main")
+    if context in ("", "fork"):
+        assert funnel.last.stdout == plainly(funnel, PYTORCH, "job.py", context).stdout
+
+
+def test_each_rank_of_torchrun(funnel):
+    write(funnel, "job.py", JOB)
+    launch = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--master-addr=127.0.0.1"]
+    seen = watch(funnel, PYTORCH, *launch, "job.py", "fork")
+    assert [(loop["rank"], loop["steps"]) for loop in seen["rank_loops"]] == [(1, 36), (0, 36)]
+    assert seen["functions"][0]["name"] == "slow_read"
+
+
+def test_a_stream_with_one_shard(funnel):
+    code = """\
+        import time, torch
+        class Stream(torch.utils.data.IterableDataset):
+            def __iter__(self):
+                for index in range(100 if torch.utils.data.get_worker_info().id == 0 else 0):
+                    time.sleep(0.02)
+                    yield index
+        print(sum(len(batch) for batch in torch.utils.data.DataLoader(Stream(), 4, num_workers=2)))
+        """
+    write(funnel, "job.py", code)
+    seen = watch(funnel, PYTORCH, "job.py")
+    assert funnel.last.stdout == "100\n"
+    assert "Only 1 of 2 workers for Stream" in seen["findings"][0]["message"]

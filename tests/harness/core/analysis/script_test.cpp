@@ -1,0 +1,110 @@
+#include "core/analysis/script.hpp"
+
+#include <gmock/gmock.h>
+
+namespace funnel {
+namespace {
+
+SampledStack stack_in(const std::string& phase, const std::string& function, char state = 'R') {
+  return {.phase = phase, .frames = {{function, "/code/train.py", 7}}, .state = state};
+}
+
+// Ten seconds of 101 batches of 32, on two workers that are always busy.
+ScriptProfile starved_job() {
+  ScriptProfile profile;
+  profile.loaders["train"] = {.line = "train.py:30",
+                              .gradients = true,
+                              .dataset = "Photos",
+                              .workers = 2,
+                              .totals = {{"wait", 6},
+                                         {"step", 4},
+                                         {"steps", 101},
+                                         {"epochs", 1},
+                                         {"fetch", 20},
+                                         {"fetches", 100},
+                                         {"indexes", 3200},
+                                         {"index_batches", 100},
+                                         {"sized_batches", 1}},
+                              .worker_profiles = {{0, {50}}, {1, {50}}},
+                              .stacks = {{stack_in("fetch", "decode"), 15},
+                                         {stack_in("fetch", "flip"), 5},
+                                         {stack_in("step", "train_step"), 4},
+                                         {stack_in("wait", "main", 'S'), 6}}};
+  return profile;
+}
+
+std::vector<std::string> finding_ids(const ScriptProfile& profile, double written = 0) {
+  std::vector<std::string> ids;
+  for (const Warning& finding :
+       analyse_script(profile, {.written_bytes_per_second = written}).findings) {
+    ids.push_back(finding.id);
+  }
+  return ids;
+}
+
+TEST(Script, AWorkersFunctionCostsItsShareOfTheWait) {
+  const ScriptAnalysis analysis = analyse_script(starved_job(), {});
+  EXPECT_DOUBLE_EQ(analysis.loops.at(0).data_wait, 0.6);
+  EXPECT_DOUBLE_EQ(*analysis.loops[0].items_per_second, 320);
+  ASSERT_EQ(analysis.functions.size(), 3);
+  EXPECT_EQ(place_text(analysis.functions[0].place), "decode (train.py:7)");
+  EXPECT_DOUBLE_EQ(analysis.functions[0].share, 0.75);
+  EXPECT_DOUBLE_EQ(analysis.functions[0].cost, 0.45);
+  EXPECT_EQ(analysis.functions[1].place.function, "train_step");
+  EXPECT_THAT(analysis.findings, testing::IsEmpty());
+}
+
+TEST(Script, WaitingWhileTheGpuWorksIsNotLost) {
+  const ScriptAnalysis analysis = analyse_script(starved_job(), {.gpu_busy_share = 0.95});
+  EXPECT_NEAR(analysis.loops.at(0).data_wait, 0.05, 1e-9);
+  EXPECT_NEAR(analysis.loops[0].step, 0.95, 1e-9);
+  EXPECT_EQ(analysis.functions.at(0).place.function, "train_step");
+}
+
+TEST(Script, ValidationIsTimeBetweenEpochs) {
+  ScriptProfile profile = starved_job();
+  profile.loaders["check"] = {.line = "train.py:30",
+                              .totals = {{"wait", 9}, {"step", 1}, {"steps", 500}}};
+  const Loop loop = analyse_script(profile, {}).loops.at(0);
+  EXPECT_EQ(loop.steps, 101);
+  EXPECT_DOUBLE_EQ(loop.data_wait, 0.3);
+  EXPECT_DOUBLE_EQ(loop.between_epochs, 0.5);
+}
+
+TEST(Script, RestartsAreNamedUnlessTheWorkersPersist) {
+  ScriptProfile profile = starved_job();
+  LoaderProfile& loader = profile.loaders["train"];
+  loader.totals["epochs"] = 4;
+  loader.totals["epoch_start"] = 6;
+  EXPECT_THAT(finding_ids(profile), testing::ElementsAre("workers_restart"));
+  loader.persistent = true;
+  EXPECT_THAT(finding_ids(profile), testing::IsEmpty());
+}
+
+TEST(Script, OrdinaryImageBatchesAreNotLarge) {
+  ScriptProfile profile = starved_job();
+  profile.loaders["train"].field_bytes["[0]"] = 32 * 3 * 224 * 224 * 4;
+  EXPECT_THAT(finding_ids(profile), testing::IsEmpty());
+  profile.loaders["train"].field_bytes["['mask']"] = 32 * 4e6;
+  EXPECT_THAT(analyse_script(profile, {}).findings.at(0).message,
+              testing::HasSubstr("batch['mask'] is 87%"));
+}
+
+TEST(Script, GrowingWorkersAreNamed) {
+  ScriptProfile profile = starved_job();
+  profile.loaders["train"].worker_profiles[0] = {50, 30e6, 90e6};
+  EXPECT_THAT(finding_ids(profile), testing::IsEmpty());
+  profile.loaders["train"].worker_profiles[0].private_bytes = 900e6;
+  EXPECT_THAT(finding_ids(profile), testing::ElementsAre("worker_memory_grows"));
+}
+
+TEST(Script, APauseIsAWriteStallOnlyIfTheJobWrites) {
+  ScriptProfile profile = starved_job();
+  profile.loaders["train"].totals["between"] = 5;
+  profile.loaders["train"].stacks[stack_in("between", "save", 'D')] = 5;
+  EXPECT_THAT(finding_ids(profile), testing::IsEmpty());
+  EXPECT_THAT(finding_ids(profile, 100e6), testing::ElementsAre("write_stalls"));
+}
+
+}  // namespace
+}  // namespace funnel
