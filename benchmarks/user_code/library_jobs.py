@@ -125,9 +125,16 @@ def trainer(folder: Path) -> None:
 def steady(_: Path) -> None:
     """Prints the seconds for a fixed amount of work that fills the cores."""
     content = photo()
-    items = Items(
-        lambda _: (decode_photo(content), sum(step * step for step in range(99_000))), 320
-    )
+
+    def load(_: int) -> Any:
+        # A set CPU time, so that jumps in the machine's speed do not drown a few percent.
+        end = time.thread_time() + 0.025
+        pixels = decode_photo(content)
+        while time.thread_time() < end:
+            sum(step * step for step in range(1000))
+        return pixels
+
+    items = Items(load, 320)
     start = time.perf_counter()
     for _batch in DataLoader(items, 8, num_workers=torch.get_num_threads()):
         pass

@@ -61,6 +61,8 @@ def test_functions_are_named_and_the_job_is_as_it_was(funnel, how):
     assert (rest["name"], rest["line"], rest["inside"]) == ("rest", 9, None)
     assert tally["computing_share"] > 0.5 > rest["computing_share"]
     assert "tally (job.py:6)" in funnel.last.stderr
+    stacks = [stack["frames"] for stack in seen["stacks"]]
+    assert ["main", "<module>", "main", "tally", "json.encoder"] in stacks
     assert "hunter2" not in funnel.output.read_text()
 
     funnel("report", funnel.output, "-o", "job.html")

@@ -52,6 +52,11 @@ def test_the_loop_and_its_slow_function(funnel, context):
     shares = seen["loop"]["shares"]
     assert sum(shares.values()) == pytest.approx(1)
     assert max(shares, key=shares.get) == "data_wait"
+    periods = seen["loop_timeline"]
+    waited = sum(period["seconds"] * period["shares"]["data_wait"] for period in periods)
+    assert waited == pytest.approx(seen["loop"]["seconds"] * shares["data_wait"], rel=1e-4)
+    funnel("report", funnel.output, "-o", "job.html")
+    assert "seconds since the first batch" in (funnel.folder / "job.html").read_text()
     first = seen["functions"][0]
     assert (first["name"], first["line"], first["caller"]) == ("slow_read", 5, "__getitem__")
     assert first["process"] == ("worker" if context else "main")

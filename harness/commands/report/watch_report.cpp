@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "commands/report/script_section.hpp"
 #include "commands/watch/views.hpp"
 #include "views/document/line_chart.hpp"
 
@@ -117,29 +118,6 @@ Table listing(const Field& list, const std::vector<std::string>& keys) {
     }
   }
   return table;
-}
-
-void add_script(const Field& root, Section& document) {
-  Table loops{{"rank", "steps", "data wait", "step", "stalls", "between epochs"}, "lrrrrr"};
-  const Field ranks = root["rank_loops"];
-  for (const Field& loop : ranks.elements()) {
-    Cells& row = loops.rows.emplace_back(
-        Cells{with_commas(loop["rank"].number()), with_commas(loop["steps"].number())});
-    for (const char* share : {"data_wait", "step", "stalls", "between_epochs"}) {
-      row.push_back(percent_text(loop["shares"][share].number()));
-    }
-  }
-  Table costs{{"function", "where", "process", "library", "of the job's time"}, "llllr"};
-  const Field functions = root["functions"];
-  for (const Field& function : functions.elements()) {
-    costs.rows.push_back(
-        {function["name"].text(),
-         fmt::format("{}:{}", function["file"].text(), function["line"].whole<int>()),
-         function["process"].text(), function["inside"].text(),
-         percent_text(function["job_share"].number())});
-  }
-  document.blocks.emplace_back(std::move(costs));
-  document.blocks.emplace_back(std::move(loops));
 }
 
 }  // namespace

@@ -109,6 +109,9 @@ int watch_process(const WatchOptions& options, const std::optional<double>& dura
   const std::string json = watch_json(recording, diagnosis, std::nullopt, {});
   print(options.json ? json
                      : verdict_text(recording, diagnosis, Style::for_descriptor(STDOUT_FILENO)));
+  if (recording.survey.mapped.python) {
+    tell("\nTo see which functions cost it most, start it with: funnel watch -- COMMAND\n");
+  }
   save(options, json);
   return is_interrupted() ? 130 : 0;
 }

@@ -29,16 +29,25 @@ std::string function_line(const CostlyFunction& function) {
                          : " Called from " + function.caller + ".");
 }
 
-Json loop_json(const Loop& loop) {
-  return {{"rank", loop.rank},
-          {"seconds", rounded(loop.seconds)},
-          {"steps", static_cast<std::int64_t>(loop.steps)},
-          {"items_per_second", rounded(loop.items_per_second)},
+Json time_json(const LoopTime& time) {
+  return {{"seconds", rounded(time.seconds)},
           {"shares",
-           {{"data_wait", rounded(loop.data_wait)},
-            {"step", rounded(loop.step)},
-            {"stalls", rounded(loop.stalls)},
-            {"between_epochs", rounded(loop.between_epochs)}}}};
+           {{"data_wait", rounded(time.data_wait)},
+            {"step", rounded(time.step)},
+            {"stalls", rounded(time.stalls)},
+            {"between_epochs", rounded(time.between_epochs)}}}};
+}
+
+Json loop_json(const Loop& loop) {
+  Json json{{"rank", loop.rank},
+            {"steps", static_cast<std::int64_t>(loop.steps)},
+            {"items_per_second", rounded(loop.items_per_second)}};
+  json.update(time_json(loop));
+  return json;
+}
+
+Json stack_json(const std::pair<const std::vector<std::string>, double>& stack) {
+  return {{"frames", stack.first}, {"seconds", rounded(stack.second)}};
 }
 
 Json function_json(const CostlyFunction& function) {
@@ -79,6 +88,8 @@ void add_script_json(const std::optional<ScriptAnalysis>& script, Json& json) {
   const bool has_loop = script && !script->loops.empty();
   json["loop"] = has_loop ? loop_json(script->loops.front()) : Json();
   json["rank_loops"] = has_loop ? array_of(script->loops, loop_json) : Json();
+  json["loop_timeline"] = has_loop ? array_of(script->loops.front().timeline, time_json) : Json();
+  json["stacks"] = script ? array_of(script->stack_seconds, stack_json) : Json();
   json["functions"] = script ? array_of(script->functions, function_json) : Json();
 }
 

@@ -12,18 +12,51 @@ namespace {
 // Fewer steps than this are a look at the data, and no loop.
 constexpr double kLeastSteps = 3;
 
-void add_time(const LoaderProfile& loader, bool is_training, Loop& loop) {
-  const double wait = loader.total("wait");
-  const double step = loader.total("step");
-  const double stall = loader.total("stall");
-  loop.between_epochs +=
-      loader.total("between") + loader.total("epoch_start") + loader.total("epoch_end");
-  if (is_training) {
-    loop.data_wait += wait;
-    loop.step += step;
-    loop.stalls += stall;
-  } else {
-    loop.between_epochs += wait + step + stall;
+LoopTime time_of(const std::map<std::string, Totals>& by_loader, const Loop& loop) {
+  LoopTime time;
+  for (const auto& [key, totals] : by_loader) {
+    const bool is_training = std::ranges::count(loop.training, key) > 0;
+    if (!is_training && std::ranges::count(loop.others, key) == 0) {
+      continue;
+    }
+    (is_training ? time.data_wait : time.between_epochs) += total_in(totals, "wait");
+    (is_training ? time.step : time.between_epochs) += total_in(totals, "step");
+    (is_training ? time.stalls : time.between_epochs) += total_in(totals, "stall");
+    for (const char* phase : {"between", "epoch_start", "epoch_end"}) {
+      time.between_epochs += total_in(totals, phase);
+    }
+  }
+  time.seconds = time.data_wait + time.step + time.stalls + time.between_epochs;
+  for (double* share : {&time.data_wait, &time.step, &time.stalls, &time.between_epochs}) {
+    *share = time.seconds > 0 ? *share / time.seconds : 0;
+  }
+  return time;
+}
+
+// While the GPU works through queued steps, waiting for the next batch loses nothing.
+void discount_overlap(double gpu_busy_share, Loop& loop) {
+  if (loop.data_wait <= 1 - gpu_busy_share) {
+    return;
+  }
+  const double overlapped = 1 - ((1 - gpu_busy_share) / loop.data_wait);
+  const auto discount = [overlapped](LoopTime& time) {
+    time.step += time.data_wait * overlapped;
+    time.data_wait *= 1 - overlapped;
+  };
+  discount(loop);
+  std::ranges::for_each(loop.timeline, discount);
+}
+
+void add_stacks(const StackSeconds& stacks, ScriptAnalysis& analysis) {
+  for (const auto& [stack, seconds] : stacks) {
+    std::vector<std::string> path{stack.phase == "fetch" ? "workers" : "main"};
+    for (auto frame = stack.frames.rbegin(); frame != stack.frames.rend(); ++frame) {
+      path.push_back(frame->function);
+    }
+    if (!stack.inside.empty()) {
+      path.push_back(stack.inside);
+    }
+    analysis.stack_seconds[path] += seconds;
   }
 }
 
@@ -40,20 +73,25 @@ std::optional<Loop> loop_of(const ScriptProfile& profile, int rank) {
                      loader.total("steps"));
   });
   const LoaderProfile& main = profile.loaders.at(keys.front());
-  Loop loop{.rank = rank, .steps = main.total("steps")};
+  Loop loop;
+  loop.rank = rank;
+  loop.steps = main.total("steps");
+  std::map<std::string, Totals> totals;
   for (const std::string& key : keys) {
     // Loaders that are zipped together share one loop.
     const LoaderProfile& loader = profile.loaders.at(key);
     const bool is_training = loader.line == main.line && loader.gradients == main.gradients;
     (is_training ? loop.training : loop.others).push_back(key);
-    add_time(loader, is_training, loop);
+    totals[key] = loader.totals;
   }
-  loop.seconds = loop.data_wait + loop.step + loop.stalls + loop.between_epochs;
+  static_cast<LoopTime&>(loop) = time_of(totals, loop);
   if (loop.steps < kLeastSteps || loop.seconds <= 0) {
     return std::nullopt;
   }
-  for (double* share : {&loop.data_wait, &loop.step, &loop.stalls, &loop.between_epochs}) {
-    *share /= loop.seconds;
+  for (const auto& period : profile.periods) {
+    if (const LoopTime time = time_of(period, loop); time.seconds > 0) {
+      loop.timeline.push_back(time);
+    }
   }
   if (main.total("index_batches") > 0) {
     // The clock started when the first batch arrived.
@@ -73,18 +111,22 @@ ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext&
   ScriptAnalysis analysis;
   for (const int rank : ranks) {
     if (std::optional<Loop> loop = loop_of(profile, rank)) {
-      // While the GPU works through queued steps, waiting for the next batch loses nothing.
-      const double lost = std::min(loop->data_wait, 1 - context.gpu_busy_share.value_or(0));
-      loop->step += loop->data_wait - lost;
-      loop->data_wait = lost;
+      discount_overlap(context.gpu_busy_share.value_or(0), *loop);
       analysis.loops.push_back(std::move(*loop));
     }
   }
   std::ranges::stable_sort(analysis.loops, std::greater{}, &Loop::data_wait);
   const Loop* loop = analysis.loops.empty() ? nullptr : &analysis.loops.front();
   analysis.functions = costly_functions(profile, loop);
-  if (loop != nullptr) {
-    analysis.findings = script_findings(profile, *loop, context);
+  if (loop == nullptr) {
+    add_stacks(profile.outside_loops, analysis);
+    return analysis;
+  }
+  analysis.findings = script_findings(profile, *loop, context);
+  for (const auto& [key, loader] : profile.loaders) {
+    if (loader.rank == loop->rank) {
+      add_stacks(loader.stacks, analysis);
+    }
   }
   return analysis;
 }

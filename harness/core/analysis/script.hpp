@@ -13,18 +13,23 @@ namespace funnel {
 // From this share of waiting on, a loop counts as starved.
 inline constexpr double kStarvedShare = 0.1;
 
-// From the first batch to the last call of a loader.
-struct Loop {
-  int rank = 0;
+// A length of a loop's time, and its shares, which sum to 1.
+struct LoopTime {
   double seconds = 0;
-  double steps = 0;
-  // Unknown if the dataset makes its own batches.
-  std::optional<double> items_per_second;
-  // These shares sum to 1. Validation counts as time between epochs.
   double data_wait = 0;
   double step = 0;
   double stalls = 0;
+  // With validation.
   double between_epochs = 0;
+};
+
+// From the first batch to the last call of a loader.
+struct Loop : LoopTime {
+  int rank = 0;
+  double steps = 0;
+  // Unknown if the dataset makes its own batches.
+  std::optional<double> items_per_second;
+  std::vector<LoopTime> timeline;
   // The keys of the training loaders, the one with most steps first, and of the others.
   std::vector<std::string> training;
   std::vector<std::string> others;
@@ -51,6 +56,8 @@ struct ScriptAnalysis {
   // The costliest first.
   std::vector<CostlyFunction> functions;
   std::vector<Warning> findings;
+  // For a flame graph. Each starts with "main" or "workers", and goes down to the library.
+  std::map<std::vector<std::string>, double> stack_seconds;
 };
 
 // What was seen from outside the job.

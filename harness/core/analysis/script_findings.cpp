@@ -89,7 +89,8 @@ std::optional<Warning> worker_memory_grows(const LoaderProfile& loader) {
   }
   // A worker's first few batches are no growth, nor are its libraries' buffers.
   const double usual = loader.workers * ((4 * batch_bytes(loader)) + 75e6);
-  if (last - first <= std::max(usual, first / 2)) {
+  // A lone worker also ends up owning the pages that the main process has written to since.
+  if (loader.workers < 2 || last - first <= std::max(usual, first / 2)) {
     return std::nullopt;
   }
   return Warning{

@@ -30,6 +30,14 @@ struct SampledStack {
 };
 using StackSeconds = std::map<SampledStack, double>;
 
+// The time in each phase, and counts such as "steps" and "epochs".
+using Totals = std::map<std::string, double>;
+
+inline double total_in(const Totals& totals, const std::string& name) {
+  const auto found = totals.find(name);
+  return found == totals.end() ? 0 : found->second;
+}
+
 struct WorkerProfile {
   double batches = 0;
   // Of the latest process in this place, at its first reading and its last.
@@ -49,23 +57,24 @@ struct LoaderProfile {
   int workers = 0;
   bool persistent = false;
 
-  // The time in each phase, and counts such as "steps" and "epochs".
-  std::map<std::string, double> totals;
+  Totals totals;
   // Summed over totals["sized_batches"] batches.
   std::map<std::string, double> field_bytes;
   std::map<int, WorkerProfile> worker_profiles;
   StackSeconds stacks;
 
-  [[nodiscard]] double total(const std::string& name) const {
-    const auto found = totals.find(name);
-    return found == totals.end() ? 0 : found->second;
-  }
+  [[nodiscard]] double total(const std::string& name) const { return total_in(totals, name); }
 };
 
 struct ScriptProfile {
   // False if no interpreter ran the probe.
   bool has_reported = false;
   std::map<std::string, LoaderProfile> loaders;
+  // What the main processes reported of each loader, period by period. Periods get longer as the
+  // job goes on, so that their number is bounded.
+  std::vector<std::map<std::string, Totals>> periods;
+  std::size_t reports = 0;
+  std::size_t reports_per_period = 1;
   StackSeconds outside_loops;
   // "unknown_pytorch" or "background_loader".
   std::set<std::string> problems;

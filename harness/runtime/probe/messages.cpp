@@ -1,5 +1,7 @@
 #include "runtime/probe/messages.hpp"
 
+#include <utility>
+
 #include "base/json.hpp"
 
 namespace funnel {
@@ -10,6 +12,7 @@ namespace {
 constexpr std::size_t kMostLoaders = 1024;
 constexpr std::size_t kMostStacks = 5000;
 constexpr std::size_t kMostFields = 256;
+constexpr std::size_t kMostPeriods = 512;
 
 template <typename Key>
 void add_within(std::map<Key, double>& table, std::size_t most, const Key& key, double amount) {
@@ -38,6 +41,25 @@ void add_descriptions(const Json& descriptions, ScriptProfile& profile) {
   }
 }
 
+void start_report(ScriptProfile& profile) {
+  if (profile.reports++ % profile.reports_per_period != 0) {
+    return;
+  }
+  if (profile.periods.size() == kMostPeriods) {
+    const auto shorter =
+        std::exchange(profile.periods, decltype(profile.periods)(kMostPeriods / 2));
+    for (std::size_t index = 0; index < kMostPeriods; ++index) {
+      for (const auto& [key, totals] : shorter[index]) {
+        for (const auto& [name, amount] : totals) {
+          profile.periods[index / 2][key][name] += amount;
+        }
+      }
+    }
+    profile.reports_per_period *= 2;
+  }
+  profile.periods.emplace_back();
+}
+
 // [loader, name, amount]
 void add_count(const Json& count, const Json& worker, ScriptProfile& profile) {
   constexpr std::string_view kField = "bytes ";
@@ -52,7 +74,9 @@ void add_count(const Json& count, const Json& worker, ScriptProfile& profile) {
     return;
   }
   loader->totals[name] += amount;
-  if (name == "fetches") {
+  if (worker.is_null()) {
+    profile.periods.back()[count.at(0)][name] += amount;
+  } else if (name == "fetches") {
     loader->worker_profiles[worker].batches += amount;
   }
 }
@@ -85,6 +109,9 @@ void add_probe_message(std::string_view message, ScriptProfile& profile) try {
     return;
   }
   add_descriptions(json.at("loaders"), profile);
+  if (json.at("worker").is_null() && !json.at("counts").empty()) {
+    start_report(profile);
+  }
   for (const Json& count : json.at("counts")) {
     add_count(count, json.at("worker"), profile);
   }

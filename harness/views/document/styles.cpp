@@ -105,6 +105,7 @@ svg .stage{fill:$cool;stroke:$paper}
 svg .beside-slowest{fill:$warm;stroke:$paper}
 svg .slowest{fill:$neck;stroke:$paper}
 svg .outline{fill:none;stroke:$dim}
+svg .flame{fill:$look1;fill-opacity:.25}
 svg .look0{fill:$look0;stroke:$look0}
 svg .look1{fill:$look1;stroke:$look1}
 svg .look2{fill:$look2;stroke:$look2}

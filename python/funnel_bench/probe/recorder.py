@@ -8,7 +8,7 @@ import time
 from collections import deque
 
 # Keeps a message well within the size of a datagram.
-MOST_STACKS = 80
+MOST_STACKS = 30
 # A step that takes this many times as long as nearly all recent ones has stalled.
 STALL_FACTOR = 3
 LEAST_STALL_SECONDS = 0.05
@@ -18,6 +18,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from .stacks import Stack
+
+
+def add(table: dict[Any, float], key: Any, amount: float) -> None:
+    """Without a lock: if the other thread takes the table meanwhile, only this amount is lost."""
+    table[key] = table.get(key, 0) + amount
 
 
 class Recorder:
@@ -44,17 +49,16 @@ class Recorder:
         self.memory: tuple[int, int] | None = None
 
     def count(self, loader: str, name: str, amount: float) -> None:
-        self.counts[loader, name] = self.counts.get((loader, name), 0) + amount
+        add(self.counts, (loader, name), amount)
 
     def add_sample(self, stack: Stack, seconds: float) -> None:
         if self.phase not in ("", "fetch", "idle"):
-            self.pending[stack] = self.pending.get(stack, 0) + seconds
+            add(self.pending, stack, seconds)
         elif self.phase != "idle":
             self.file_sample(self.phase, stack, seconds)
 
     def file_sample(self, phase: str, stack: Stack, seconds: float) -> None:
-        key = (self.loader, phase, stack)
-        self.samples[key] = self.samples.get(key, 0) + seconds
+        add(self.samples, (self.loader, phase, stack), seconds)
 
     def switch(self, loader: str, phase: str, ended_as: str = "") -> None:
         """Ends the present interval, perhaps under another name, and starts the next."""

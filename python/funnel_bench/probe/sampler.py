@@ -11,7 +11,9 @@ import time
 from .recorder import Recorder
 from .stacks import stack_of
 
-MEAN_PAUSE_SECONDS = 0.03
+# The pause between samples grows with the process's age, since a long run gives enough of them.
+LEAST_PAUSE_SECONDS = 0.03
+MOST_PAUSE_SECONDS = 0.1
 SEND_SECONDS = 0.5
 # A thread asks for the GIL only after this long without a switch. At Python's 5 ms, code that lets
 # go of it more often is only ever sampled at those places.
@@ -61,13 +63,14 @@ class Sampler:
             self.running.release()
 
     def sample_until_stopped(self) -> None:
-        last = sent = time.perf_counter()
+        start = last = sent = time.perf_counter()
         turn = 0.0
         while self.recorder.is_on:
             # Uneven, so that it cannot fall into step with the loop. The job's own random numbers
             # must stay as they are.
             turn = (turn + 0.618034) % 1
-            if self.stopping.acquire(timeout=MEAN_PAUSE_SECONDS * (0.5 + turn)):
+            pause = min(LEAST_PAUSE_SECONDS + (last - start) / 500, MOST_PAUSE_SECONDS)
+            if self.stopping.acquire(timeout=pause * (0.5 + turn)):
                 self.stopping.release()
                 self.recorder.send()
                 return

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     # The frames, innermost first; the library's module; and the thread's state, as in proc(5).
     Stack = tuple[tuple[Frame, ...], str, str]
 
-MOST_FRAMES = 4
+MOST_FRAMES = 12
 PROBE = __name__.partition(".")[0]
 # The standard library, and the launchers that pip installs.
 NOT_THE_USERS = (os.__file__.rpartition("/")[0] + "/", sys.prefix + "/bin/")
