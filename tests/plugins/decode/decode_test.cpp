@@ -17,6 +17,7 @@
 #define STB_IMAGE_STATIC
 #define STBI_ONLY_JPEG
 #define STBI_ONLY_PNG
+#define STBI_NO_SIMD  // GCC cannot compile those intrinsics unoptimised after a precompiled header
 #include <stb_image.h>
 
 namespace funnel::test {
