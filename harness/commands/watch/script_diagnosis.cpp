@@ -75,6 +75,8 @@ void say_what_is_missing(const Recording& recording, Diagnosis& diagnosis) {
   } else if (profile.problems.contains("background_loader")) {
     add("A DataLoader is read in a background thread, so the time that the loop waits for it is "
         "not measured.");
+  } else if (profile.problems.contains("bad_message")) {
+    add("Some of the probe's figures could not be read, and are left out.");
   }
 }
 

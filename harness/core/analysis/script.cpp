@@ -50,8 +50,8 @@ void discount_overlap(double gpu_busy_share, Loop& loop) {
 void add_stacks(const StackSeconds& stacks, ScriptAnalysis& analysis) {
   for (const auto& [stack, seconds] : stacks) {
     std::vector<std::string> path{stack.phase == "fetch" ? "workers" : "main"};
-    for (auto frame = stack.frames.rbegin(); frame != stack.frames.rend(); ++frame) {
-      path.push_back(frame->function);
+    for (const CodePlace& frame : stack.frames) {
+      path.insert(path.begin() + 1, frame.function);
     }
     if (!stack.inside.empty()) {
       path.push_back(stack.inside);

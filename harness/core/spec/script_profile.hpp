@@ -76,7 +76,7 @@ struct ScriptProfile {
   std::size_t reports = 0;
   std::size_t reports_per_period = 1;
   StackSeconds outside_loops;
-  // "unknown_pytorch" or "background_loader".
+  // "unknown_pytorch", "background_loader" or "bad_message".
   std::set<std::string> problems;
 };
 

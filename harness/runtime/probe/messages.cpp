@@ -124,8 +124,8 @@ void add_probe_message(std::string_view message, ScriptProfile& profile) try {
     worker.first_private_bytes = memory.at(1);
     worker.private_bytes = memory.at(2);
   }
-} catch (
-    const Json::exception&) {  // NOLINT(bugprone-empty-catch): the job's other figures still hold
+} catch (const Json::exception&) {
+  profile.problems.insert("bad_message");
 }
 
 }  // namespace funnel

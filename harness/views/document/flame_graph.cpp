@@ -31,7 +31,8 @@ double FlameGraph::operator()(Canvas& canvas) const {
       double width = 0;
       do {
         width += next->second / total * canvas.width();
-      } while (++next != seconds.end() && is_deep_enough &&
+        ++next;
+      } while (next != seconds.end() && is_deep_enough &&
                share_frames(stack, next->first, depth + 1));
       if (is_deep_enough && width >= 2) {
         const double top = static_cast<double>(depth) * kFlameRow;
