@@ -10,6 +10,8 @@
 #include <string_view>
 #include <vector>
 
+#include "base/warning.hpp"
+
 namespace funnel::disk {
 
 // What changes when a file is written to.
@@ -68,10 +70,6 @@ struct Listing {
     std::uint32_t folder = 0;
     // The lowest id that is the same file. Links to one file share its pages in the cache.
     std::uint32_t original = 0;
-  };
-  struct Warning {
-    const char* id;
-    std::string message;
   };
 
   Format format = Format::folder;

@@ -32,8 +32,8 @@ void warn_of_unreadable_folders(const Listing& listing, const Context& context) 
 void report_dataset(const Dataset& dataset, const Context& context) {
   context.fact("dataset_format", dataset.listing().format_name());
   warn_of_unreadable_folders(dataset.listing(), context);
-  for (const Listing::Warning& warning : dataset.listing().warnings) {
-    context.warn(warning.id, warning.message);
+  for (const Warning& warning : dataset.listing().warnings) {
+    context.warn(warning.id.c_str(), warning.message);
   }
 }
 

@@ -106,10 +106,10 @@ Source::Source(const Request& request) : path_(resolved_source(request.source)) 
   if (format_ == Format::tar && request.format == "tar") {
     gather_samples();
   }
-  for (const disk::Listing::Warning& warning : listing.warnings) {
+  for (const Warning& warning : listing.warnings) {
     // What a folder's listing leaves out is copied.
-    if (format_ != Format::folder && std::string_view(warning.id) != "masks_as_images") {
-      warnings_.push_back({warning.id, warning.message});
+    if (format_ != Format::folder && warning.id != "masks_as_images") {
+      warnings_.push_back(warning);
     }
   }
 }

@@ -95,8 +95,7 @@ std::optional<Loop> loop_of(const ScriptProfile& profile, int rank) {
   }
   if (main.total("index_batches") > 0) {
     // The clock started when the first batch arrived.
-    const double batch = main.total("indexes") / main.total("index_batches");
-    loop.items_per_second = (loop.steps - 1) * batch / loop.seconds;
+    loop.items_per_second = (loop.steps - 1) * main.batch_size() / loop.seconds;
   }
   return loop;
 }

@@ -27,9 +27,8 @@ std::optional<Warning> workers_restart(const LoaderProfile& loader, const Loop& 
     return std::nullopt;
   }
   // Even workers that stay must make an epoch's first batch.
-  const double first_batch = loader.total("fetch") / std::max(1.0, loader.total("fetches"));
   const double lost =
-      loader.total("epoch_start") + loader.total("epoch_end") - (first_batch * epochs);
+      loader.total("epoch_start") + loader.total("epoch_end") - (loader.fetch_seconds() * epochs);
   if (lost < kNotableLoss * loop.seconds) {
     return std::nullopt;
   }
@@ -65,8 +64,7 @@ std::optional<Warning> large_batches(const LoaderProfile& loader) {
     return std::nullopt;
   }
   const double per_second = bytes * loader.total("fetches") / loader.total("fetch");
-  const double items =
-      std::max(1.0, loader.total("indexes") / std::max(1.0, loader.total("index_batches")));
+  const double items = std::max(1.0, loader.batch_size());
   if (per_second < (bytes / items >= kLargeItem ? 100e6 : 500e6)) {
     return std::nullopt;
   }

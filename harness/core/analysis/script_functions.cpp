@@ -44,9 +44,8 @@ void charge(const SampledStack& stack, double seconds, double share, double cost
 
 // Workers cost the job only as much as the loop waits for them.
 double waited_for_workers(const LoaderProfile& loader) {
-  const double fetch = loader.total("fetch") / std::max(1.0, loader.total("fetches"));
   return loader.total("wait") +
-         std::min(loader.total("epoch_start"), fetch * loader.total("epochs"));
+         std::min(loader.total("epoch_start"), loader.fetch_seconds() * loader.total("epochs"));
 }
 
 void charge_loop(const ScriptProfile& profile, const Loop& loop,

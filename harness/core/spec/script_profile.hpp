@@ -1,6 +1,7 @@
 // What the probe saw inside a Python job. All times are in seconds.
 #pragma once
 
+#include <algorithm>
 #include <compare>
 #include <map>
 #include <set>
@@ -64,6 +65,14 @@ struct LoaderProfile {
   StackSeconds stacks;
 
   [[nodiscard]] double total(const std::string& name) const { return total_in(totals, name); }
+  // A worker's time for one batch.
+  [[nodiscard]] double fetch_seconds() const {
+    return total("fetch") / std::max(1.0, total("fetches"));
+  }
+  // Zero if the dataset makes its own batches.
+  [[nodiscard]] double batch_size() const {
+    return total("indexes") / std::max(1.0, total("index_batches"));
+  }
 };
 
 struct ScriptProfile {
