@@ -6,3 +6,5 @@ foreach(file IN LISTS files)
   set_tests_properties(e2e.${name} PROPERTIES
     TIMEOUT 600 SKIP_RETURN_CODE 77 ENVIRONMENT "FUNNEL_BUILD_DIR=${PROJECT_BINARY_DIR}")
 endforeach()
+# It looks for files left in /dev/shm, where PyTorch and Open MPI keep theirs during other tests.
+set_tests_properties(e2e.test_python_faults PROPERTIES RUN_SERIAL TRUE)

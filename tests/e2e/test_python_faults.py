@@ -1,6 +1,5 @@
 """Python code that is wrong, dies or hangs."""
 
-import re
 import signal
 from pathlib import Path
 
@@ -43,9 +42,7 @@ def test_a_fault_costs_one_point_and_leaves_nothing(funnel, python, role, how, c
     assert cause in failed["error"]
     assert "funnel_worker" not in failed["error"]
     assert all(map(is_gone, python.notes()))
-    # Folders, and Open MPI's files, are those of other tests that run meanwhile.
-    left = filter(Path.is_file, set(Path("/dev/shm").iterdir()) - shared_before)
-    assert [file for file in left if not re.match("(vader|sm)_segment|open_mpi", file.name)] == []
+    assert set(Path("/dev/shm").iterdir()) <= shared_before
 
 
 def test_killing_funnel_kills_the_workers(funnel, python):
