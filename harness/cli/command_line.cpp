@@ -1,11 +1,14 @@
 #include "cli/command_line.hpp"
 
+#include <unistd.h>
+
 #include <CLI/CLI.hpp>
 #include <functional>
 #include <iostream>
 #include <memory>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "base/text.hpp"
 #include "commands/advise/command.hpp"
 #include "commands/compare/command.hpp"
@@ -61,9 +64,12 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
   add_text(run, "--budget", options.budget, "SECONDS",
            "Run the likely points, and predict the rest");
   add_text(run, "-o,--output", options.output, "FILE", "The result (default: under results/)");
+  add_text(run, "--loop", options.loop, "FILE:LINE", "Which of a script's loops to time");
   run.add_flag("--resume", options.resume, "Continue the sweep that -o holds");
   run.add_flag("--json", options.json, "Print the result instead of the summary");
-  run.footer("With no target, the default pipeline runs on synthetic photos.");
+  run.footer(
+      "With no target, the default pipeline runs on synthetic photos.\n"
+      "With -- COMMAND..., your own PyTorch script is the pipeline, and really runs.");
 }
 
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
@@ -242,6 +248,24 @@ void reject_extras(const CLI::App& command) {
   }
 }
 
+// One word after run's -- may also be its target, such as a folder whose name starts with a dash.
+bool is_program(const std::string& word) {
+  std::error_code ignored;
+  const std::string head =
+      std::filesystem::is_regular_file(word, ignored) ? read_file(word, 4).value_or("") : "";
+  return head.starts_with("#!") || head == "\177ELF" ||
+         (word.find_first_of("/:{~.") == std::string::npos && access(word.c_str(), F_OK) != 0);
+}
+
+char** start_of_script(int argc, char** argv) {
+  char** const end = argv + argc;
+  const bool takes_one =
+      argc > 1 && (std::string_view(argv[1]) == "run" || std::string_view(argv[1]) == "advise");
+  char** const dashes = std::find(argv, end, std::string_view("--"));
+  return takes_one && (end - dashes > 2 || (end - dashes == 2 && is_program(dashes[1]))) ? dashes
+                                                                                         : end;
+}
+
 }  // namespace
 
 char** start_of_watched_command(int argc, char** argv) {
@@ -254,17 +278,19 @@ int run_command_line(int argc, char** argv) {
   app.set_version_flag("--version", "funnel " FUNNEL_VERSION);
   app.require_subcommand(0, 1)->allow_extras();
   char** const end = argv + argc;
-  char** const dashes = start_of_watched_command(argc, argv);
+  char** const dashes = std::min(start_of_watched_command(argc, argv), start_of_script(argc, argv));
   if (dashes + 1 == end) {
     reject("there is no command after --.");
   }
+  const std::vector<std::string> given_command(dashes == end ? end : dashes + 1, end);
+  const RunOptions run_options{.command = {argv, end}, .script = given_command};
   std::vector<Command> commands{
-      command(app, add_run, run_command, {.command = {argv, argv + argc}}),
-      command(app, add_advise, advise_command, {.command = {argv, argv + argc}}),
+      command(app, add_run, run_command, run_options),
+      command(app, add_advise, advise_command, run_options),
       command(app, add_compare, compare_command),
       command(app, add_report, report_command),
       command(app, add_doctor, doctor_command),
-      command(app, add_watch, watch_command, {.command = {std::min(dashes + 1, end), end}}),
+      command(app, add_watch, watch_command, {.command = given_command}),
       command(app, add_prepare, prepare_command),
       command(app, add_init, init_command),
       command(app, add_stages, stages_command),

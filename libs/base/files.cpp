@@ -43,6 +43,20 @@ FileDescriptor::~FileDescriptor() {
   }
 }
 
+TemporaryFolder::TemporaryFolder(const std::string& prefix) {
+  std::string path = absolute(std::filesystem::temp_directory_path() / (prefix + "XXXXXX"));
+  if (mkdtemp(path.data()) == nullptr) {
+    const std::string cause = errno_text();
+    throw Error(ErrorKind::failed, "cannot make " + path + ": " + cause);
+  }
+  path_ = path;
+}
+
+TemporaryFolder::~TemporaryFolder() {
+  std::error_code ignored;
+  std::filesystem::remove_all(path_, ignored);
+}
+
 std::string errno_text() { return std::generic_category().message(errno); }
 
 void throw_errno(const char* what) {

@@ -24,6 +24,20 @@ class FileDescriptor {
   int fd_ = -1;
 };
 
+// A new folder among the temporary files, which goes with this object.
+class TemporaryFolder {
+ public:
+  explicit TemporaryFolder(const std::string& prefix);
+  ~TemporaryFolder();
+  TemporaryFolder(const TemporaryFolder&) = delete;
+  TemporaryFolder& operator=(const TemporaryFolder&) = delete;
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  std::filesystem::path path_;
+};
+
 // The text for the current errno.
 std::string errno_text();
 // Throws a std::system_error for it.

@@ -17,15 +17,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-fs::path make_scratch_folder() {
-  std::string path = (fs::temp_directory_path() / "funnel-gpu-check-XXXXXX").string();
-  if (mkdtemp(path.data()) == nullptr) {
-    const std::string cause = errno_text();
-    throw Error(ErrorKind::failed, fmt::format("cannot make {}: {}", path, cause));
-  }
-  return path;
-}
-
 Json object_or_null(const std::string& text) {
   Json parsed = Json::parse(text, nullptr, false);
   return parsed.is_object() ? parsed : Json();
@@ -42,22 +33,15 @@ Run run_with(const Finished& finished, const Json& result) {
 }  // namespace
 
 Runner::Runner(Programs programs, double budget_seconds)
-    : programs_(std::move(programs)),
-      deadline_(wall_seconds() + budget_seconds),
-      scratch_(make_scratch_folder()) {}
-
-Runner::~Runner() {
-  std::error_code ignored;
-  fs::remove_all(scratch_, ignored);
-}
+    : programs_(std::move(programs)), deadline_(wall_seconds() + budget_seconds) {}
 
 std::vector<std::string> Runner::command_for(const Case& one) {
   // Half the default, so that one hang leaves time for other cases.
   Json config{{"measure", {{"timeout_seconds", 60}}}};
   config.merge_patch(one.config);
-  const fs::path file = scratch_ / "case.json";
+  const fs::path file = scratch_.path() / "case.json";
   replace_file(file, dump(config, 1));
-  return {programs_.funnel, "run", file, "--json", "-o", scratch_ / "result.json"};
+  return {programs_.funnel, "run", file, "--json", "-o", scratch_.path() / "result.json"};
 }
 
 Run Runner::run_funnel(const Case& one) {
@@ -95,7 +79,7 @@ Run Runner::run_doctor() {
 }
 
 Run Runner::run_watched(const std::string& name, const std::vector<std::string>& command) {
-  const fs::path file = scratch_ / "watch.json";
+  const fs::path file = scratch_.path() / "watch.json";
   fs::remove(file);
   std::vector<std::string> watching{programs_.funnel, "watch", "-o", file, "--"};
   watching.insert(watching.end(), command.begin(), command.end());

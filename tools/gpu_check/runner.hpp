@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/command.hpp"
+#include "base/files.hpp"
 #include "base/json.hpp"
 #include "gpu_check/cases.hpp"
 #include "gpu_check/judgement.hpp"
@@ -22,9 +23,6 @@ struct Programs {
 class Runner {
  public:
   Runner(Programs programs, double budget_seconds);
-  ~Runner();
-  Runner(const Runner&) = delete;
-  Runner& operator=(const Runner&) = delete;
 
   // Its results are the sweep's points.
   Run run_funnel(const Case& one);
@@ -51,7 +49,7 @@ class Runner {
 
   Programs programs_;
   double deadline_;
-  std::filesystem::path scratch_;
+  TemporaryFolder scratch_{"funnel-gpu-check-"};
   Json log_ = Json::array();
   std::map<std::string, std::string> warnings_by_id_;
   std::vector<std::string> libraries_;

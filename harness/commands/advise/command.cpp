@@ -1,6 +1,7 @@
 #include "commands/advise/command.hpp"
 
 #include "commands/advise/advisor.hpp"
+#include "commands/advise/script_advisor.hpp"
 #include "commands/run/sweep.hpp"
 #include "planning/config/flag_values.hpp"
 #include "runtime/ranks/launcher.hpp"
@@ -13,9 +14,21 @@ namespace {
 
 // There are no trials if it was stopped early, or had no point to advise on.
 std::string advice_or_summary(const Result& result, const Style& style) {
-  return result.advice && (result.advice->proof || !result.advice->fixes.empty())
+  return result.advice && (result.advice->proof || !result.advice->fixes.empty() ||
+                           result.method == kScriptMethod)
              ? advice_view(result, style)
              : summary(result, style);
+}
+
+int advise_script(const RunOptions& options, const advise::Layout& layout) {
+  constexpr double kSeconds = 3;
+  ScriptSweep sweep(options, kSeconds);
+  const auto try_settings = [&] {
+    if (const std::optional<std::size_t> point = advise::point_to_advise_on(sweep.result)) {
+      advise::advise_on_script(sweep, *point, layout);
+    }
+  };
+  return sweep.run(advice_or_summary, try_settings, advise::kMostTrialStarts);
 }
 
 }  // namespace
@@ -32,6 +45,9 @@ int advise_command(const RunOptions& options) {
       .sustained_seconds = sustained,
       .gpus_per_host = parsed_count(options.gpus_per_host.value_or("8"), "--gpus-per-host", 1024),
       .hosts = parsed_count(options.hosts.value_or("1"), "--hosts", 100'000)};
+  if (!options.script.empty()) {
+    return advise_script(options, {request.gpus_per_host, request.hosts});
+  }
   Sweep sweep(options, true, nullptr);
   const std::vector<StageSpec>& stages = sweep.plan.points.front().spec.stages;
   if (sustained &&

@@ -15,13 +15,64 @@ double seconds_per_item(const Round& round) {
   return round.pipeline.seconds / round.pipeline.items;
 }
 
-}  // namespace
-
-Gain gain_of(std::span<const Round> base_rounds, const Analysis& base,
-             std::span<const Round> rounds, const Analysis& analysis) {
+// To count as a help, the gain must also pass `least`.
+std::string verdict_of(const Gain& gain, double least) {
   // A change of less than this is not worth making, nor can a trial this short show it.
   constexpr double kNotable = 1.05;
   constexpr double kSmall = 1.15;
+  if (gain.measured > std::max(kNotable, least)) {
+    return "helps";
+  }
+  if (gain.high < 1 && gain.measured * kNotable < 1) {
+    return "hurts";
+  }
+  return gain.high < kSmall ? "no_gain" : "unclear";
+}
+
+struct Starts {
+  explicit Starts(std::span<const Throughput> runs) : count(static_cast<double>(runs.size())) {
+    std::vector<double> logs;
+    for (const Throughput& run : runs) {
+      logs.push_back(std::log(run.items_per_second));
+      cpu += run.cpu_seconds_per_item / count;
+      squared_margin += std::pow(run.margin.value_or(0) / count, 2);
+    }
+    log_rate = mean_of(logs);
+    squares = variance_of(logs) * (count - 1);
+  }
+
+  double count;
+  double log_rate = 0;
+  double squares = 0;
+  double cpu = 0;
+  // Of the mean, from the windows within each start.
+  double squared_margin = 0;
+};
+
+}  // namespace
+
+Gain gain_between_starts(std::span<const Throughput> base, std::span<const Throughput> changed) {
+  const Starts before(base);
+  const Starts after(changed);
+  const double freedom = before.count + after.count - 2;
+  const double between =
+      freedom < 1 ? 1
+                  : student_t(freedom) * std::sqrt((before.squares + after.squares) / freedom *
+                                                   ((1 / before.count) + (1 / after.count)));
+  // So few starts may agree by chance.
+  const double margin = std::max(between, std::sqrt(before.squared_margin + after.squared_margin));
+  const double ratio = std::exp(after.log_rate - before.log_rate);
+  Gain gain{.measured = ratio,
+            .low = ratio * std::exp(-margin),
+            .high = ratio * std::exp(margin),
+            .items_per_second = std::exp(after.log_rate),
+            .cpu_share = before.cpu > 0 ? after.cpu / before.cpu : 1};
+  gain.verdict = verdict_of(gain, std::exp(margin));
+  return gain;
+}
+
+Gain gain_of(std::span<const Round> base_rounds, const Analysis& base,
+             std::span<const Round> rounds, const Analysis& analysis) {
   std::vector<Fraction> pairs;
   pairs.reserve(rounds.size());
   for (std::size_t round = 0; round < rounds.size(); ++round) {
@@ -40,13 +91,7 @@ Gain gain_of(std::span<const Round> base_rounds, const Analysis& base,
   // Ten fixes are tried, so each must pass a stricter test than its own interval.
   const auto freedom = static_cast<double>(pairs.size() - 1);
   const double strict = std::exp(margin * student_t(freedom, 0.0025) / student_t(freedom));
-  if (ratio.value > std::max(kNotable, strict)) {
-    gain.verdict = "helps";
-  } else if (gain.high < 1 && ratio.value * kNotable < 1) {
-    gain.verdict = "hurts";
-  } else {
-    gain.verdict = gain.high < kSmall ? "no_gain" : "unclear";
-  }
+  gain.verdict = verdict_of(gain, strict);
   return gain;
 }
 

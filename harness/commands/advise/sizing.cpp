@@ -84,6 +84,10 @@ std::string code_to_mend(const Loader& loader) {
   for (const StageCost& stage : analysis.stages) {
     const double share = stage.loaded_cpu / analysis.cpu_seconds();
     if (share >= kNearlyAll && std::ranges::count(loader.users_stages, stage.record.name) > 0) {
+      if (analysis.script && !analysis.script->functions.empty()) {
+        return fmt::format("first make {} cheaper",
+                           analysis.script->functions.front().place.function);
+      }
       return fmt::format("first make {} cheaper, since it takes {} of the CPU time",
                          stage.record.name, share > 0.995 ? "nearly all" : percent_text(share));
     }
@@ -92,6 +96,11 @@ std::string code_to_mend(const Loader& loader) {
 }
 
 Range working_bytes(const Loader& loader, double workers) {
+  if (loader.memory) {
+    // Forked workers go on copying pages of the main process's.
+    const auto [main, worker] = *loader.memory;
+    return {main + (workers * worker), main + (workers * (worker + (main / 2)))};
+  }
   const PointSpec& spec = *loader.spec;
   double sample_bytes = sizeof(float);
   for (const std::int64_t side : loader.analysis->sample_shape) {
@@ -149,6 +158,10 @@ Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine&
       working_bytes(loader, std::ceil(std::max<double>(needs.workers, needs.vcpus.high) / gpus));
   needs.working_bytes = {gpus * each.low, gpus * each.high};
   needs.cache_bytes = loader.dataset_bytes / 0.8;
+  if (!loader.obstacle.empty()) {
+    needs.summary = "no number of cores will do, since " + loader.obstacle;
+    return needs;
+  }
   for (const Analysis* seen : {loader.analysis, loader.crowded}) {
     if (const Limit* lock = seen == nullptr ? nullptr : serial_limit_below(*seen, rate)) {
       needs.summary = fmt::format(

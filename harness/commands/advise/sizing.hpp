@@ -19,7 +19,14 @@ inline constexpr double kFedShare = 0.9;
 // The tightest limit of the GPU or its link, if other stages feed it.
 const Limit* gpu_limit_of(const Analysis& analysis);
 
+// Private memory, as it was measured in a script.
+struct ScriptMemory {
+  double main_bytes = 0;
+  double worker_bytes = 0;
+};
+
 struct Loader {
+  // Null for a script.
   const PointSpec* spec = nullptr;
   const Analysis* analysis = nullptr;
   // Of the whole dataset. Zero where that is unknown.
@@ -35,6 +42,9 @@ struct Loader {
   std::vector<std::string> users_stages;
   // The workers that a trial showed to help, or zero.
   int advised_workers = 0;
+  std::optional<ScriptMemory> memory;
+  // Why no number of cores will do, if that is known already.
+  std::string obstacle;
 };
 
 // Each GPU has a process of its own, with such a loader.

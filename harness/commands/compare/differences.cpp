@@ -187,6 +187,13 @@ std::vector<Warning> work_differences(const Result& one, const std::string& one_
   };
   note("emulation_differs", "An emulated GPU says nothing about a real one. Emulated stages",
        emulated_stages(one), emulated_stages(other));
+  if ((one.method == kScriptMethod) != (other.method == kScriptMethod)) {
+    found.push_back(
+        {"pipeline_differs", fmt::format("{} is of a script of your own, and {} is not.",
+                                         one.method == kScriptMethod ? one_name : other_name,
+                                         one.method == kScriptMethod ? other_name : one_name)});
+    return found;
+  }
   note("method_differs",
        "They were measured by different methods, and short slices can be far off with many "
        "threads or with rare slow items. Measure the older one again. The methods",

@@ -21,7 +21,8 @@ void add_entries(const Result& result, PipelineSettings& settings) {
       const StageRecord& stage = cost.record;
       const bool plain = stage.stage == stage.name || stage.stage.empty();
       const std::string entry = plain ? stage.name : stage.name + " (" + stage.stage + ")";
-      if (stage.name != kCollate && std::ranges::count(settings.entries, entry) == 0) {
+      if (stage.name != kCollate && stage.stage != kPauses &&
+          std::ranges::count(settings.entries, entry) == 0) {
         settings.entries.push_back(entry);
       }
     }
@@ -36,6 +37,9 @@ PipelineSettings settings_of(const Result& result) {
   const Json json = Json::parse(result.config);
   const std::string name = "the config of " + result.label;
   const Field config(json, name);
+  if (const Field command = config["command"]; command.is_set()) {
+    settings.fixed["the command"] = join(command.texts(), " ");
+  }
   const Field pipeline = config["pipeline"];
   for (const Field& entry : pipeline.elements()) {
     const std::string prefix = entry[entry["name"].is_set() ? "name" : "stage"].text() + ".";

@@ -19,7 +19,7 @@ void add_fixes(const Advice& advice, Section& section) {
          outcome_cell(fix), fix.changes});
     Section how{.heading = fix.id, .folded = !fix.gain || fix.gain->verdict != "helps"};
     how.blocks = {Paragraph{message_of(fix)}, Paragraph{"In your code or shell: " + fix.code},
-                  Paragraph{"In Funnel: " + fix.config}};
+                  Paragraph{fix.config.empty() ? "" : "In Funnel: " + fix.config}};
     section.sections.push_back(std::move(how));
   }
   table.drop_empty_columns();
@@ -41,23 +41,24 @@ void add_advice(const Result& result, Section& section) {
   const PointResult& point = result.points[advice.point];
   const std::string unit = point.analysis->unit();
   Section fixes{.heading = "What to change"};
-  fixes.blocks = {Headline{combination_text(advice, unit)},
-                  Paragraph{"At " + params_text(point.params) + "."},
-                  Paragraph{proof_text(advice, unit)}, Paragraph{costly_items_text(advice)},
-                  Paragraph{sustained_text(advice)}};
+  fixes.blocks = {
+      Headline{combination_text(advice, unit)}, Paragraph{"At " + params_text(point.params) + "."},
+      Paragraph{proof_text(advice, unit)},      Paragraph{costly_items_text(advice)},
+      Paragraph{sustained_text(advice)},        Paragraph{estimate_text(advice)}};
   if (advice.combination && advice.combination->steps.size() > 1) {
     Table steps{{"the combination's steps", "in your code or shell", "in Funnel", "changes"},
                 "llll"};
     for (const Fix& step : advice.combination->steps) {
       steps.rows.push_back({step.action, step.code, step.config, step.changes});
     }
+    steps.drop_empty_columns();
     fixes.blocks.emplace_back(std::move(steps));
   }
   add_fixes(advice, fixes);
   section.sections.push_back(std::move(fixes));
 
   Section sizing{.heading = "The machine that it needs"};
-  sizing.blocks.emplace_back(Headline{rent_text(advice.sizing, unit)});
+  sizing.blocks.emplace_back(Headline{rent_text(advice.sizing, *point.analysis)});
   sizing.blocks.emplace_back(Paragraph{advice.sizing.caveat});
   if (const std::vector<Cells> rows = needs_rows(advice.sizing); !rows.empty()) {
     sizing.blocks.emplace_back(Table{rows.front(),

@@ -8,6 +8,7 @@
 #include "commands/compare/standings.hpp"
 #include "commands/report/figures.hpp"
 #include "commands/report/phrases.hpp"
+#include "commands/report/script_section.hpp"
 #include "commands/report/sections.hpp"
 #include "views/terminal/grid_view.hpp"
 #include "views/terminal/ranks_view.hpp"
@@ -75,6 +76,9 @@ void add_workload(const Subject& subject, const PointResult& best, Section& sect
   }
   if (explained) {
     blocks.emplace_back(time_figure(best));
+  }
+  if (analysis.script) {
+    add_script(*analysis.script, section);
   }
 }
 

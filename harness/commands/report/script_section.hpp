@@ -1,11 +1,11 @@
 #pragma once
 
-#include "results/file/field.hpp"
+#include "core/analysis/script.hpp"
 #include "views/document/document.hpp"
 
 namespace funnel::reporting {
 
-// The functions, the flame graph and the loop's timeline, if the file has the probe's figures.
-void add_script(const Field& root, Section& document);
+// The functions, the flame graph and the loop's timeline.
+void add_script(const ScriptAnalysis& script, Section& section);
 
 }  // namespace funnel::reporting

@@ -8,7 +8,9 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "commands/report/script_section.hpp"
+#include "commands/report/time_series.hpp"
 #include "commands/watch/views.hpp"
+#include "results/file/script_keys.hpp"
 #include "views/document/line_chart.hpp"
 
 namespace funnel::reporting {
@@ -34,25 +36,13 @@ std::optional<double> value_in(const Field& stretch, const Track& track) {
   return value ? std::optional(*value * track.scale) : std::nullopt;
 }
 
-// Neighbouring stretches are averaged, so that the marks can be told apart.
 Series series_for(const Track& track, std::span<const Field> stretches) {
-  constexpr std::size_t kMostMarks = 40;
-  const std::size_t step = (stretches.size() + kMostMarks - 1) / kMostMarks;
-  Series series{.name = track.name};
-  for (std::size_t first = 0; first < stretches.size(); first += step) {
-    watch::Average value;
-    watch::Average time;
-    for (const Field& stretch :
-         stretches.subspan(first, std::min(step, stretches.size() - first))) {
-      const double seconds = stretch["seconds"].number();
-      value.add(value_in(stretch, track), seconds);
-      time.add(stretch["start_seconds"].number() + (seconds / 2), seconds);
-    }
-    if (value.value()) {
-      series.samples.push_back({{time.or_zero()}, {value.or_zero()}});
-    }
+  std::vector<TimedValue> values;
+  for (const Field& stretch : stretches) {
+    values.push_back(
+        {stretch["start_seconds"].number(), stretch["seconds"].number(), value_in(stretch, track)});
   }
-  return series;
+  return time_series(track.name, values);
 }
 
 void add_chart(const Field& root, const std::string& title, const std::string& unit,
@@ -131,7 +121,12 @@ Section watch_document(const Field& root) {
   for (const Field& finding : findings.elements()) {
     document.blocks.emplace_back(Notice{finding["id"].text(), finding["message"].text()});
   }
-  add_script(root, document);
+  std::optional<ScriptAnalysis> script;
+  Keys keys(root);
+  script_keys(keys, script);
+  if (script) {
+    add_script(*script, document);
+  }
   add_chart(root, "Cores and waiting threads", "cores or threads",
             {{"cores used", "cores_used"},
              {"waiting for a core", "queued_threads"},

@@ -2,6 +2,7 @@
 
 #include "base/console.hpp"
 #include "base/subprocess.hpp"
+#include "commands/run/script_sweep.hpp"
 #include "commands/run/sweep.hpp"
 #include "runtime/ranks/module.hpp"
 #include "views/terminal/summary.hpp"
@@ -47,6 +48,10 @@ std::unique_ptr<Transport> transport_for(const std::optional<Launch>& launch,
 }  // namespace
 
 int run_command(const RunOptions& options) {
+  if (!options.script.empty()) {
+    constexpr double kSeconds = 10;
+    return ScriptSweep(options, kSeconds).run(summary);
+  }
   if (options.budget) {
     refuse_several_ranks("--budget", "Narrow the sweep with a plain run, then measure the ranks");
   }

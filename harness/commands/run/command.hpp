@@ -24,6 +24,9 @@ struct RunOptions {
   bool resume = false;
   bool json = false;
   std::vector<std::string> command;
+  // The command after --, which is then the pipeline.
+  std::vector<std::string> script;
+  std::optional<std::string> loop;
 };
 int run_command(const RunOptions& options);
 

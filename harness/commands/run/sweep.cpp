@@ -120,10 +120,7 @@ Sweep::Sweep(const RunOptions& options, bool one_default_point, RankGroup* group
 
 void Sweep::plan_job(bool one_default_point) {
   const RunOptions& options = *options_;
-  if (options.price) {
-    result.price_per_hour = parsed_price(*options.price, "--price");
-  }
-  result.repeat = options.repeat ? parsed_count(*options.repeat, "--repeat", 1000) : 1;
+  result = new_result(options);
   if (options.budget) {
     budget_seconds_ = parsed_number(*options.budget, "--budget", 0.1, 1e7);
   }
@@ -133,7 +130,9 @@ void Sweep::plan_job(bool one_default_point) {
   if (options.resume && !options.output) {
     reject("--resume needs -o, with the result to continue.");
   }
-  result.machine = read_machine();
+  if (options.loop) {
+    reject("--loop is for a script, as in: funnel run --loop train.py:58 -- python train.py");
+  }
   const Environment environment =
       group_ == nullptr ? environment_of(result.machine) : group_->planning_environment();
   Job job = job_for(options, environment.usable_cores, supervisor);
@@ -151,14 +150,7 @@ void Sweep::plan_job(bool one_default_point) {
 }
 
 void Sweep::describe_run() {
-  Machine& machine = result.machine;
-  result.version = FUNNEL_VERSION;
-  result.compiler = FUNNEL_COMPILER;
-  result.method = kMethod;
-  result.label = machine.instance_type.empty() ? machine.hostname : machine.instance_type;
-  result.command = options_->command;
   result.config = plan.resolved_config;
-  result.context = current_context();
   result.dataset.path = plan.dataset_path;
   result.dataset.synthetic = plan.synthetic.has_value();
   result.run_warnings = plan.warnings;
@@ -166,34 +158,19 @@ void Sweep::describe_run() {
   if (group_ != nullptr) {
     result.launcher = group_->launcher();
     result.ranks = group_->ranks();
-    machine.usable_cores = total_cores(result.ranks);
+    result.machine.usable_cores = total_cores(result.ranks);
     // Files that share a label are pooled, which those of other rank counts must not be.
-    result.label += fmt::format("-x{}", result.ranks.size());
+    result.label += options_->label ? "" : fmt::format("-x{}", result.ranks.size());
     if (const std::optional<Warning> warning = binding_warning(result.ranks)) {
       result.run_warnings.push_back(*warning);
     }
   }
-  result.label = options_->label.value_or(result.label);
 }
 
-void Sweep::report(View view) const {
+void Sweep::report(ResultView view) const {
   // mpirun gives a rank a terminal, wherever its own output goes.
   const Style style = group_ == nullptr ? Style::for_descriptor(STDOUT_FILENO) : Style(false);
-  print(options_->json ? result_json(result) : view(result, style));
-  if (const std::string text =
-          problems(result, Style::for_descriptor(STDERR_FILENO), !options_->json);
-      !text.empty()) {
-    write_all(STDERR_FILENO, '\n' + text);
-  }
-}
-
-void Sweep::say_saved() const {
-  const std::string path = output_->path().string();
-  write_all(
-      options_->json ? STDERR_FILENO : STDOUT_FILENO,
-      printable(fmt::format(
-          "\nSaved {}\n{}", path,
-          result.complete ? "" : "To continue, add: -o " + shell_word(path) + " --resume\n")));
+  print_result(result, view, *options_, style);
 }
 
 void Sweep::resume(bool advises) {
@@ -215,7 +192,7 @@ void Sweep::resume(bool advises) {
   output_->continue_it();
 }
 
-void Sweep::stop(View view, bool may_save) {
+void Sweep::stop(ResultView view, bool may_save) {
   const bool saves = may_save && std::ranges::any_of(result.points, &PointResult::was_run);
   // First, since a launcher may be about to kill this process.
   if (saves) {
@@ -225,11 +202,11 @@ void Sweep::stop(View view, bool may_save) {
     report(view);
   }
   if (saves) {
-    say_saved();
+    say_saved(output_->path(), *options_, !result.complete);
   }
 }
 
-int Sweep::run(View view, const std::function<void()>& afterwards) {
+int Sweep::run(ResultView view, const std::function<void()>& afterwards) {
   measurer_.get_ready(result);
   if (!output_) {
     measurer_.follow();
@@ -263,11 +240,8 @@ int Sweep::run(View view, const std::function<void()>& afterwards) {
   }
   measurer_.dismiss();
   report(view);
-  say_saved();
-  return std::ranges::any_of(result.points,
-                             [](const PointResult& point) { return point.failure.has_value(); })
-             ? 1
-             : 0;
+  say_saved(output_->path(), *options_, !result.complete);
+  return exit_status_for(result);
 }
 
 }  // namespace funnel

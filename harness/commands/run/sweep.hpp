@@ -7,6 +7,7 @@
 #include "base/terminal.hpp"
 #include "commands/run/command.hpp"
 #include "commands/run/measurer.hpp"
+#include "commands/run/outcome.hpp"
 #include "commands/run/result_output.hpp"
 #include "planning/plan/plan.hpp"
 #include "results/result/result.hpp"
@@ -16,15 +17,13 @@ namespace funnel {
 
 class Sweep {
  public:
-  using View = std::string (*)(const Result&, const Style&);
-
   // Finds every mistake in the options and the config. With one_default_point, the default config
   // sweeps only what the options say. group is null in a plain run.
   Sweep(const RunOptions& options, bool one_default_point, RankGroup* group);
 
   // Measures, calls `afterwards`, saves, prints, and gives the exit status. If either step throws,
   // it first prints what there is. A rank other than the first only measures, and never returns.
-  int run(View view, const std::function<void()>& afterwards = {});
+  int run(ResultView view, const std::function<void()>& afterwards = {});
 
   Supervisor supervisor;
   Config config;
@@ -36,9 +35,8 @@ class Sweep {
   void plan_job(bool one_default_point);
   void describe_run();
   void resume(bool advises);
-  void stop(View view, bool may_save);
-  void report(View view) const;
-  void say_saved() const;
+  void stop(ResultView view, bool may_save);
+  void report(ResultView view) const;
 
   const RunOptions* options_;
   std::optional<double> budget_seconds_;

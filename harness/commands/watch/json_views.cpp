@@ -1,5 +1,6 @@
 #include "base/json_writing.hpp"
 #include "commands/watch/views.hpp"
+#include "results/file/script_keys.hpp"
 #include "system/machine/affinity.hpp"
 
 namespace funnel::watch {
@@ -82,7 +83,10 @@ std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
                       {"available", null_if_unknown(cpu_list_text(survey.available_cpus))}};
   json["gpu"] = gpu_use_json(recording, diagnosis.gpu);
   json["findings"] = messages_json(diagnosis.findings);
-  add_script_json(diagnosis.script, json);
+  std::optional<ScriptAnalysis> script = diagnosis.script;
+  Keys keys;
+  script_keys(keys, script);
+  json.update(keys.take());
   json["next_command"] = null_if_unknown(diagnosis.next_command);
   json["frameworks"] =
       array_of(survey.mapped.frameworks, [](const auto& entry) { return entry.first; });

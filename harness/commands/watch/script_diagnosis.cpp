@@ -5,6 +5,8 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "commands/watch/diagnosis.hpp"
+#include "runtime/probe/receiver.hpp"
+#include "views/terminal/script_view.hpp"
 
 namespace funnel::watch {
 
@@ -16,19 +18,6 @@ bool has_finding(const Diagnosis& diagnosis, std::string_view id) {
 
 void withdraw(Diagnosis& diagnosis, std::string_view id) {
   std::erase_if(diagnosis.findings, [id](const Warning& finding) { return finding.id == id; });
-}
-
-std::string loop_text(const Loop& loop) {
-  const double most = std::max({loop.data_wait, loop.stalls, loop.between_epochs});
-  if (most < kStarvedShare) {
-    return fmt::format("The loader keeps up: the step takes {} of the loop's time.",
-                       percent_text(loop.step));
-  }
-  if (most == loop.data_wait) {
-    return fmt::format("The loop waits for data {} of the time.", percent_text(most));
-  }
-  return fmt::format("The loop spends {} of its time {}.", percent_text(most),
-                     most == loop.stalls ? "in steps that stall" : "between epochs");
 }
 
 void correct_advice(const Recording& recording, const Loop& loop, Diagnosis& diagnosis) {
@@ -47,10 +36,7 @@ void correct_advice(const Recording& recording, const Loop& loop, Diagnosis& dia
   }
   if (needs_speed && cores_are_full &&
       recording.script->loaders.at(loop.training.front()).workers > 0) {
-    diagnosis.findings.push_back(
-        {"cores_full",
-         "Every core is busy while the loop waits for data, so more workers will not help. Make "
-         "the costliest function cheaper, or add cores."});
+    diagnosis.findings.push_back({"cores_full", kCoresFull});
   }
   // What it waits for is no longer a guess.
   if (diagnosis.bound == "waiting") {
@@ -62,13 +48,13 @@ void correct_advice(const Recording& recording, const Loop& loop, Diagnosis& dia
 }
 
 void say_what_is_missing(const Recording& recording, Diagnosis& diagnosis) {
-  const auto add = [&diagnosis](const char* message) {
+  const auto add = [&diagnosis](const std::string& message) {
     diagnosis.findings.push_back({"probe_incomplete", message});
   };
   const ScriptProfile& profile = *recording.script;
   if (!profile.has_reported && recording.survey.mapped.python) {
-    add("Funnel could not look inside this Python, so the loop and its functions are missing. That "
-        "needs Python 3.8 or later, started without -I, -E or -S, and with PYTHONPATH passed on.");
+    add("Funnel could not look inside this Python, so the loop and its functions are missing. " +
+        std::string(kProbeNeeds));
   } else if (profile.problems.contains("unknown_pytorch")) {
     add("This PyTorch's DataLoader is not as Funnel expects, so the loop's times are missing or "
         "incomplete.");

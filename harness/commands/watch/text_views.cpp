@@ -6,6 +6,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "commands/watch/views.hpp"
+#include "views/terminal/script_view.hpp"
 
 namespace funnel::watch {
 

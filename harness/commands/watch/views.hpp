@@ -27,13 +27,11 @@ std::string live_line(const Period& period);
 
 std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis,
                          const Style& style);
-std::string script_text(const ScriptAnalysis& script, const Style& style);
 std::string thread_runs_text(std::span<const ThreadRun> runs, const Style& style);
 std::string candidates_text(std::span<const Candidate> candidates, const Style& style);
 
 std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
                        std::optional<int> exit_status, std::span<const ThreadRun> runs);
-void add_script_json(const std::optional<ScriptAnalysis>& script, Json& json);
 std::string candidates_json(std::span<const Candidate> candidates);
 
 }  // namespace funnel::watch

@@ -7,6 +7,7 @@
 
 #include "core/analysis/costs.hpp"
 #include "core/analysis/limits.hpp"
+#include "core/analysis/script.hpp"
 #include "core/analysis/throughput.hpp"
 #include "core/analysis/verdict.hpp"
 #include "core/spec/measurement.hpp"
@@ -67,6 +68,8 @@ struct Analysis {
   // Both are empty in a plain run. See analyse_ranks.
   std::vector<Analysis> ranks;
   std::optional<Scaling> scaling;
+  // Where the pipeline is the user's own script.
+  std::optional<ScriptAnalysis> script;
 
   // False for a stored point that has only a rate. Stages, limits and the bottleneck may then be
   // empty.

@@ -45,6 +45,12 @@ double rate_beside(const BusyWorkers& busy, const OtherWorkers& all, int cpus, i
 
 double predict(std::span<const StageCost> costs, std::span<const Limit> limits, int cpus,
                int sharers) {
+  if (costs.back().record.stage == kPauses) {
+    const auto flowing = costs.first(costs.size() - 1);
+    const double cores = std::ranges::find(limits, LimitKind::cores, &Limit::kind)->capacity;
+    return 1 / ((1 / predict(flowing, find_limits(flowing, cores), cpus, sharers)) +
+                (1 / costs.back().items_per_second));
+  }
   std::map<std::size_t, BusyWorkers> lanes;
   OtherWorkers all;
   for (const StageCost& stage : costs) {

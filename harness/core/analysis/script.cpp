@@ -60,7 +60,7 @@ void add_stacks(const StackSeconds& stacks, ScriptAnalysis& analysis) {
   }
 }
 
-std::optional<Loop> loop_of(const ScriptProfile& profile, int rank) {
+std::optional<Loop> loop_of(const ScriptProfile& profile, int rank, const ScriptContext& context) {
   std::vector<std::string> keys;
   for (const auto& [key, loader] : profile.loaders) {
     if (loader.rank == rank) {
@@ -69,8 +69,9 @@ std::optional<Loop> loop_of(const ScriptProfile& profile, int rank) {
   }
   std::ranges::stable_sort(keys, std::greater{}, [&](const std::string& key) {
     const LoaderProfile& loader = profile.loaders.at(key);
-    return std::pair(loader.gradients && loader.total("steps") >= kLeastSteps,
-                     loader.total("steps"));
+    return std::tuple(context.training.contains(key),
+                      loader.gradients && loader.total("steps") >= kLeastSteps,
+                      loader.total("steps"));
   });
   const LoaderProfile& main = profile.loaders.at(keys.front());
   Loop loop;
@@ -109,7 +110,7 @@ ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext&
   }
   ScriptAnalysis analysis;
   for (const int rank : ranks) {
-    if (std::optional<Loop> loop = loop_of(profile, rank)) {
+    if (std::optional<Loop> loop = loop_of(profile, rank, context)) {
       discount_overlap(context.gpu_busy_share.value_or(0), *loop);
       analysis.loops.push_back(std::move(*loop));
     }
@@ -130,9 +131,14 @@ ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext&
   return analysis;
 }
 
+bool ScriptAnalysis::has_finding(std::string_view id) const {
+  return std::ranges::count(findings, id, &Warning::id) > 0;
+}
+
+std::string without_folder(const std::string& line) { return line.substr(line.rfind('/') + 1); }
+
 std::string place_text(const CodePlace& place) {
-  return fmt::format("{} ({}:{})", place.function, place.file.substr(place.file.rfind('/') + 1),
-                     place.line);
+  return fmt::format("{} ({}:{})", place.function, without_folder(place.file), place.line);
 }
 
 }  // namespace funnel

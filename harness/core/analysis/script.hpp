@@ -1,6 +1,7 @@
 // Where a training script's time goes, from what the probe saw.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <vector>
@@ -22,6 +23,12 @@ struct LoopTime {
   // With validation.
   double between_epochs = 0;
 };
+
+inline constexpr std::array<std::pair<const char*, double LoopTime::*>, 4> kLoopShares{
+    {{"data wait", &LoopTime::data_wait},
+     {"step", &LoopTime::step},
+     {"stalls", &LoopTime::stalls},
+     {"between epochs", &LoopTime::between_epochs}}};
 
 // From the first batch to the last call of a loader.
 struct Loop : LoopTime {
@@ -48,6 +55,8 @@ struct CostlyFunction {
   // Of its own time. It waits for the rest.
   double computing = 0;
   double in_io = 0;
+  // Its shares of the loader's time, of the step's and of the pauses. They are not stored.
+  std::array<double, 3> stage_shares{};
 };
 
 struct ScriptAnalysis {
@@ -58,6 +67,8 @@ struct ScriptAnalysis {
   std::vector<Warning> findings;
   // For a flame graph. Each starts with "main" or "workers", and goes down to the library.
   std::map<std::vector<std::string>, double> stack_seconds;
+
+  [[nodiscard]] bool has_finding(std::string_view id) const;
 };
 
 // What was seen from outside the job.
@@ -65,6 +76,8 @@ struct ScriptContext {
   // Of the time, if the job is known to work on a GPU.
   std::optional<double> gpu_busy_share;
   double written_bytes_per_second = 0;
+  // The keys of the ranks' training loaders, where they are known.
+  std::set<std::string> training;
 };
 
 ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext& context);
@@ -75,6 +88,8 @@ std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const
 std::vector<Warning> script_findings(const ScriptProfile& profile, const Loop& loop,
                                      const ScriptContext& context);
 
+// "data.py:58", for a FILE:LINE.
+std::string without_folder(const std::string& line);
 // "load_image (data.py:58)".
 std::string place_text(const CodePlace& place);
 

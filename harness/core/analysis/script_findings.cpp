@@ -13,14 +13,6 @@ namespace {
 
 constexpr double kNotableLoss = 0.1;
 
-double batch_bytes(const LoaderProfile& loader) {
-  double bytes = 0;
-  for (const auto& [field, size] : loader.field_bytes) {
-    bytes += size;
-  }
-  return bytes / std::max(1.0, loader.total("sized_batches"));
-}
-
 std::optional<Warning> workers_restart(const LoaderProfile& loader, const Loop& loop) {
   const double epochs = loader.total("epochs");
   if (loader.workers == 0 || loader.persistent || epochs < 2) {
@@ -42,9 +34,7 @@ std::optional<Warning> workers_restart(const LoaderProfile& loader, const Loop& 
 
 std::optional<Warning> idle_workers(const LoaderProfile& loader) {
   const double even_share = loader.total("fetches") / std::max(1, loader.workers);
-  const auto working = std::ranges::count_if(loader.worker_profiles, [&](const auto& worker) {
-    return worker.second.batches > even_share / 10;
-  });
+  const int working = loader.working_workers();
   if (!loader.iterable || even_share < 3 || working >= loader.workers) {
     return std::nullopt;
   }
@@ -59,7 +49,7 @@ std::optional<Warning> idle_workers(const LoaderProfile& loader) {
 std::optional<Warning> large_batches(const LoaderProfile& loader) {
   // A worker that decodes photos into float tensors makes about 100 MB a second, of 0.6 MB items.
   constexpr double kLargeItem = 2e6;
-  const double bytes = batch_bytes(loader);
+  const double bytes = loader.batch_bytes();
   if (loader.total("fetch") <= 0 || bytes < 8e6) {
     return std::nullopt;
   }
@@ -85,8 +75,9 @@ std::optional<Warning> worker_memory_grows(const LoaderProfile& loader) {
     first += worker.first_private_bytes;
     last += worker.private_bytes;
   }
-  // A worker's first few batches are no growth, nor are its libraries' buffers.
-  const double usual = loader.workers * ((4 * batch_bytes(loader)) + 75e6);
+  // A worker's first few batches are no growth, nor is its heap, which resizing photos takes to 110
+  // MB.
+  const double usual = loader.workers * ((4 * loader.batch_bytes()) + 125e6);
   // A lone worker also ends up owning the pages that the main process has written to since.
   if (loader.workers < 2 || last - first <= std::max(usual, first / 2)) {
     return std::nullopt;

@@ -16,6 +16,7 @@ struct FunctionSamples {
   double seconds = 0;
   double share = 0;
   double cost = 0;
+  std::array<double, 3> stage_shares{};
   std::map<int, double> lines;
   std::map<std::string, double> callers;
   std::map<std::string, double> modules;
@@ -29,8 +30,8 @@ Key commonest(const std::map<Key, double>& seconds) {
   return std::ranges::max_element(seconds, {}, &std::pair<const Key, double>::second)->first;
 }
 
-void charge(const SampledStack& stack, double seconds, double share, double cost,
-            FunctionTable& table) {
+FunctionSamples& charge(const SampledStack& stack, double seconds, double share, double cost,
+                        FunctionTable& table) {
   const CodePlace& place = stack.frames.front();
   FunctionSamples& samples = table[{place.function, place.file, stack.phase == "fetch"}];
   samples.seconds += seconds;
@@ -40,6 +41,7 @@ void charge(const SampledStack& stack, double seconds, double share, double cost
   samples.callers[stack.frames.size() > 1 ? stack.frames[1].function : ""] += seconds;
   samples.modules[stack.inside] += seconds;
   samples.states[stack.state] += seconds;
+  return samples;
 }
 
 // Workers cost the job only as much as the loop waits for them.
@@ -70,12 +72,24 @@ void charge_loop(const ScriptProfile& profile, const Loop& loop,
       if (!phases.empty() && !phases.contains(stack.phase)) {
         continue;
       }
-      if (stack.phase == "fetch") {
-        const double part = seconds / std::max(sampled, loader.total("fetch"));
-        charge(stack, seconds, working > 0 ? part * loader.total("fetch") / working : 0,
-               part * waited, table);
-      } else if (!in_loader || loader.workers == 0) {
-        charge(stack, seconds, seconds / loop.seconds, seconds / loop.seconds, table);
+      const bool in_worker = stack.phase == "fetch";
+      if (in_loader && loader.workers > 0) {
+        continue;
+      }
+      // Of the loader's time in that phase.
+      const double part =
+          seconds / std::max({in_worker ? sampled : 0, loader.total(stack.phase), seconds});
+      const double cost = in_worker ? part * waited : seconds / loop.seconds;
+      const double share =
+          in_worker ? part * loader.total("fetch") / std::max(working, 1e-9) : cost;
+      auto& [of_loader, of_step, of_pauses] =
+          charge(stack, seconds, share, cost, table).stage_shares;
+      if (key == loop.training.front() && (in_worker || stack.phase == "wait")) {
+        of_loader += part;
+      } else if (key == loop.training.front() && stack.phase == "step") {
+        of_step += part;
+      } else {
+        of_pauses += cost / std::max(loop.stalls + loop.between_epochs, cost);
       }
     }
   }
@@ -109,7 +123,8 @@ std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const
                            .cost = std::min(samples.cost, 1.0),
                            .inside = commonest(samples.modules),
                            .computing = samples.states['R'] / samples.seconds,
-                           .in_io = samples.states['D'] / samples.seconds});
+                           .in_io = samples.states['D'] / samples.seconds,
+                           .stage_shares = samples.stage_shares});
     }
   }
   std::ranges::stable_sort(functions, std::greater{}, &CostlyFunction::cost);

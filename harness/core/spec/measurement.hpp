@@ -67,6 +67,9 @@ struct Round {
   double elapsed_seconds = 0;
 };
 
+// The StageRecord::stage of a script's time outside its steps. No other stage works meanwhile.
+inline constexpr const char* kPauses = "pauses";
+
 struct StageRecord {
   std::string name;
   std::string stage;

@@ -69,6 +69,20 @@ struct LoaderProfile {
   [[nodiscard]] double fetch_seconds() const {
     return total("fetch") / std::max(1.0, total("fetches"));
   }
+  // Those that made more than a trace of the batches.
+  [[nodiscard]] int working_workers() const {
+    const double even_share = total("fetches") / std::max(1, workers);
+    return static_cast<int>(std::ranges::count_if(worker_profiles, [&](const auto& worker) {
+      return worker.second.batches > even_share / 10;
+    }));
+  }
+  [[nodiscard]] double batch_bytes() const {
+    double bytes = 0;
+    for (const auto& [field, size] : field_bytes) {
+      bytes += size;
+    }
+    return bytes / std::max(1.0, total("sized_batches"));
+  }
   // Zero if the dataset makes its own batches.
   [[nodiscard]] double batch_size() const {
     return total("indexes") / std::max(1.0, total("index_batches"));

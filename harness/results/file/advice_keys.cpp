@@ -10,7 +10,7 @@ void gain_keys(Keys& keys, Gain& gain) {
   keys("measured_speedup", gain.measured, figure);
   keys("low", gain.low, figure);
   keys("high", gain.high, figure);
-  keys("predicted_speedup", gain.predicted, figure);
+  keys("predicted_speedup", gain.predicted);
   keys("items_per_second", gain.items_per_second, figure);
   keys("cpu_share", gain.cpu_share, figure);
   keys("next_stage", gain.next_stage, kNullIfEmpty);
@@ -29,7 +29,7 @@ void step_keys(Keys& keys, Fix& fix) {
 
 void fix_keys(Keys& keys, Fix& fix) {
   step_keys(keys, fix);
-  Gain failed{.measured = 0, .predicted = 0, .verdict = "failed", .cpu_share = 0};
+  Gain failed{.measured = 0, .verdict = "failed", .cpu_share = 0};
   gain_keys(keys, keys.present(fix.gain, "measured_speedup") ? *fix.gain : failed);
   keys.derived("message", [&] { return message_of(fix); });
 }
@@ -96,6 +96,12 @@ void advice_keys(Keys& keys, Advice& advice) {
   keys.nested("combination", advice.combination, [](Keys& own, Combination& combination) {
     own.nested("steps", combination.steps, step_keys);
     gain_keys(own, combination.gain);
+  });
+  keys.nested("estimate", advice.estimate, [](Keys& own, Estimate& estimate) {
+    own("function", estimate.function);
+    own("halved_speedup", estimate.halved);
+    own("free_speedup", estimate.free);
+    own("next", estimate.next);
   });
   keys.nested("sizing", advice.sizing, sizing_keys);
   keys.nested("sustained_read", advice.sustained, [](Keys& own, SustainedRead& read) {

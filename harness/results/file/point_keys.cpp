@@ -4,6 +4,7 @@
 #include "core/analysis/gpu_findings.hpp"
 #include "core/spec/format.hpp"
 #include "results/file/result_keys.hpp"
+#include "results/file/script_keys.hpp"
 
 namespace funnel {
 
@@ -226,6 +227,12 @@ void measured_point_keys(Keys& keys, PointResult& point, const Result& result) {
   keys.require(rank <= result.ranks.size(), "ranks", "has more ranks than the run");
   keys.nested("scaling", analysis.scaling,
               [&](Keys& own, Scaling& scaling) { scaling_keys(own, scaling, rank); });
+  if (analysis.script || keys.has("loop")) {
+    script_keys(keys, analysis.script);
+    keys.require(analysis.script && !analysis.script->loops.empty(), "loop",
+                 "comes without functions or rank_loops");
+    keys.nested("findings", analysis.script->findings, warning_keys);
+  }
 }
 
 }  // namespace

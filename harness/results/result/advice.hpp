@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "core/analysis/script_point.hpp"
 #include "core/spec/measurement.hpp"
 #include "core/spec/notes.hpp"
 
@@ -18,8 +19,8 @@ struct Gain {
   // The 95% interval.
   double low = 0;
   double high = 0;
-  // The same ratio from the stages alone.
-  double predicted = 1;
+  // The same ratio from the stages alone, if they were timed.
+  std::optional<double> predicted;
   // "helps", "no_gain", "hurts" or "unclear".
   std::string verdict;
   double items_per_second = 0;
@@ -142,6 +143,8 @@ struct Advice {
   // Each fix's id, with the reason.
   std::vector<Warning> not_tried;
   std::optional<Combination> combination;
+  // For a script.
+  std::optional<Estimate> estimate;
   Sizing sizing;
   std::optional<ItemSurvey> items;
   std::optional<SustainedRead> sustained;

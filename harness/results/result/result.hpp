@@ -75,6 +75,7 @@ struct DatasetSummary {
 };
 
 inline constexpr const char* kMethod = "stretches";
+inline constexpr const char* kScriptMethod = "script";
 // Of a result that names none.
 inline constexpr const char* kFirstMethod = "slices";
 

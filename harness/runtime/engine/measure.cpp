@@ -12,35 +12,11 @@
 #include "runtime/engine/suspension.hpp"
 #include "runtime/plugin_host/activity.hpp"
 #include "system/machine/descendants.hpp"
-#include "system/machine/load.hpp"
+#include "system/machine/load_meter.hpp"
 
 namespace funnel {
 
 namespace {
-
-class LoadMeter {
- public:
-  // measured_cpu is what the rounds used, which includes stages' other processes.
-  [[nodiscard]] Load read(double measured_cpu) const {
-    const LoadCounters now = read_load();
-    // The kernel counts in ticks of 10 ms, which a very short run would mistake for load.
-    const double seconds = std::max(wall_seconds() - wall_, 0.5);
-    const double own = std::max(own_cpu() - cpu_, measured_cpu);
-    const auto periods = static_cast<double>(now.periods - start_.periods);
-    const auto throttled = static_cast<double>(now.throttled_periods - start_.throttled_periods);
-    return {.steal_cores = (now.steal_seconds - start_.steal_seconds) / seconds,
-            .other_cores = std::max(0.0, now.busy_seconds - start_.busy_seconds - own) / seconds,
-            .throttled_share = periods > 0 ? throttled / periods : 0,
-            .own_cores = own / seconds};
-  }
-
- private:
-  static double own_cpu() { return process_cpu_seconds() + descendants_cpu_seconds(); }
-
-  LoadCounters start_ = read_load();
-  double wall_ = wall_seconds();
-  double cpu_ = own_cpu();
-};
 
 double cpu_in_rounds(const Measurement& measurement) {
   double seconds = 0;

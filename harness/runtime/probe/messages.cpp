@@ -96,6 +96,22 @@ void add_sample(const Json& sample, ScriptProfile& profile) {
   }
 }
 
+// What was timed before the end of the warm-up goes. What describes the batches stays.
+void restart_rank(int rank, ScriptProfile& profile) {
+  for (auto& [key, loader] : profile.loaders) {
+    if (loader.rank != rank) {
+      continue;
+    }
+    std::erase_if(loader.totals, [](const auto& total) {
+      return !total.first.starts_with("index") && total.first != "sized_batches";
+    });
+    loader.stacks.clear();
+    for (auto& period : profile.periods) {
+      period.erase(key);
+    }
+  }
+}
+
 }  // namespace
 
 void add_probe_message(std::string_view message, ScriptProfile& profile) try {
@@ -114,6 +130,9 @@ void add_probe_message(std::string_view message, ScriptProfile& profile) try {
   }
   for (const Json& count : json.at("counts")) {
     add_count(count, json.at("worker"), profile);
+  }
+  if (const Json rank = json.value("restart", Json()); !rank.is_null()) {
+    restart_rank(rank, profile);
   }
   for (const Json& problem : json.at("problems")) {
     profile.problems.insert(problem.get<std::string>());

@@ -10,6 +10,9 @@
 
 namespace funnel {
 
+inline constexpr const char* kProbeNeeds =
+    "That needs Python 3.8 or later, started without -I, -E or -S, and with PYTHONPATH passed on.";
+
 class ProbeReceiver {
  public:
   // If it cannot listen, there are no variables, and the profile stays empty.

@@ -10,18 +10,15 @@
 
 namespace funnel {
 
-namespace {
-
-using Listed = std::pair<int, ProcessStat>;
-
-std::vector<Listed> descendants() {
-  std::multimap<int, Listed> by_parent;
+std::vector<ListedProcess> descendants(const std::set<int>& left_out) {
+  std::multimap<int, ListedProcess> by_parent;
   for (const int pid : numbered_entries("/proc")) {
-    if (const auto stat = read_process_stat("/proc/" + std::to_string(pid))) {
+    if (const auto stat = read_process_stat("/proc/" + std::to_string(pid));
+        stat && !left_out.contains(pid)) {
       by_parent.insert({stat->parent, {pid, *stat}});
     }
   }
-  std::vector<Listed> found;
+  std::vector<ListedProcess> found;
   for (std::vector<int> parents{getpid()}; !parents.empty();) {
     if (const auto child = by_parent.extract(parents.back())) {
       parents.push_back(found.emplace_back(child.mapped()).first);
@@ -31,8 +28,6 @@ std::vector<Listed> descendants() {
   }
   return found;
 }
-
-}  // namespace
 
 double descendants_cpu_seconds() {
   double seconds = read_process_stat("/proc/self").value_or(ProcessStat{}).reaped_cpu_seconds;

@@ -42,7 +42,8 @@ std::string lines_if_any(const std::vector<std::string>& sentences, std::size_t 
 
 // They are for copying, so they are not broken.
 std::string how_lines(const Fix& fix) {
-  return printable(fmt::format("       {}\n       in Funnel: {}\n", fix.code, fix.config));
+  return printable("       " + fix.code + '\n' +
+                   (fix.config.empty() ? "" : "       in Funnel: " + fix.config + '\n'));
 }
 
 std::string combination_view(const Advice& advice, const std::string& unit) {
@@ -76,9 +77,11 @@ std::string fixes_view(const Advice& advice, const std::string& unit, const Styl
   }
   std::vector<std::string> ids;
   std::ranges::transform(advice.not_tried, std::back_inserter(ids), &Warning::id);
-  return style.bold(helpful.empty() ? "None of the fixes that were tried was shown to help.\n"
-                                    : "What to change, by measured gain (95% interval):\n") +
-         helpful + combination_view(advice, unit) +
+  const char* none = advice.fixes.empty()
+                         ? "No setting can help.\n"
+                         : "None of the fixes that were tried was shown to help.\n";
+  return style.bold(helpful.empty() ? none : "What to change, by measured gain (95% interval):\n") +
+         helpful + combination_view(advice, unit) + lines_if_any({estimate_text(advice)}, 2) +
          (others.empty() ? "" : '\n' + style.bold("Not shown to help:\n") + others) +
          (ids.empty() ? ""
                       : style.dim(wrapped("Nothing to try for " + listed(ids, "or") + ".", 2)));
@@ -116,6 +119,15 @@ std::string combination_text(const Advice& advice, const std::string& unit) {
                      ids.size() == 1 ? "The best is " + ids.front() + " alone"
                                      : "The best combination is " + listed(ids),
                      reaching_text(gain, unit), next_text(gain));
+}
+
+std::string estimate_text(const Advice& advice) {
+  const std::optional<Estimate>& estimate = advice.estimate;
+  return estimate ? fmt::format(
+                        "Estimated: halving the time of {} would gain {:.1f}×. Making it free "
+                        "would gain {:.1f}×, and then {} is next.",
+                        estimate->function, estimate->halved, estimate->free, estimate->next)
+                  : "";
 }
 
 std::string costly_items_text(const Advice& advice) {
@@ -157,12 +169,14 @@ std::string sustained_text(const Advice& advice) {
       bytes_text(read.last_bytes_per_second), doubt);
 }
 
-std::string rent_text(const Sizing& sizing, const std::string& unit) {
+std::string rent_text(const Sizing& sizing, const Analysis& analysis) {
+  const std::string unit = analysis.unit();
   if (!sizing.now || !sizing.gpu_items_per_second) {
     return "";
   }
   std::string text =
-      fmt::format("To keep the {}GPU ({} {}) 90% busy: {}.", sizing.emulated ? "emulated " : "",
+      fmt::format("To keep {} ({} {}) 90% busy: {}.",
+                  analysis.script ? "the step" : (sizing.emulated ? "the emulated GPU" : "the GPU"),
                   rate_text(*sizing.gpu_items_per_second), unit, sizing.now->summary);
   if (const std::optional<Needs>& after = sizing.after_fixes) {
     const bool faster = after->gpu_items_per_second > 1.05 * *sizing.gpu_items_per_second;
@@ -275,11 +289,11 @@ std::string advice_view(const Result& result, const Style& style) {
       setup_lines(result, {advice.point}, style),
       verdict_line(point, result, style) +
           lines_if_any({part_text(analysis), best_text(point, result.points.size() == 1),
-                        proof_text(advice, unit), costly_items_text(advice),
-                        sustained_text(advice)}),
+                        proof_text(advice, unit), costly_items_text(advice), sustained_text(advice),
+                        analysis.script ? remedy_text(point, result) : ""}),
       fixes_view(advice, unit, style)};
   if (advice.sizing.now) {
-    paragraphs.push_back(style.bold(wrapped(rent_text(advice.sizing, unit))) +
+    paragraphs.push_back(style.bold(wrapped(rent_text(advice.sizing, analysis))) +
                          lines_if_any({advice.sizing.caveat}) +
                          labelled_table(needs_rows(advice.sizing), "lrr", style));
     if (const std::string cluster = cluster_text(advice.sizing); !cluster.empty()) {

@@ -12,9 +12,10 @@ namespace funnel {
 // Each is empty where the advice has nothing to say.
 std::string proof_text(const Advice& advice, const std::string& unit);
 std::string combination_text(const Advice& advice, const std::string& unit);
+std::string estimate_text(const Advice& advice);
 std::string costly_items_text(const Advice& advice);
 std::string sustained_text(const Advice& advice);
-std::string rent_text(const Sizing& sizing, const std::string& unit);
+std::string rent_text(const Sizing& sizing, const Analysis& analysis);
 // With a heading row.
 std::vector<Cells> needs_rows(const Sizing& sizing);
 std::string epoch_text(const Sizing& sizing);

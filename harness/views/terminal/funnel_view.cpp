@@ -38,6 +38,10 @@ std::string limit_label(const Limit& limit, const Analysis& analysis) {
   if (limit.kind == LimitKind::cores) {
     return counted(limit.capacity, "core");
   }
+  if (analysis.script && limit.resource != "gpu") {
+    return analysis.stages[limit.stages.back()].record.batch ? "main process"
+                                                             : counted(limit.capacity, "worker");
+  }
   const bool workers_bound_it = limit.resource != "gpu" && limit.resource != "pcie";
   return limit.kind == LimitKind::lane && workers_bound_it
              ? counted(limit.threads(analysis.stages), "thread")

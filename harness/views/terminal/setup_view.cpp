@@ -52,8 +52,12 @@ std::string input_text(const Result& result, const std::vector<std::size_t>& bes
   std::vector<std::string> parts = said(result, best, [](const StageRecord& stage) {
     return stage.batch ? "" : stage.fact(FUNNEL_FACT_DESCRIPTION);
   });
-  parts.insert(parts.begin(),
-               {dataset_text(result), counted(result.machine.usable_cores, "usable core")});
+  const std::string cores = counted(result.machine.usable_cores, "usable core");
+  if (result.method == kScriptMethod) {
+    // The first describes them all.
+    return parts.empty() ? cores : parts.front() + " · " + cores;
+  }
+  parts.insert(parts.begin(), {dataset_text(result), cores});
   return join(parts, " · ");
 }
 

@@ -11,6 +11,7 @@
 #include "views/terminal/grid_view.hpp"
 #include "views/terminal/model_view.hpp"
 #include "views/terminal/ranks_view.hpp"
+#include "views/terminal/script_view.hpp"
 #include "views/terminal/setup_view.hpp"
 #include "views/terminal/verdict_view.hpp"
 
@@ -53,7 +54,8 @@ std::string answer(const PointResult& point, const Result& result, const Style& 
   const std::string whose = explained_rank_text(analysis, result);
   return text + paragraph(ranks_view(analysis, result, style)) + '\n' +
          (whose.empty() ? "" : wrapped(whose, 2)) + funnel_view(analysis, style) +
-         paragraph(parts_view(analysis, style)) + paragraph(what_ran_view(analysis));
+         paragraph(parts_view(analysis, style)) + paragraph(what_ran_view(analysis)) +
+         (analysis.script ? script_text(*analysis.script, style) : "");
 }
 
 // With many workloads, one line per stage that is ever the slowest.
@@ -144,9 +146,10 @@ std::string problems(const Result& result, const Style& style, bool after_summar
         points.size() == 1
             ? ""
             : " and " + counted(static_cast<double>(points.size() - 1), "other point");
-    text += style.alert(wrapped(
-        fmt::format("Failed at {}{}:\n{}", params_text(points.front()->params), others, message), 0,
-        2));
+    text += style.alert(
+        wrapped(fmt::format("Failed{}{}{}:\n{}", points.front()->params.empty() ? "" : " at ",
+                            params_text(points.front()->params), others, message),
+                0, 2));
   }
   for (const Warning& warning : warnings_of(result)) {
     if (after_summary && is_substitution(warning)) {

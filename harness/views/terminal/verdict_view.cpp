@@ -9,6 +9,7 @@
 #include "base/units.hpp"
 #include "core/analysis/gpu_findings.hpp"
 #include "funnel/plugin.h"
+#include "views/terminal/script_view.hpp"
 
 namespace funnel {
 
@@ -103,7 +104,7 @@ std::string slowest_text(const Analysis& analysis) {
 std::string part_text(const Analysis& analysis) {
   const std::optional<CostliestPart>& part = analysis.bottleneck.part;
   if (!part) {
-    return "";
+    return cause_text(analysis);
   }
   const std::string& stage = analysis.bottleneck.stage;
   return fmt::format("Costliest part: {}, {} of {}{}.",
@@ -113,6 +114,9 @@ std::string part_text(const Analysis& analysis) {
 }
 
 std::string gpu_wait_text(const Analysis& analysis) {
+  if (analysis.script) {
+    return loop_text(analysis.script->loops.front());
+  }
   const double idle = 1 - gpu_busy_share(analysis).value_or(1);
   return idle < 0.03 ? ""
                      : fmt::format("The {} {} of the time.",
@@ -160,6 +164,9 @@ std::string prediction_text(const Analysis& analysis) {
 
 std::string remedy_text(const PointResult& best, const Result& result) {
   const Analysis& analysis = *best.analysis;
+  if (analysis.script) {
+    return script_remedy(analysis, result.machine.usable_cores);
+  }
   const Limit& tightest = analysis.limits.front();
   const std::string& stage = analysis.bottleneck.stage;
   const bool on_device = tightest.resource == "gpu" || tightest.resource == "pcie";

@@ -11,9 +11,9 @@ namespace funnel {
 std::string slowest_text(const Analysis& analysis);
 std::string resource_label(const Limit& limit);
 
-// The slowest stage's costliest part, or nothing.
+// The slowest stage's costliest part, a script's costliest function, or nothing.
 std::string part_text(const Analysis& analysis);
-// How much of the time the GPU is without work, or nothing.
+// How much of the time the GPU is without work, how a script's loop spends it, or nothing.
 std::string gpu_wait_text(const Analysis& analysis);
 // The settings in which a workload's points differ.
 std::string settings_text(const PointResult& point);

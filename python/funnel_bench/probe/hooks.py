@@ -44,6 +44,13 @@ def process_config() -> dict[str, Any]:
     return config
 
 
+def replace(owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
+    from functools import wraps
+
+    original = getattr(owner, name)
+    setattr(owner, name, wraps(original)(wrap(original)))
+
+
 class LoaderHooks:
     def __init__(self, recorder: Recorder, at_exit: Callable[[], None]) -> None:
         self.recorder, self.at_exit = recorder, at_exit
@@ -92,7 +99,7 @@ class LoaderHooks:
         iterator._funnel_steps += 1
 
     def become_worker(self) -> None:
-        info = sys.modules["torch"].utils.data.get_worker_info()
+        info = sys.modules["torch.utils.data._utils.worker"]._worker_info
         if info is not None:
             self.recorder.worker = int(info.id)
             self.recorder.switch(process_config().get(LOADER_KEY, ""), "idle")
@@ -171,19 +178,16 @@ class LoaderHooks:
         return fetch
 
     def install(self, module: Any) -> None:
-        from functools import wraps
-
-        fetchers = module._utils.fetch
-        for owner, name, wrap in (
-            (module.DataLoader, "__iter__", self.wrap_iter),
-            (module._BaseDataLoaderIter, "__next__", self.wrap_next),
-            (module._BaseDataLoaderIter, "_next_index", self.wrap_next_index),
-            (fetchers._MapDatasetFetcher, "fetch", self.wrap_fetch),
-            (fetchers._IterableDatasetFetcher, "fetch", self.wrap_fetch),
-        ):
-            original = getattr(owner, name)
-            setattr(owner, name, wraps(original)(wrap(original)))
+        replace(module.DataLoader, "__iter__", self.wrap_iter)
+        replace(module._BaseDataLoaderIter, "__next__", self.wrap_next)
+        replace(module._BaseDataLoaderIter, "_next_index", self.wrap_next_index)
+        replace(module._utils.fetch._MapDatasetFetcher, "fetch", self.wrap_fetch)
+        replace(module._utils.fetch._IterableDatasetFetcher, "fetch", self.wrap_fetch)
         os.register_at_fork(after_in_child=self.forget_parent)
+        if folder := os.environ.get("FUNNEL_PROBE_TRIAL"):
+            from . import trial
+
+            trial.install(module, self, folder)
 
     def forget_parent(self) -> None:
         self.main_thread, self.active = _thread.get_ident(), ""

@@ -47,6 +47,7 @@ class Recorder:
         self.samples: dict[tuple[str, str, Stack], float] = {}
         self.counts: dict[tuple[str, str], float] = {}
         self.memory: tuple[int, int] | None = None
+        self.is_silent = False
 
     def count(self, loader: str, name: str, amount: float) -> None:
         add(self.counts, (loader, name), amount)
@@ -84,14 +85,31 @@ class Recorder:
         recent.append(seconds)
         return stall
 
-    def send(self) -> None:
+    def restart(self, rank: int) -> None:
+        """Has funnel forget this rank's times so far."""
+        self.since, self.pending = time.perf_counter(), {}
+        self.send(restarted_rank=rank)
+        self.count(self.loader, "steps", 1)
+
+    def fall_silent(self) -> None:
+        """What the loop does from now on is not its own pace."""
+        self.switch(self.loader, self.phase)
+        self.send()
+        self.is_silent = True
+
+    def send(self, restarted_rank: int | None = None) -> None:
         """Sends what is new. Once funnel has gone, the probe turns itself off."""
         counts, self.counts = self.counts, {}
         samples, self.samples = self.samples, {}
         descriptions, self.descriptions = self.descriptions, {}
+        if self.is_silent:
+            return
+        if restarted_rank is not None:
+            samples = {}
         rows = [[*key, seconds] for key, seconds in samples.copy().items()]
         head = {"worker": self.worker}
         first = {
+            "restart": restarted_rank,
             "problems": list(self.problems),
             "loaders": descriptions.copy(),
             "counts": [[*key, amount] for key, amount in counts.copy().items()],

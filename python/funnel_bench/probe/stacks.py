@@ -56,7 +56,9 @@ def stack_of(frame: FrameType | None, state: str) -> Stack | None:
                 own.append(describe(frame))
         elif not own:
             inside = inside or module
-            if module.partition(".")[0] != package and not module.startswith("torch.utils.data"):
+            if module.startswith("torch.utils.data._utils.collate"):
+                library_frame = None
+            elif module.partition(".")[0] != package and not module.startswith("torch.utils.data"):
                 package, library_frame = module.partition(".")[0], frame
         frame = frame.f_back
     return (tuple(own), inside, state) if own else None

@@ -1,0 +1,294 @@
+#include "core/analysis/script_point.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.hpp"
+#include "base/text.hpp"
+#include "core/analysis/prediction.hpp"
+
+namespace funnel {
+
+namespace {
+
+double cpu_at(const ScriptRun& run, double time) {
+  const auto after = run.cpu_seconds.lower_bound(time);
+  if (after == run.cpu_seconds.begin() || after == run.cpu_seconds.end()) {
+    return (after == run.cpu_seconds.end() ? std::prev(after) : after)->second;
+  }
+  const auto before = std::prev(after);
+  return std::lerp(before->second, after->second,
+                   (time - before->first) / (after->first - before->first));
+}
+
+const LoopRecord& record_of(const ScriptRun& run, int rank) {
+  const auto found = std::ranges::find(run.ranks, rank, &LoopRecord::rank);
+  return found == run.ranks.end() ? run.ranks.front() : *found;
+}
+
+// Of all ranks together. Where the dataset makes its own batches, a step is the item.
+double items_per_step(const ScriptPoint& point) {
+  return point.ranks * std::max(point.loader.batch_size(), 1.0);
+}
+
+std::vector<Round> rounds_of(const ScriptPoint& point, const ScriptRun& run) {
+  const auto& marks = point.record.marks;
+  // A window is too short for the kernel's count of CPU time.
+  const double cpu = cpu_at(run, marks.back().second) - cpu_at(run, marks.front().second);
+  const double cpu_per_step = std::max(cpu, 0.0) / (marks.back().first - marks.front().first);
+  std::vector<Round> rounds;
+  for (std::size_t index = 1; index < marks.size(); ++index) {
+    const double steps = marks[index].first - marks[index - 1].first;
+    const double items = steps * items_per_step(point);
+    rounds.push_back({.pipeline = {.items = items,
+                                   .seconds = marks[index].second - marks[index - 1].second,
+                                   .cpu_seconds = steps * cpu_per_step,
+                                   .cpu_items = items},
+                      .elapsed_seconds = marks[index].second - marks.front().second});
+  }
+  return rounds;
+}
+
+bool mostly_reads(const LoaderProfile& loader) {
+  std::map<char, double> states;
+  for (const auto& [stack, seconds] : loader.stacks) {
+    states[stack.state] += stack.phase == (loader.workers > 0 ? "fetch" : "wait") ? seconds : 0;
+  }
+  return states['D'] > states['S'];
+}
+
+StageRecord loader_stage(const ScriptPoint& point) {
+  const LoaderProfile& loader = point.loader;
+  const int working =
+      point.script.has_finding("idle_workers") ? loader.working_workers() : loader.workers;
+  std::string description = fmt::format("The loop at {}, over a DataLoader of {}",
+                                        without_folder(loader.line), point.record.dataset);
+  if (point.ranks > 1) {
+    description += fmt::format(" · {} ranks, all at the pace of rank {}", point.ranks, loader.rank);
+  }
+  return {.name = kLoaderStage,
+          .stage = kLoaderStage,
+          .workers = point.ranks * std::max(working, 1),
+          .resource = mostly_reads(loader) ? FUNNEL_RESOURCE_DISK : FUNNEL_RESOURCE_CPU,
+          .source = true,
+          .facts = {{FUNNEL_FACT_DESCRIPTION, description},
+                    {FUNNEL_FACT_ITEM, loader.batch_size() > 0 ? "sample" : "step"},
+                    {FUNNEL_FACT_LIBRARY, point.record.library}}};
+}
+
+StageRecord step_stage(const ScriptPoint& point) {
+  const std::string& gpu = point.record.gpu;
+  StageRecord stage{.name = kStepStage,
+                    .stage = kStepStage,
+                    .lane = point.loader.workers > 0 ? 1U : 0U,
+                    .workers = point.ranks,
+                    .resource = gpu.empty() ? FUNNEL_RESOURCE_CPU : FUNNEL_RESOURCE_GPU,
+                    .batch = true};
+  stage.facts[FUNNEL_FACT_DESCRIPTION] =
+      "all that the script does with a batch" + (gpu.empty() ? "" : ", on " + gpu);
+  if (!gpu.empty()) {
+    stage.facts[FUNNEL_FACT_DEVICE] = gpu;
+  }
+  if (point.record.epochs_ended == 0) {
+    stage.facts[FUNNEL_FACT_CAVEAT] =
+        "No epoch ended while it was timed, so what the script does between epochs is left out.";
+  }
+  return stage;
+}
+
+void add_stage(ScriptPoint& point, StageRecord stage, const AloneTime& time) {
+  if (stage.batch) {
+    stage.inner_threads = static_cast<int>(std::max(std::round(time.cpu / time.seconds), 1.0));
+  }
+  const double items = time.batches * items_per_step(point);
+  for (Round& round : point.measurement.rounds) {
+    round.stages.emplace_back();
+  }
+  point.measurement.rounds.front().stages.back().solo = {.items = items,
+                                                         .passed = items,
+                                                         .wall = time.seconds * stage.workers,
+                                                         .cpu = time.cpu * point.ranks,
+                                                         .run_queue = time.queued * point.ranks};
+  point.measurement.stages.push_back(std::move(stage));
+}
+
+// Of one step, for a stage that could not be timed alone.
+AloneTime time_in_loop(const ScriptPoint& point, bool of_loader) {
+  const LoaderProfile& loader = point.loader;
+  const char* phase = of_loader ? (loader.workers > 0 ? "fetch" : "wait") : "step";
+  double sampled = 0;
+  double computing = 0;
+  for (const auto& [stack, seconds] : loader.stacks) {
+    sampled += stack.phase == phase ? seconds : 0;
+    computing += stack.phase == phase && stack.state == 'R' ? seconds : 0;
+  }
+  const bool in_workers = of_loader && loader.workers > 0;
+  const double seconds = std::max(
+      in_workers ? loader.fetch_seconds() : loader.total(phase) / loader.total("steps"), 1e-6);
+  return {.batches = 1,
+          .seconds = seconds / (in_workers ? loader.workers : 1),
+          .cpu = sampled > 0 ? seconds * computing / sampled : seconds};
+}
+
+// The pauses are what the loop lost by itself, and have the CPU time that the stages leave over.
+void add_pauses(ScriptPoint& point, double stages_cpu_per_step) {
+  const Loop& loop = point.loop();
+  const LoaderProfile& loader = point.loader;
+  double seconds = (loop.stalls + loop.between_epochs) * loop.seconds;
+  if (loop.data_wait >= kStarvedShare) {
+    // The loader's own time already covers an epoch's first batches.
+    seconds -=
+        std::min(loader.total("epoch_start"), loader.fetch_seconds() * loader.total("epochs"));
+  }
+  if (seconds < 0.01 * loop.seconds) {
+    return;
+  }
+  const double cpu_per_step = measured_throughput(point.measurement.rounds).cpu_seconds_per_item *
+                              items_per_step(point) / point.ranks;
+  const double steps = loop.steps - 1;
+  StageRecord stage = point.measurement.stages.back();
+  stage.name = loop.stalls > loop.between_epochs ? "stalls" : "between_epochs";
+  stage.stage = kPauses;
+  stage.resource =
+      point.script.has_finding("write_stalls") ? FUNNEL_RESOURCE_DISK : FUNNEL_RESOURCE_CPU;
+  stage.facts.clear();
+  add_stage(point, stage,
+            {steps, seconds,
+             std::clamp((cpu_per_step - stages_cpu_per_step) * steps, 0.0,
+                        seconds * std::max(loader.workers, 1))});
+}
+
+void add_stages(ScriptPoint& point, const LoopRecord& alone) {
+  const AloneTime loader = alone.loader_alone.value_or(time_in_loop(point, true));
+  const AloneTime step = alone.step_alone.value_or(time_in_loop(point, false));
+  add_stage(point, loader_stage(point), loader);
+  add_stage(point, step_stage(point), step);
+  add_pauses(point, (loader.cpu / loader.batches) + (step.cpu / step.batches));
+  std::vector<Warning>& warnings = point.measurement.warnings;
+  if (!alone.loader_alone || !alone.step_alone) {
+    warnings.push_back(
+        {"stages_not_alone",
+         fmt::format(
+             "The {} could not be timed alone, since too few batches fitted into an epoch, "
+             "the script's run or the memory. Its time is from inside the loop, and less "
+             "certain.",
+             alone.step_alone ? "loader" : (alone.loader_alone ? "step" : "loader and the step"))});
+  }
+  if (point.loop().training.size() > 1) {
+    warnings.push_back(
+        {"several_loaders",
+         "Another DataLoader feeds the same loop, and its time counts as the step's."});
+  }
+  if (!point.loader.gradients) {
+    warnings.push_back({"loop_without_gradients",
+                        "This loop runs without gradients. If it is a validation before the "
+                        "training, name the training loop with --loop FILE:LINE."});
+  }
+}
+
+ScriptContext context_of(const ScriptRun& together, const ScriptRun& alone) {
+  ScriptContext context;
+  for (const LoopRecord& record : together.ranks) {
+    if (record.marks.empty()) {
+      continue;
+    }
+    const double seconds = record.marks.back().second - record.marks.front().second;
+    context.training.insert(record.key);
+    context.written_bytes_per_second += record.written_bytes / seconds;
+    const std::optional<AloneTime>& step = record_of(alone, record.rank).step_alone;
+    if (!record.gpu.empty() && step) {
+      const double steps = record.marks.back().first - record.marks.front().first;
+      context.gpu_busy_share = std::min(context.gpu_busy_share.value_or(1),
+                                        steps * step->seconds / step->batches / seconds);
+    }
+  }
+  return context;
+}
+
+StageCost scaled(StageCost stage, double factor) {
+  for (double* time : {&stage.wall, &stage.cpu, &stage.asleep, &stage.without_core,
+                       &stage.loaded_cpu, &stage.loaded_asleep}) {
+    *time *= factor;
+  }
+  stage.items_per_second /= factor;
+  return stage;
+}
+
+}  // namespace
+
+bool has_stages_alone(const ScriptRun& run) {
+  return std::ranges::all_of(
+      run.ranks, [](const LoopRecord& record) { return record.loader_alone && record.step_alone; });
+}
+
+ScriptPoint script_point(const ScriptRun& together, const ScriptRun& alone) {
+  ScriptPoint point{.script = analyse_script(together.profile, context_of(together, alone)),
+                    .ranks = static_cast<int>(together.ranks.size())};
+  if (point.script.loops.empty() || record_of(together, point.loop().rank).marks.empty()) {
+    throw Error(ErrorKind::failed,
+                "The script's loop made too few steps to time. Let it run for longer, or raise "
+                "--max-seconds.");
+  }
+  point.record = record_of(together, point.loop().rank);
+  point.loader = together.profile.loaders.at(point.loop().training.front());
+  point.measurement.load = together.load;
+  point.measurement.rounds = rounds_of(point, together);
+  point.measurement.precise =
+      measured_throughput(point.measurement.rounds).margin.value_or(1) <= 0.05;
+  if (point.record.length > 0 && point.loader.batch_size() > 0) {
+    point.measurement.dataset =
+        DatasetInfo{.items = static_cast<std::uint64_t>(point.record.length)};
+  }
+  add_stages(point, record_of(alone, point.loop().rank));
+  return point;
+}
+
+bool fills_cores(const Analysis& analysis, double usable_cores) {
+  const double used = analysis.measured.items_per_second * analysis.measured.cpu_seconds_per_item;
+  return used >= 0.85 * (usable_cores - analysis.load.steal_cores);
+}
+
+std::string slowest_in(const Loop& loop) {
+  const double most = std::max({loop.data_wait, loop.stalls, loop.between_epochs});
+  if (most < kStarvedShare || (most != loop.data_wait && most < loop.step)) {
+    return kStepStage;
+  }
+  return most == loop.data_wait ? kLoaderStage
+                                : (most == loop.stalls ? "stalls" : "between_epochs");
+}
+
+std::optional<Estimate> estimate_for(const Analysis& analysis, const Hardware& hardware) {
+  const std::vector<CostlyFunction>& functions = analysis.script->functions;
+  // Python waits for queued GPU work wherever it next needs a result.
+  if (functions.empty() || (analysis.stages[1].record.resource == FUNNEL_RESOURCE_GPU &&
+                            functions.front().stage_shares[1] > 0.1)) {
+    return std::nullopt;
+  }
+  Estimate estimate{.function = place_text(functions.front().place)};
+  std::size_t slowest = 0;
+  for (const auto& [saved, gain] : {std::pair{0.5, &estimate.halved}, {1.0, &estimate.free}}) {
+    std::vector<StageCost> costs;
+    for (const StageCost& stage : analysis.stages) {
+      // Sampling cannot show that nothing at all is left.
+      const double share = std::min(functions.front().stage_shares.at(costs.size()), 0.98);
+      costs.push_back(scaled(stage, 1 - (saved * share)));
+    }
+    const std::vector<Limit> limits = find_limits(costs, hardware.usable_cores);
+    *gain = predict(costs, limits, hardware.affinity_cpus) / analysis.predicted;
+    slowest = limits.front().largest_user(costs);
+  }
+  const auto next = std::ranges::find_if(functions.begin() + 1, functions.end(),
+                                         [slowest](const CostlyFunction& function) {
+                                           return function.stage_shares.at(slowest) > 0.01;
+                                         });
+  const bool is_same_stage = functions.front().stage_shares.at(slowest) > 0.1;
+  estimate.next = next != functions.end()
+                      ? place_text(next->place)
+                      : (is_same_stage ? "the rest of the " : "the ") +
+                            (slowest == 2 ? kPauses : analysis.stages[slowest].record.name);
+  return estimate;
+}
+
+}  // namespace funnel

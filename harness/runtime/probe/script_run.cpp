@@ -1,0 +1,217 @@
+#include "runtime/probe/script_run.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <fstream>
+#include <thread>
+
+#include "base/clock.hpp"
+#include "base/files.hpp"
+#include "base/interrupt.hpp"
+#include "base/json.hpp"
+#include "base/terminal.hpp"
+#include "base/text.hpp"
+#include "runtime/probe/receiver.hpp"
+#include "runtime/probe/script_process.hpp"
+#include "system/machine/descendants.hpp"
+#include "system/machine/load_meter.hpp"
+
+namespace funnel {
+
+namespace {
+
+// The other side is python/funnel_bench/probe/trial/control.py.
+class ControlFolder {
+ public:
+  explicit ControlFolder(const ScriptPlan& plan) {
+    replace_file(path("plan"), dump({{"funnel", getpid()},
+                                     {"arguments", plan.settings.arguments},
+                                     {"fetch_threads", plan.settings.fetch_threads},
+                                     {"loop", plan.loop},
+                                     {"made_at", plan.made_at},
+                                     {"dataset", plan.dataset},
+                                     {"least_seconds", plan.least_seconds},
+                                     {"most_seconds", plan.most_seconds},
+                                     {"alone_seconds", plan.alone_seconds},
+                                     {"buffer_bytes", plan.buffer_bytes}}));
+  }
+
+  [[nodiscard]] std::filesystem::path path(const char* name) const { return folder_.path() / name; }
+
+  [[nodiscard]] std::vector<std::filesystem::path> entries(std::string_view prefix) const {
+    std::vector<std::filesystem::path> found;
+    for (const auto& entry : std::filesystem::directory_iterator(folder_.path())) {
+      if (entry.path().filename().string().starts_with(prefix)) {
+        found.push_back(entry.path());
+      }
+    }
+    return found;
+  }
+
+  [[nodiscard]] std::string signal(const char* name) const {
+    std::error_code ignored;
+    return read_symlink(path(name), ignored);
+  }
+
+  void cancel() const {
+    std::error_code ignored;
+    create_symlink("interrupted", path("cancel"), ignored);
+  }
+
+ private:
+  TemporaryFolder folder_{"funnel-script-"};
+};
+
+std::optional<AloneTime> alone_time(const Json& json) {
+  if (json.is_null() || json.at("seconds") <= 0) {
+    return std::nullopt;
+  }
+  return AloneTime{json.at("batches"), json.at("seconds"), json.at("cpu"), json.at("queued")};
+}
+
+LoopRecord loop_record(const Json& json) {
+  LoopRecord record{.key = json.at("key"),
+                    .rank = json.at("rank"),
+                    .made_at = json.at("made_at"),
+                    .made_by = json.at("made_by"),
+                    .dataset = json.at("dataset"),
+                    .length = json.at("length"),
+                    .batch_size = json.at("batch_size"),
+                    .workers = json.at("workers"),
+                    .prefetch = json.at("prefetch"),
+                    .pinned = json.at("pinned"),
+                    .can_fetch_in_threads = json.at("can_fetch_in_threads"),
+                    .library = json.at("library"),
+                    .gpu = json.at("gpu"),
+                    .main_bytes = json.at("main_bytes"),
+                    .written_bytes = json.at("written_bytes"),
+                    .loader_alone = alone_time(json.at("loader_alone")),
+                    .step_alone = alone_time(json.at("step_alone"))};
+  if (const Json& together = json.at("together"); !together.is_null()) {
+    together.at("marks").get_to(record.marks);
+    record.epochs_ended = together.at("epochs_ended");
+  }
+  return record;
+}
+
+std::string last_output(const ControlFolder& control) {
+  constexpr std::streamoff kMostBytes = 4000;
+  constexpr std::ptrdiff_t kMostLines = 12;
+  std::ifstream log(control.path("output"), std::ios::ate);
+  log.seekg(std::max<std::streamoff>(log.tellg() - kMostBytes, 0));
+  std::string text;
+  std::getline(log, text, '\0');
+  std::vector<std::string> lines = split(replaced(text, "\r", "\n"), '\n');
+  std::erase(lines, "");
+  lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), kMostLines));
+  return lines.empty() ? "" : " Its output ends with:\n" + join(lines, "\n");
+}
+
+// Returns once the script has ended, or all its ranks have stopped.
+void follow(const ControlFolder& control, ScriptProcess& process, ScriptRun& run) {
+  constexpr double kSecondsBeforeHint = 30;
+  // For a step, the workers' last batches, and the threads that the loop started.
+  constexpr double kSecondsToStop = 30;
+  const double start = wall_seconds();
+  std::optional<double> stopping_since;
+  bool has_hinted = false;
+  for (bool ended = false; !ended;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(200));
+    ended = process.exit_status().has_value();
+    run.cpu_seconds[wall_seconds()] = descendants_cpu_seconds();
+    const std::size_t began = control.entries("began-").size();
+    if (is_interrupted()) {
+      control.cancel();
+    }
+    if (is_interrupted() || !control.signal("stopping").empty()) {
+      stopping_since = stopping_since.value_or(wall_seconds());
+      ended = ended || control.entries("stopped-").size() >= began ||
+              wall_seconds() - *stopping_since > kSecondsToStop;
+    } else if (began == 0 && wall_seconds() - start > kSecondsBeforeHint &&
+               !std::exchange(has_hinted, true)) {
+      write_all(STDERR_FILENO,
+                wrapped("Still waiting for the script's loop over a DataLoader. Ctrl-C stops it. "
+                        "Its output is in " +
+                            control.path("output").string(),
+                        2));
+    }
+  }
+}
+
+std::string no_loop_text(const ScriptPlan& plan, const ScriptProfile& profile) {
+  if (!profile.has_reported) {
+    return "Funnel could not look inside the script. " + std::string(kProbeNeeds);
+  }
+  if (!plan.loop.empty() && !profile.loaders.empty()) {
+    std::set<std::string> lines;
+    for (const auto& [key, loader] : profile.loaders) {
+      lines.insert(loader.line);
+    }
+    return fmt::format("The script has no loop at {}. It has them at {}.", plan.loop,
+                       listed({lines.begin(), lines.end()}));
+  }
+  return "The script's main thread never looped over a PyTorch DataLoader that Funnel could time. "
+         "funnel watch -- COMMAND still names its costly functions.";
+}
+
+void throw_if_it_failed(const ScriptPlan& plan, const ControlFolder& control,
+                        std::optional<int> status, const ScriptRun& run) {
+  const std::string refusal = control.signal("cancel");
+  if (refusal == "unsharded") {
+    throw Error(ErrorKind::failed,
+                "The dataset is a stream that never calls get_worker_info(), so every added worker "
+                "would repeat the same items. Give each worker its own share first.");
+  }
+  if (refusal == "own_batches") {
+    throw Error(ErrorKind::failed,
+                "The script's dataset or batch sampler makes the batches, so --batch-size cannot "
+                "set their size. Use the script's own option.");
+  }
+  if (status.value_or(0) != 0 || !refusal.empty()) {
+    const std::string output = last_output(control);
+    const std::string text =
+        (refusal.empty() ? fmt::format("The script ended with status {}.", status.value_or(0))
+                         : "The loader failed with this setting.") +
+        output;
+    if (run.ranks.empty() && refusal.empty()) {
+      throw NoLoop(text);
+    }
+    throw Error(
+        mentions_any(output, {"out of memory"}) ? ErrorKind::out_of_memory : ErrorKind::failed,
+        text);
+  }
+  if (run.ranks.empty()) {
+    throw NoLoop(no_loop_text(plan, run.profile));
+  }
+}
+
+}  // namespace
+
+ScriptRun run_script(const ScriptPlan& plan) {
+  throw_if_interrupted();
+  const ControlFolder control(plan);
+  ProbeReceiver probe;
+  std::map<std::string, std::string> variables = probe.variables();
+  variables.insert(plan.settings.variables.begin(), plan.settings.variables.end());
+  variables["FUNNEL_PROBE_TRIAL"] = control.path("");
+  const LoadMeter meter;
+  ScriptRun run;
+  ScriptProcess process(plan.command, variables, control.path("output"));
+  follow(control, process, run);
+  run.load = meter.read();
+  const std::optional<int> status = process.exit_status();
+  process.end();
+  throw_if_interrupted();
+
+  run.profile = probe.finish();
+  for (const std::filesystem::path& file : control.entries("record-")) {
+    run.ranks.push_back(loop_record(Json::parse(read_file(file).value_or(""))));
+  }
+  throw_if_it_failed(plan, control, status, run);
+  return run;
+}
+
+}  // namespace funnel

@@ -1,0 +1,23 @@
+// The user's own script: its loop and its functions.
+#pragma once
+
+#include <string>
+
+#include "base/terminal.hpp"
+#include "core/analysis/script_point.hpp"
+
+namespace funnel {
+
+inline constexpr const char* kCoresFull =
+    "Every core is busy while the loop waits for data, so more workers will not help. Make the "
+    "costliest function cheaper, or add cores.";
+
+// The functions, and a table of the ranks' loops.
+std::string script_text(const ScriptAnalysis& script, const Style& style);
+// Where most of its time goes, in one sentence.
+std::string loop_text(const Loop& loop);
+// The function to look at first, or nothing.
+std::string cause_text(const Analysis& analysis);
+std::string script_remedy(const Analysis& analysis, double usable_cores);
+
+}  // namespace funnel

@@ -1,0 +1,46 @@
+"""The folder that funnel and the job's processes share. runtime/probe/script_run.cpp makes it.
+
+A signal is a symbolic link, since making one is atomic, and fails if another process was first.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+
+class Control:
+    def __init__(self, folder: str) -> None:
+        self.folder = Path(folder)
+        self.plan: dict[str, Any] = json.loads((self.folder / "plan").read_bytes())
+
+    def post(self, name: str, text: str = "yes") -> None:
+        with suppress(FileExistsError, FileNotFoundError):
+            (self.folder / name).symlink_to(text)
+
+    def read(self, name: str) -> str:
+        try:
+            return os.readlink(f"{self.folder}/{name}")  # noqa: PTH115
+        except FileNotFoundError:
+            return ""
+
+    def is_due(self, name: str, step: int) -> bool:
+        """Ranks change phase at the step that the first of them posted, or they would deadlock."""
+        agreed = self.read(name)
+        return bool(agreed) and step >= int(agreed)
+
+    def save(self, name: str, record: dict[str, Any]) -> None:
+        with suppress(FileNotFoundError):
+            draft = self.folder / f"draft-{name}"
+            draft.write_bytes(json.dumps(record, ensure_ascii=False).encode(errors="replace"))
+            draft.replace(self.folder / name)
+
+    def funnel_has_gone(self) -> bool:
+        try:
+            status = Path(f"/proc/{self.plan['funnel']}/stat").read_bytes()
+        except OSError:
+            return True
+        return status.rpartition(b") ")[2].startswith(b"Z")

@@ -1,0 +1,75 @@
+"""Times the loop as it runs by itself, and cuts that time into windows."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+MOST_WINDOWS = 10
+WINDOWS_FOR_AN_INTERVAL = 5
+MOST_STEPS = 1_000_000
+
+
+class Stretch:
+    def __init__(self, workers: int) -> None:
+        self.workers = max(workers, 1)
+        # When each batch reached the loop.
+        self.times: list[float] = []
+        self.waited = 0.0
+        # Indexes into the times: of each epoch's first batch, and of the place at which the stretch
+        # began.
+        self.epoch_starts: list[int] = []
+        self.same_places: list[int] = []
+        self.first_place = 0
+        self.across_epochs = 0.0
+
+    def add(self, now: float, place: int, waited: float) -> None:
+        """The place counts from the start of the epoch."""
+        if not self.times:
+            self.first_place = place
+        elif place == 0:
+            self.epoch_starts.append(len(self.times))
+            self.across_epochs += now - self.times[-1]
+        else:
+            self.waited += waited
+        if place == self.first_place:
+            self.same_places.append(len(self.times))
+        self.times.append(now)
+
+    def seconds(self) -> float:
+        return self.times[-1] - self.times[0] if self.times else 0
+
+    def step_seconds(self) -> float:
+        """The mean time from one batch to the next, within an epoch."""
+        steps = len(self.times) - 1 - len(self.epoch_starts)
+        return (self.seconds() - self.across_epochs) / max(steps, 1)
+
+    def cuts(self) -> Sequence[int]:
+        """Where a window may start or end, so that each has a fair share of every kind of wait."""
+        # Workers that the loop waits for deliver in bursts, one batch each.
+        burst = self.workers if self.waited > 0.1 * self.seconds() else 1
+        lost = self.across_epochs - len(self.epoch_starts) * burst * self.step_seconds()
+        if lost > 0.03 * self.seconds():
+            return max(self.same_places, self.epoch_starts, key=len)
+        return range(0, len(self.times), burst)
+
+    def is_enough(self, least_seconds: float, most_seconds: float) -> bool:
+        if len(self.times) >= MOST_STEPS:
+            return True
+        if self.seconds() < least_seconds:
+            return False
+        windows = len(self.cuts()) - 1
+        return windows >= (1 if self.seconds() >= most_seconds else WINDOWS_FOR_AN_INTERVAL)
+
+    def record(self) -> dict[str, Any] | None:
+        cuts = self.cuts()
+        count = min(len(cuts) - 1, MOST_WINDOWS)
+        if count < 1:
+            return None
+        ends = [cuts[window * (len(cuts) - 1) // count] for window in range(count + 1)]
+        return {
+            "marks": [[end, self.times[end]] for end in ends],
+            "epochs_ended": len(self.epoch_starts),
+        }
