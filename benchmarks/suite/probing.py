@@ -41,6 +41,10 @@ def job_python(bench: Bench) -> list[str]:
     return ["env", f"JOB_DATA={bench.scratch}", *offline, str(python), "-B"]
 
 
+def reported_jobs() -> Path:
+    return Path(os.environ.get("FUNNEL_TEST_JOBS", ROOT.parent / "shared/jobs"))
+
+
 def watching(bench: Bench) -> list[str]:
     return [str(bench.build / "bin/funnel"), "watch", "-o", str(bench.scratch / "watch.json"), "--"]
 
@@ -60,7 +64,7 @@ def answers(bench: Bench) -> list[Row]:
         answer(bench, name, [*python, str(OWN_JOBS), name, str(bench.scratch)], function, None)
         for name, function in OWN.items()
     ]
-    folder = Path(os.environ.get("FUNNEL_TEST_JOBS", ROOT.parent / "shared/jobs"))
+    folder = reported_jobs()
     if not folder.is_dir():
         return [*rows, Row("Watching reported jobs", "FUNNEL_TEST_JOBS is no folder", "", False)]
     return rows + [

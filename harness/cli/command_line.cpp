@@ -128,7 +128,8 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
            "How long (default: 10, or all of a command)");
   add_text(watch, "--threads", options.threads, "N,N", "Rerun the command under each thread limit");
   add_text(watch, "-o,--output", options.output, "FILE", "Save the verdict and the timeline");
-  watch.add_flag("--no-probe", options.no_probe, "Do not look inside a command's Python");
+  add_text(watch, "--trace", options.trace, "FILE", "Save a trace that Perfetto opens");
+  watch.add_flag("--no-probe", options.no_probe, "Do not look inside a Python job");
   watch.add_flag("--json", options.json, "Print JSON, except with a command");
   watch.footer(
       "funnel watch [OPTIONS] -- COMMAND... runs a command and watches it.\n"

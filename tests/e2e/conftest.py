@@ -77,9 +77,9 @@ class Funnel:
         command = [self.program, *map(str, arguments)]
         return subprocess.Popen(command, cwd=self.folder, env=self.env, text=True, **streams)
 
-    def __call__(self, *arguments, status=0):
+    def __call__(self, *arguments, status=0, timeout=120):
         process = self.start(*arguments)
-        out, err = process.communicate(timeout=120)
+        out, err = process.communicate(timeout=timeout)
         assert process.returncode == status, err
         return subprocess.CompletedProcess(arguments, status, out, err)
 

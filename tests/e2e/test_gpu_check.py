@@ -148,5 +148,6 @@ def driver(funnel):
 @pytest.mark.usefixtures("driver")
 def test_doctor_and_watch_are_checked_on_processes_of_known_use(check):
     rows = check(watched=section(GEMM) | {"max_seconds": 3})
-    assert outcomes(rows) == ["passed"] * 4
-    assert [row["measured"] for row in rows[1:]] == ["libraries_only", "idle_context", "computing"]
+    # The last needs PyTorch.
+    assert outcomes(rows) == ["passed"] * 4 + ["skipped"]
+    assert [row["measured"] for row in rows[1:4]] == ["libraries_only", "idle_context", "computing"]

@@ -123,3 +123,45 @@ def test_the_job_outlives_funnel(funnel):
     eventually((funnel.folder / "started").exists)
     process.send_signal(signal.SIGKILL)
     assert process.communicate(timeout=60) == ("done\n", "")
+
+
+TORCH = "/env/lib/python3.12/site-packages/torch/utils/data"
+FORKED = (
+    "main (/code/a.py:9);BaseProcess._bootstrap (/usr/lib/python3.12/multiprocessing/process.py:3)"
+)
+WORKER = (
+    f'process 2:"a;b";thread (2): MainThread;{FORKED};_worker_loop ({TORCH}/_utils/worker.py:1)'
+)
+SPIED = f"""\
+thread (1): MainThread;main (/code/a.py:9);It.__next__ ({TORCH}/dataloader.py:7) 80
+thread (1): MainThread;main (/code/a.py:9);step (/code/a.py:5) 20
+thread (3): Logger;log (/code/a.py:2) 100
+{WORKER};get (/usr/lib/python3.12/queue.py:1) 50
+{WORKER};fetch ({TORCH}/_utils/fetch.py:1);Set.load (/my (old) code/b.py:4);open (/env/lib/python3.12/site-packages/PIL/Image.py:1) 150
+"""  # noqa: E501
+
+
+@pytest.mark.parametrize(
+    ("spy", "said"),
+    [
+        ('for last; do :; done; cp spied "$last"', "load (b.py:4): 100% of the workers' time"),
+        ("echo Permission denied >&2; exit 1", "needs root"),
+        (None, "pip install py-spy"),
+    ],
+)
+def test_a_running_job_is_sampled_by_py_spy(funnel, spy, said):
+    write(funnel, "spied", SPIED)
+    if spy:
+        write(funnel, "bin/py-spy", f"#!/bin/sh\nPATH=/bin:/usr/bin\n{spy}\n")
+        (funnel.folder / "bin/py-spy").chmod(0o755)
+    funnel.env["PATH"] = str(funnel.folder / "bin")
+    command = [sys.executable, "-c", "print(flush=True); input()"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+        job.stdout.readline()
+        done = funnel("watch", "--pid", job.pid, "--duration=1", "-o", funnel.output)
+        job.communicate(b"\n")
+    assert said in " ".join((done.stdout + done.stderr).split())
+    seen = json.loads(funnel.output.read_text())
+    assert 0 < seen["steady"]["private_bytes"] < seen["steady"]["resident_bytes"]
+    named = [(one["name"], one["job_share"], one["inside"]) for one in seen["functions"] or []]
+    assert named == ([("load", 0.8, "PIL.Image"), ("step", 0.2, None)] if "load" in said else [])

@@ -1,6 +1,8 @@
 """The probe of funnel watch on real PyTorch. What is slow here sleeps, by a wide margin."""
 
+import json
 import os
+import shutil
 
 import pytest
 from test_probe import plainly, watch, write
@@ -46,7 +48,11 @@ if __name__ == "__main__":
 @pytest.mark.parametrize("context", ["", "fork", "spawn", "forkserver"])
 def test_the_loop_and_its_slow_function(funnel, context):
     write(funnel, "job.py", JOB)
-    seen = watch(funnel, PYTORCH, "job.py", context)
+    seen = watch(funnel, PYTORCH, "job.py", context, options=["--trace", "job.trace"])
+    events = json.loads((funnel.folder / "job.trace").read_text())["traceEvents"]
+    slices = [event["name"] for event in events if event["ph"] == "X"]
+    assert (slices.count("step") + slices.count("stall"), "slow_read" in slices) == (96, True)
+    assert ("fetch" in slices) == bool(context)
     # Validation has more steps, and is not the loop.
     assert seen["loop"]["steps"] == 36
     shares = seen["loop"]["shares"]
@@ -86,3 +92,37 @@ def test_a_stream_with_one_shard(funnel):
     seen = watch(funnel, PYTORCH, "job.py")
     assert funnel.last.stdout == "100\n"
     assert "Only 1 of 2 workers for Stream" in seen["findings"][0]["message"]
+
+
+def test_a_wait_that_the_gpu_covers_is_not_lost(funnel):
+    if not (funnel.build / "tests/nvml-double").exists():
+        pytest.skip("built without the double of NVML")
+    code = """\
+        import json, os, sys, time
+        busy = int(sys.argv[1])
+        work = [{"pid": os.getpid(), "percent": busy}]
+        held = [{"pid": os.getpid(), "memory": 1 << 28}]
+        card = {"name": "Card", "bus_id": "0000:0A:00.0", "processes": held}
+        gpus = [card | {"utilization": busy, "process_utilization": work}]
+        with open("draft", "w") as state:
+            json.dump({"gpus": gpus}, state)
+        os.replace("draft", "nvml.json")
+        import ctypes, torch
+        ctypes.CDLL(sys.argv[2])
+        collate = lambda items: time.sleep(0.04)
+        for _ in torch.utils.data.DataLoader(range(100), collate_fn=collate):
+            pass
+        """
+    write(funnel, "job.py", code)
+    write(funnel, "nvml.json", '{"gpus": [{"name": "Card", "bus_id": "0000:0A:00.0"}]}')
+    funnel.env["LD_LIBRARY_PATH"] = str(funnel.build / "tests/nvml-double")
+    funnel.env["NVML_DOUBLE_STATE"] = str(funnel.folder / "nvml.json")
+    del funnel.env["CUDA_VISIBLE_DEVICES"]
+    # Any library by the driver's name will do.
+    driver = shutil.copy(
+        funnel.build / "tests/nvml-double/libnvidia-ml.so.1", funnel.folder / "libcuda.so.9"
+    )
+    for busy in (96, 30):
+        seen = watch(funnel, PYTORCH, "job.py", busy, driver)
+        assert seen["loop"]["shares"]["data_wait"] == pytest.approx(1 - busy / 100, abs=0.01)
+        assert (seen["next_command"] or "").startswith("funnel advise -- ") == (busy == 30)

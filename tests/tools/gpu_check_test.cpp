@@ -157,6 +157,16 @@ TEST(GpuCheckDiagnostics, OnlyAContainerOrMigExcusesAnUnknownState) {
   EXPECT_EQ(hidden.note, "Inside a container.");
 }
 
+TEST(GpuCheckDiagnostics, AWaitThatTheGpuCoversMustNotCount) {
+  const auto outcome = [](const char* seen) {
+    return judge_covered_wait("", {.status = 0, .results = std::vector<Json>(1, Json::parse(seen))})
+        .outcome;
+  };
+  EXPECT_EQ(outcome(R"({"loop": {"shares": {"data_wait": 0.02}}})"), Outcome::passed);
+  EXPECT_EQ(outcome(R"({"loop": {"shares": {"data_wait": 0.75}}})"), Outcome::failed);
+  EXPECT_EQ(outcome(R"({"loop": null})"), Outcome::failed);
+}
+
 TEST(GpuCheckDiagnostics, ABrokenChainFailsWithItsCause) {
   const Row row = judge_doctor({.status = 3, .complaint = "no cuDNN"});
   EXPECT_EQ(row.outcome, Outcome::failed);

@@ -13,7 +13,8 @@ set_target_properties(funnel-gpu-check PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(funnel-gpu-check funnel)
 
-set(files gpu_check/gpu-check-cases.json pytorch_peer/pytorch_rate.py pytorch_peer/pytorch_work.py)
+set(files gpu_check/gpu-check-cases.json gpu_check/overlap_job.py
+  pytorch_peer/pytorch_rate.py pytorch_peer/pytorch_work.py)
 list(TRANSFORM files PREPEND "${PROJECT_SOURCE_DIR}/tools/")
 set_property(GLOBAL PROPERTY FUNNEL_SHARED_FILES ${files})
 

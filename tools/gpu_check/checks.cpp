@@ -95,7 +95,8 @@ std::vector<Section> run_checks(Cases cases, const Gpu& gpu, Runner& runner, boo
     sections.back().rows.push_back(
         {"tf32 and bf16, throughout", Outcome::skipped, "They need compute capability 8.0."});
   }
-  sections.push_back({"Doctor and watch", "", check_diagnostics(cases.watched, runner)});
+  sections.push_back(
+      {"Doctor and watch", "", check_diagnostics(cases.watched, runner, needs_pytorch)});
   sections.push_back({"Overlap", "Slower", {}});
   for (const Case& one : cases.overlaps) {
     sections.back().rows.push_back(overlap(one, runner));

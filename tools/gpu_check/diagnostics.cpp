@@ -62,7 +62,28 @@ Row judge_watch(const std::string& name, const Run& run, const Expected& expecte
   return {name, Outcome::passed, "", state};
 }
 
-std::vector<Row> check_diagnostics(const std::vector<Case>& busy_jobs, Runner& runner) {
+Row judge_covered_wait(const std::string& name, const Run& run) {
+  // By the clock alone, it waits 75% of the time.
+  constexpr double kMostWait = 0.25;
+  if (!run.status) {
+    return {name, Outcome::not_run, kOutOfTime};
+  }
+  if (run.status != 0 || run.results.empty() ||
+      run.results.front().value("loop", Json()).is_null()) {
+    return {name, Outcome::failed, "It saw no loop. " + run.complaint};
+  }
+  const Json& seen = run.results.front();
+  if (seen.contains("gpu") && seen.at("gpu").at("state") == "unknown") {
+    return {name, Outcome::skipped, seen.at("gpu").at("evidence")};
+  }
+  const double wait = seen.at("loop").at("shares").at("data_wait");
+  return {name, wait <= kMostWait ? Outcome::passed : Outcome::failed,
+          wait <= kMostWait ? "" : "The GPU was busy during that wait, so it is not lost.",
+          fmt::format("{:.0f}% data wait", 100 * wait)};
+}
+
+std::vector<Row> check_diagnostics(const std::vector<Case>& busy_jobs, Runner& runner,
+                                   bool needs_pytorch) {
   if (busy_jobs.empty()) {
     return {};
   }
@@ -81,6 +102,19 @@ std::vector<Row> check_diagnostics(const std::vector<Case>& busy_jobs, Runner& r
     job.config["measure"]["precision_percent"] = 0;
     watch(job.name, runner.command_for(job), {{"computing"}, "gpu"});
   }
+
+  const Programs& programs = runner.programs();
+  const std::string script = programs.pytorch_script.parent_path() / "overlap_job.py";
+  const std::string watched = "watch a wait that the GPU covers";
+  if (const Run look = runner.run_plainly({programs.python, "-B", script, "--check"});
+      look.status != 0) {
+    rows.push_back(judge_without_answer({watched}, look, needs_pytorch));
+    return rows;
+  }
+  const std::string ran = "run a script whose wait the GPU covers";
+  rows.push_back(
+      judge_covered_wait(watched, runner.run_watched(watched, {programs.python, "-B", script})));
+  rows.push_back(judge_covered_wait(ran, runner.run_script(ran, {programs.python, "-B", script})));
   return rows;
 }
 

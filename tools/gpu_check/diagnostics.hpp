@@ -19,6 +19,9 @@ Row judge_doctor(const Run& run);
 Row judge_watch(const std::string& name, const Run& run, const Expected& expected);
 
 // Nothing is run if there is no busy job.
-std::vector<Row> check_diagnostics(const std::vector<Case>& busy_jobs, Runner& runner);
+std::vector<Row> check_diagnostics(const std::vector<Case>& busy_jobs, Runner& runner,
+                                   bool needs_pytorch);
+// For a loop that waits for data only while the GPU is busy.
+Row judge_covered_wait(const std::string& name, const Run& run);
 
 }  // namespace funnel::gpu_check

@@ -90,6 +90,27 @@ Run Runner::run_watched(const std::string& name, const std::vector<std::string>&
   return run_with(finished, result);
 }
 
+Run Runner::run_script(const std::string& name, const std::vector<std::string>& command) {
+  std::vector<std::string> running{programs_.funnel,
+                                   "run",
+                                   "--json",
+                                   "--max-seconds=3",
+                                   "-o",
+                                   scratch_.path() / "script.json",
+                                   "--"};
+  running.insert(running.end(), command.begin(), command.end());
+  const double started = wall_seconds();
+  const Finished finished = run_until(deadline_, running);
+  const Json result = object_or_null(finished.output);
+  const Json point = result.is_null() ? result : result.at("funnel").at("points").at(0);
+  record(name, started, finished, point);
+  return run_with(finished, point);
+}
+
+Run Runner::run_plainly(const std::vector<std::string>& command) const {
+  return run_with(run_until(deadline_, command), {});
+}
+
 Run Runner::run_pytorch(const std::vector<Json>& requests) {
   std::string input;
   for (const Json& request : requests) {

@@ -30,6 +30,10 @@ class Runner {
   Run run_doctor();
   // Its one result is the JSON of `funnel watch -- COMMAND`, if that saved any.
   Run run_watched(const std::string& name, const std::vector<std::string>& command);
+  // Its one result is the point of `funnel run -- COMMAND`, if that printed any.
+  Run run_script(const std::string& name, const std::vector<std::string>& command);
+  // It has no results.
+  [[nodiscard]] Run run_plainly(const std::vector<std::string>& command) const;
   // Writes the config. The command holds until this or run_funnel is next called.
   std::vector<std::string> command_for(const Case& one);
   [[nodiscard]] const Programs& programs() const { return programs_; }

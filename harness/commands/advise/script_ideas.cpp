@@ -118,7 +118,8 @@ class ScriptIdeas {
     ScriptIdea idea =
         with_argument("persistent_workers", true, "Keep the workers from epoch to epoch");
     idea.fix.remark =
-        "They then do not see later changes to the dataset, and worker_init_fn runs only once.";
+        "That is for a long run, since they still start once. They do not see later changes to the "
+        "dataset, and worker_init_fn runs only once.";
     return idea;
   }
 

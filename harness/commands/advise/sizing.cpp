@@ -159,6 +159,7 @@ Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine&
   needs.working_bytes = {gpus * each.low, gpus * each.high};
   needs.cache_bytes = loader.dataset_bytes / 0.8;
   if (!loader.obstacle.empty()) {
+    needs.working_bytes = working_bytes(loader, source.record.workers);
     needs.summary = "no number of cores will do, since " + loader.obstacle;
     return needs;
   }

@@ -138,7 +138,9 @@ Section watch_document(const Field& root) {
              {"written", "written_bytes_per_second", {}, 1e-6}},
             document);
   std::vector<Track> memory = gpu_tracks(root, "memory_bytes", 1e-6);
-  memory.insert(memory.begin(), {"resident on the host", "resident_bytes", {}, 1e-6});
+  memory.insert(memory.begin(),
+                {{"private, on the host", "private_bytes", {}, 1e-6},
+                 {"resident, with shared pages in each process", "resident_bytes", {}, 1e-6}});
   add_chart(root, "Memory", "MB", memory, document);
   document.blocks.emplace_back(
       listing(root["thread_runs"], {"threads", "wall_seconds", "cpu_seconds", "exit_status"}));

@@ -17,6 +17,7 @@
 #include "commands/watch/views.hpp"
 #include "commands/watch/watcher.hpp"
 #include "planning/config/flag_values.hpp"
+#include "runtime/probe/py_spy.hpp"
 #include "runtime/probe/receiver.hpp"
 #include "system/machine/machine.hpp"
 #include "system/machine/system_files.hpp"
@@ -81,10 +82,23 @@ void save(const WatchOptions& options, const std::string& json) {
   }
 }
 
+void save_trace(const WatchOptions& options, const watch::Recording& recording) {
+  if (options.trace) {
+    replace_file(*options.trace, trace_json(recording));
+    tell(printable(fmt::format("Saved {}, for ui.perfetto.dev\n", *options.trace)));
+  }
+}
+
 int watch_process(const WatchOptions& options, const std::optional<double>& duration) {
   catch_interrupts();
-  watch::Watcher watcher(system_root(), running_process(*options.pid), {}, wall_seconds());
+  const int pid = running_process(*options.pid);
+  watch::Watcher watcher(system_root(), pid, {}, wall_seconds());
   WatchLength length(duration);
+  std::optional<PySpy> spy;
+  // Under another root, the number is not that of a process here.
+  if (watcher.is_python() && !options.no_probe && system_root() == "/") {
+    spy.emplace(pid, duration.value_or(60) + 1);
+  }
   tell(watch::live_heading());
   std::size_t shown = 0;
   while (watcher.seconds() < length.end() && watcher.job_is_running() && !is_interrupted()) {
@@ -104,15 +118,20 @@ int watch_process(const WatchOptions& options, const std::optional<double>& dura
   }
   tell(watcher.job_is_running() ? "\n" : "The process has ended.\n\n");
   watch::Recording recording = watcher.finish();
+  recording.script = spy ? spy->finish() : std::nullopt;
   recording.asked_for_traffic = length.asked_for_traffic();
   const watch::Diagnosis diagnosis = diagnose(recording);
   const std::string json = watch_json(recording, diagnosis, std::nullopt, {});
   print(options.json ? json
                      : verdict_text(recording, diagnosis, Style::for_descriptor(STDOUT_FILENO)));
-  if (recording.survey.mapped.python) {
-    tell("\nTo see which functions cost it most, start it with: funnel watch -- COMMAND\n");
+  if (spy && !recording.script) {
+    tell('\n' +
+         wrapped(
+             "Its functions are missing: " + spy->failure() +
+             " Starting the job with funnel watch -- COMMAND shows them too, and times its loop."));
   }
   save(options, json);
+  save_trace(options, recording);
   return is_interrupted() ? 130 : 0;
 }
 
@@ -130,6 +149,9 @@ WatchedRun run_watched(const WatchOptions& options, const std::optional<double>&
   if (!options.no_probe) {
     probe.emplace();
     added.insert(probe->variables().begin(), probe->variables().end());
+    if (options.trace) {
+      added["FUNNEL_PROBE_TRACE"] = "1";
+    }
   }
   watch::Job job(options.command, added);
   watch::Watcher watcher(system_root(), job.pid(), options.command, job.started());
@@ -147,6 +169,7 @@ WatchedRun run_watched(const WatchOptions& options, const std::optional<double>&
     const watch::Diagnosis diagnosis = diagnose(run.recording);
     tell('\n' + verdict_text(run.recording, diagnosis, Style::for_descriptor(STDERR_FILENO)));
     save(options, watch_json(run.recording, diagnosis, std::nullopt, {}));
+    save_trace(options, run.recording);
     run.reported = true;
   }
   run.end = job.reap();
@@ -183,6 +206,9 @@ int watch_job(const WatchOptions& options, const std::optional<double>& duration
          verdict_text(run.recording, diagnosis, style));
   }
   save(options, watch_json(run.recording, diagnosis, run.end.status, runs));
+  if (!run.reported) {
+    save_trace(options, run.recording);
+  }
   return run.end.status;
 }
 
@@ -200,6 +226,15 @@ int watch_command(const WatchOptions& options) {
                        : std::nullopt;
   if (options.output) {
     require_writable(*options.output);
+  }
+  if (options.trace) {
+    if (!options.pid && options.command.empty()) {
+      reject("--trace needs --pid or a command.");
+    }
+    require_writable(*options.trace);
+    if (options.output && link_target(*options.output) == link_target(*options.trace)) {
+      reject("-o and --trace name the same file.");
+    }
   }
   if (options.pid) {
     return watch_process(options, duration);

@@ -12,6 +12,7 @@ struct WatchOptions {
   std::optional<std::string> duration;
   std::optional<std::string> threads;
   std::optional<std::string> output;
+  std::optional<std::string> trace;
   bool no_probe = false;
   bool json = false;
 };

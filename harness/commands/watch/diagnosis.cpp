@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "views/terminal/script_view.hpp"
 
 namespace funnel::watch {
 
@@ -19,8 +20,10 @@ constexpr double kSteadilyBusy = 0.7;
 
 class Judge {
  public:
-  Judge(const Recording& recording, Diagnosis& diagnosis)
-      : survey_(&recording.survey),
+  Judge(const Recording& recording, const Loop* loop, Diagnosis& diagnosis)
+      : recording_(&recording),
+        loop_(loop),
+        survey_(&recording.survey),
         steady_(&diagnosis.phases.steady),
         out_(&diagnosis),
         usable_(recording.survey.usable_cores()),
@@ -61,6 +64,13 @@ class Judge {
 
   [[nodiscard]] std::string cores_text() const {
     return fmt::format("{:.1f} of {}", cores_, counted(usable_, "core"));
+  }
+
+  // Whether more workers might help, as far as the probe can tell.
+  [[nodiscard]] bool may_need_workers() const {
+    return loop_ == nullptr ||
+           (loop_->data_wait >= kStarvedShare && !out_->script->has_finding("idle_workers") &&
+            !out_->script->has_finding("workers_restart"));
   }
 
   void conclude(const char* bound, const std::string& summary) {
@@ -115,7 +125,14 @@ class Judge {
                                          "MKL_NUM_THREADS=1, or use fewer workers.",
                                          runnable, counted(usable_, "core"),
                                          percent_text(steady_->queued.or_zero() / runnable)));
-    } else if (cores_ >= 0.85 * usable_ && usable_ >= 2) {
+    } else if (cores_ < 0.85 * usable_ || usable_ < 2) {
+      return;
+    } else if (loop_ != nullptr && loop_->step < 1 - kStarvedShare) {
+      if (may_need_workers() &&
+          recording_->script->loaders.at(loop_->training.front()).workers > 0) {
+        note("cores_full", kCoresFull);
+      }
+    } else {
       note("all_cores_normal",
            "Using every core is normal: numerical libraries and loaders take all that they are "
            "given. "
@@ -145,7 +162,9 @@ class Judge {
     const double busy = std::max(steady_->saturated.or_zero(), steady_->busy_processes.or_zero());
     const double idle = usable_ - cores_;
     const bool in_workers = steady_->saturated_workers.or_zero() >= kSteadilyBusy;
-    if (in_workers || steady_->runnable() >= 1.6) {
+    if (!may_need_workers()) {
+      conclude("cpu", fmt::format("CPU-bound: it uses {}.", cores_text()));
+    } else if (in_workers || steady_->runnable() >= 1.6) {
       conclude("cpu", fmt::format("CPU-bound, with too few workers: it uses {}.", cores_text()));
       note("too_few_workers",
            fmt::format("{} while {:.1f} cores are idle. If those are a loader's, add more, as with "
@@ -191,6 +210,10 @@ class Judge {
   }
 
   void blame_waiting() {
+    if (loop_ != nullptr) {
+      conclude("waiting", fmt::format("It uses {}.", cores_text()));
+      return;
+    }
     if (steady_->is_idle()) {
       conclude("waiting", "Waiting: it is idle.");
       note(
@@ -198,12 +221,19 @@ class Judge {
           "It did next to nothing meanwhile. If it is a server, watch again and send it requests.");
       return;
     }
-    conclude("waiting", fmt::format("Waiting on something else: it uses {}, and no thread, disk or "
-                                    "GPU is kept busy. It may "
-                                    "wait for the network, a FUSE mount, a lock or requests.",
-                                    cores_text()));
+    conclude(
+        "waiting",
+        fmt::format(
+            "Waiting on something else: it uses {}, and no thread, disk or GPU is kept busy. {}",
+            cores_text(),
+            out_->script && !out_->script->functions.empty()
+                ? "The functions below show where it waits."
+                : "It may wait for the network, a FUSE mount, a lock or requests."));
   }
 
+  const Recording* recording_;
+  // Null unless the probe saw one for much of the time.
+  const Loop* loop_;
   const Survey* survey_;
   const Period* steady_;
   Diagnosis* out_;
@@ -211,12 +241,26 @@ class Judge {
   double cores_;
 };
 
+std::string command_line(std::vector<std::string> words) {
+  std::ranges::transform(words, words.begin(), shell_word);
+  return join(words, " ");
+}
+
 std::string advise_command(const Recording& recording, const Diagnosis& diagnosis) {
+  const Survey& survey = recording.survey;
+  if (diagnosis.script && !diagnosis.script->loops.empty()) {
+    return diagnosis.script->loops.front().step < 1 - kStarvedShare
+               ? "funnel advise -- " + command_line(survey.command)
+               : "";
+  }
+  // Its functions say more than a test of some dataset would.
+  if (diagnosis.script && !survey.likely_dataset) {
+    return "";
+  }
   if (diagnosis.bound.empty() ||
       (diagnosis.bound == "waiting" && diagnosis.phases.steady.is_idle())) {
     return "";
   }
-  const Survey& survey = recording.survey;
   std::string command =
       "funnel advise " + (survey.likely_dataset ? shell_word(*survey.likely_dataset) : "DATASET");
   if (diagnosis.bound == "disk") {
@@ -238,7 +282,8 @@ Diagnosis diagnose(const Recording& recording) {
       phases_of(recording.timeline, recording.from_start, recording.asked_for_traffic);
   const Period& steady = diagnosis.phases.steady;
   diagnosis.gpu = gpu_use_of(recording, steady);
-  Judge(recording, diagnosis).decide();
+  diagnosis.script = script_analysis(recording, diagnosis);
+  Judge(recording, telling_loop(diagnosis), diagnosis).decide();
   if (diagnosis.phases.before_traffic) {
     diagnosis.summary +=
         fmt::format(" That is of the {:.1f} s in which it had work.", steady.seconds);

@@ -28,7 +28,11 @@ struct Diagnosis {
 
 Diagnosis diagnose(const Recording& recording);
 
-// Adds what the probe saw, and withdraws the advice that it shows to be wrong.
+// These three are parts of it. The first needs the phases and the GPU's use.
+std::optional<ScriptAnalysis> script_analysis(const Recording& recording,
+                                              const Diagnosis& diagnosis);
+// Null without a loop. A short one, or one that hung, says little about the whole job either.
+const Loop* telling_loop(const Diagnosis& diagnosis);
 void add_script_diagnosis(const Recording& recording, Diagnosis& diagnosis);
 
 // What is amiss in how the job is set up, whatever holds it back.

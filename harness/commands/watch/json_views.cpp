@@ -32,6 +32,7 @@ Json period_json(const Period& period) {
           {"processes", average_json(period.processes)},
           {"threads", average_json(period.threads)},
           {"resident_bytes", average_json(period.resident_bytes)},
+          {"private_bytes", average_json(period.private_bytes)},
           {"gpus", array_of(period.gpus, gpu_period_json)}};
 }
 

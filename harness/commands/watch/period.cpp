@@ -26,8 +26,8 @@ Period& Period::operator+=(const Period& other) {
   for (Average Period::* member :
        {&Period::cores, &Period::fleeting_cores, &Period::queued, &Period::blocked,
         &Period::saturated, &Period::saturated_workers, &Period::busy_processes, &Period::processes,
-        &Period::threads, &Period::resident_bytes, &Period::read_rate, &Period::write_rate,
-        &Period::throttled_share}) {
+        &Period::threads, &Period::resident_bytes, &Period::private_bytes, &Period::read_rate,
+        &Period::write_rate, &Period::throttled_share}) {
     this->*member += other.*member;
   }
   gpus.resize(std::max(gpus.size(), other.gpus.size()));

@@ -46,6 +46,8 @@ struct Period {
   Average processes;
   Average threads;
   Average resident_bytes;
+  // Without files, and with a page that several of its processes share counted once. Rarely read.
+  Average private_bytes;
   // Bytes a second, to and from storage.
   Average read_rate;
   Average write_rate;

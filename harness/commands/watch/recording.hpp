@@ -17,6 +17,8 @@ struct Recording {
   // Whether Funnel started it, or it had begun only just before.
   bool from_start = false;
   bool asked_for_traffic = false;
+  // By wall_seconds(), which the timeline counts from.
+  double started = 0;
   std::vector<Period> timeline;
   Survey survey;
   // If Funnel tried to put its probe into the job.

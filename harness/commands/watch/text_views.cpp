@@ -29,17 +29,18 @@ std::string evidence_table(const Recording& recording, const Phases& phases, con
                           {"read from storage"},
                           {"written to storage"},
                           {"processes, threads"},
-                          {"resident memory"}};
+                          {"private memory"}};
   const auto add_column = [&](const char* name, const Period& period) {
-    Cells cells{fmt::format("{}, {:.1f} s", name, period.seconds),
-                fmt::format("{:.2f}", period.cores.or_zero()),
-                fmt::format("{:.2f}", period.queued.or_zero()),
-                fmt::format("{:.2f}", period.blocked.or_zero()),
-                fmt::format("{:.1f}", period.saturated.or_zero()),
-                bytes_per_second(period.read_rate),
-                bytes_per_second(period.write_rate),
-                fmt::format("{:.0f}, {:.0f}", period.processes.or_zero(), period.threads.or_zero()),
-                bytes_text(period.resident_bytes.or_zero())};
+    Cells cells{
+        fmt::format("{}, {:.1f} s", name, period.seconds),
+        fmt::format("{:.2f}", period.cores.or_zero()),
+        fmt::format("{:.2f}", period.queued.or_zero()),
+        fmt::format("{:.2f}", period.blocked.or_zero()),
+        fmt::format("{:.1f}", period.saturated.or_zero()),
+        bytes_per_second(period.read_rate),
+        bytes_per_second(period.write_rate),
+        fmt::format("{:.0f}, {:.0f}", period.processes.or_zero(), period.threads.or_zero()),
+        period.private_bytes.value() ? bytes_text(period.private_bytes.or_zero()) : "unknown"};
     for (std::size_t gpu = 0; gpu < std::min(recording.gpus.size(), period.gpus.size()); ++gpu) {
       if (!recording.gpus[gpu].job_processes.empty()) {
         cells.push_back(percent_or_unavailable(period.gpus[gpu].job_utilization.value()));
@@ -125,8 +126,8 @@ std::string loaded_text(const Survey& survey) {
 }  // namespace
 
 std::string live_heading() {
-  return fmt::format("{:>7} {:>6} {:>7} {:>7} {:>10} {:>9} {:>6} {:>8} {:>10}\n", "seconds",
-                     "cores", "queued", "in I/O", "read", "memory", "procs", "its GPU",
+  return fmt::format("{:>7} {:>6} {:>6} {:>6} {:>10} {:>10} {:>5} {:>8} {:>10}\n", "seconds",
+                     "cores", "queued", "in I/O", "read", "written", "procs", "its GPU",
                      "whole GPU");
 }
 
@@ -135,10 +136,10 @@ std::string live_line(const Period& period) {
     const std::optional<double> percent = period.highest(figure);
     return percent ? fmt::format("{:.0f}%", *percent) : "-";
   };
-  return fmt::format("{:7.1f} {:6.2f} {:7.2f} {:7.2f} {:>10} {:>9} {:6.0f} {:>8} {:>10}\n",
+  return fmt::format("{:7.1f} {:6.2f} {:6.2f} {:6.2f} {:>10} {:>10} {:5.0f} {:>8} {:>10}\n",
                      period.start + period.seconds, period.cores.or_zero(), period.queued.or_zero(),
                      period.blocked.or_zero(), bytes_per_second(period.read_rate),
-                     bytes_text(period.resident_bytes.or_zero()), period.processes.or_zero(),
+                     bytes_per_second(period.write_rate), period.processes.or_zero(),
                      gpu(&GpuPeriod::job_utilization), gpu(&GpuPeriod::utilization));
 }
 

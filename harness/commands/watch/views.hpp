@@ -32,6 +32,8 @@ std::string candidates_text(std::span<const Candidate> candidates, const Style& 
 
 std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
                        std::optional<int> exit_status, std::span<const ThreadRun> runs);
+// In the Trace Event Format, which Perfetto opens.
+std::string trace_json(const Recording& recording);
 std::string candidates_json(std::span<const Candidate> candidates);
 
 }  // namespace funnel::watch

@@ -17,6 +17,7 @@ namespace {
 // Shares of one core.
 constexpr double kSamplingBudget = 0.003;
 constexpr double kSurveyBudget = 0.002;
+constexpr double kMemoryBudget = 0.003;
 
 bool began_recently(const std::filesystem::path& root, int pid) {
   constexpr double kSeconds = 10;
@@ -72,6 +73,24 @@ void Watcher::survey(bool all) {
   survey_cost_ += process_cpu_seconds() - cpu;
 }
 
+// The kernel walks every page for it. All are read at once, since their shares depend on each
+// other.
+void Watcher::read_memory() {
+  const double cpu = process_cpu_seconds();
+  std::optional<double> bytes;
+  for (const int pid : tree_.pids()) {
+    const std::string sizes =
+        system_files::text_of(root_ / "proc" / std::to_string(pid) / "smaps_rollup");
+    if (const auto anonymous = system_files::number_of(sizes, "Pss_Anon")) {
+      const auto shared = system_files::number_of(sizes, "Pss_Shmem").value_or(0);
+      bytes = bytes.value_or(0) + (1024 * static_cast<double>(*anonymous + shared));
+    }
+  }
+  Period& period = recording_.timeline.back();
+  period.private_bytes.add(bytes, period.seconds);
+  next_memory_ = last_sample_ + ((process_cpu_seconds() - cpu) / kMemoryBudget);
+}
+
 bool Watcher::sample() {
   const double cpu = process_cpu_seconds();
   const double now = wall_seconds();
@@ -86,6 +105,9 @@ bool Watcher::sample() {
   }
   const double cost = process_cpu_seconds() - cpu;
   sample_cost_ = samples_ == 1 ? 0 : (0.7 * sample_cost_) + (0.3 * cost);
+  if (completes && now >= next_memory_) {
+    read_memory();
+  }
   if ((completes || samples_ == 1) && survey_cost_ <= kSurveyBudget * (seconds() + 3)) {
     survey(false);
   }
@@ -124,6 +146,7 @@ Recording Watcher::finish() {
     close_period();
   }
   survey(true);
+  recording_.started = started_;
   recording_.gpus = gpus_.sightings();
   recording_.nvml_failure = gpus_.failure();
   recording_.kernel_driver = has_kernel_driver(root_) || !recording_.gpus.empty() ||

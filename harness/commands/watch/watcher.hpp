@@ -21,10 +21,13 @@ class Watcher {
   [[nodiscard]] bool job_is_running() const { return !tree_.pids().empty(); }
   [[nodiscard]] double seconds() const { return last_sample_ - started_; }
   [[nodiscard]] const std::vector<Period>& timeline() const { return recording_.timeline; }
+  [[nodiscard]] bool is_python() const { return recording_.survey.mapped.python; }
+
   Recording finish();
 
  private:
   void survey(bool all);
+  void read_memory();
   void close_period();
 
   std::filesystem::path root_;
@@ -39,6 +42,7 @@ class Watcher {
   // The CPU time that a sample takes.
   double sample_cost_ = 0;
   double survey_cost_ = 0;
+  double next_memory_ = 0;
   // For each process, when it was last surveyed.
   std::map<int, double> surveyed_;
   std::uint64_t periods_ = 0;

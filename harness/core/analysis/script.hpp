@@ -52,8 +52,8 @@ struct CostlyFunction {
   // The share of the job's time that it is responsible for.
   double cost = 0;
   std::string inside;
-  // Of its own time. It waits for the rest.
-  double computing = 0;
+  // Of its own time, unless py-spy sampled it. It waits for the rest.
+  std::optional<double> computing;
   double in_io = 0;
   // Its shares of the loader's time, of the step's and of the pauses. They are not stored.
   std::array<double, 3> stage_shares{};

@@ -95,6 +95,26 @@ void charge_loop(const ScriptProfile& profile, const Loop& loop,
   }
 }
 
+void charge_without_loop(const StackSeconds& stacks, FunctionTable& table) {
+  Totals phases;
+  for (const auto& [stack, seconds] : stacks) {
+    phases[stack.phase] += seconds;
+  }
+  const double in_main = phases[""] + phases["wait"];
+  // py-spy's stacks show how long the job waits for its workers, and the probe's do not.
+  const bool waits_are_known = !stacks.empty() && stacks.begin()->first.state == '?';
+  const double total = in_main + (waits_are_known ? 0 : phases["fetch"]);
+  const double for_workers = waits_are_known ? phases["wait"] : phases["fetch"];
+  for (const auto& [stack, seconds] : stacks) {
+    if (stack.phase == "fetch") {
+      const double share = seconds / phases["fetch"];
+      charge(stack, seconds, share, total > 0 ? share * for_workers / total : share, table);
+    } else if (stack.phase.empty()) {
+      charge(stack, seconds, seconds / in_main, seconds / total, table);
+    }
+  }
+}
+
 }  // namespace
 
 std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const Loop* loop,
@@ -103,13 +123,7 @@ std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const
   if (loop != nullptr) {
     charge_loop(profile, *loop, phases, table);
   } else {
-    double total = 0;
-    for (const auto& [stack, seconds] : profile.outside_loops) {
-      total += seconds;
-    }
-    for (const auto& [stack, seconds] : profile.outside_loops) {
-      charge(stack, seconds, seconds / total, seconds / total, table);
-    }
+    charge_without_loop(profile.outside_loops, table);
   }
   std::vector<CostlyFunction> functions;
   for (auto& [key, samples] : table) {
@@ -122,7 +136,9 @@ std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const
                            .share = std::min(samples.share, 1.0),
                            .cost = std::min(samples.cost, 1.0),
                            .inside = commonest(samples.modules),
-                           .computing = samples.states['R'] / samples.seconds,
+                           .computing = samples.states.contains('?')
+                                            ? std::nullopt
+                                            : std::optional(samples.states['R'] / samples.seconds),
                            .in_io = samples.states['D'] / samples.seconds,
                            .stage_shares = samples.stage_shares});
     }

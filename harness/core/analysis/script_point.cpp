@@ -281,7 +281,7 @@ std::optional<Estimate> estimate_for(const Analysis& analysis, const Hardware& h
   }
   const auto next = std::ranges::find_if(functions.begin() + 1, functions.end(),
                                          [slowest](const CostlyFunction& function) {
-                                           return function.stage_shares.at(slowest) > 0.01;
+                                           return function.stage_shares.at(slowest) > 0.03;
                                          });
   const bool is_same_stage = functions.front().stage_shares.at(slowest) > 0.1;
   estimate.next = next != functions.end()

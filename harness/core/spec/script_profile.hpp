@@ -3,7 +3,9 @@
 
 #include <algorithm>
 #include <compare>
+#include <deque>
 #include <map>
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
@@ -25,7 +27,7 @@ struct SampledStack {
   std::vector<CodePlace> frames;
   // The library module that was running beneath them, if any.
   std::string inside;
-  // As in proc(5): 'R' computes, 'D' waits for I/O, and 'S' waits for anything else.
+  // As in proc(5): 'R' computes, 'D' waits for I/O, and 'S' waits for anything else. Or '?'.
   char state = 'R';
   auto operator<=>(const SampledStack&) const = default;
 };
@@ -89,6 +91,17 @@ struct LoaderProfile {
   }
 };
 
+// A phase of a process, or the time before a sample that found it in a function.
+struct Span {
+  int pid = 0;
+  std::optional<int> worker;
+  std::string name;
+  // By wall_seconds().
+  double start = 0;
+  double seconds = 0;
+  bool is_sample = false;
+};
+
 struct ScriptProfile {
   // False if no interpreter ran the probe.
   bool has_reported = false;
@@ -99,6 +112,8 @@ struct ScriptProfile {
   std::size_t reports = 0;
   std::size_t reports_per_period = 1;
   StackSeconds outside_loops;
+  // The latest, if a trace was asked for.
+  std::deque<Span> spans;
   // "unknown_pytorch", "background_loader" or "bad_message".
   std::set<std::string> problems;
 };

@@ -13,6 +13,7 @@ constexpr std::size_t kMostLoaders = 1024;
 constexpr std::size_t kMostStacks = 5000;
 constexpr std::size_t kMostFields = 256;
 constexpr std::size_t kMostPeriods = 512;
+constexpr std::size_t kMostSpans = 100'000;
 
 template <typename Key>
 void add_within(std::map<Key, double>& table, std::size_t most, const Key& key, double amount) {
@@ -119,6 +120,13 @@ void add_probe_message(std::string_view message, ScriptProfile& profile) try {
   profile.has_reported = true;
   for (const Json& sample : json.at("samples")) {
     add_sample(sample, profile);
+  }
+  for (const Json& span : json.value("spans", Json::array())) {
+    profile.spans.push_back({json.at("pid"), json.at("worker").get<std::optional<int>>(),
+                             span.at(0), span.at(1), span.at(2), span.at(3)});
+    if (profile.spans.size() > kMostSpans) {
+      profile.spans.pop_front();
+    }
   }
   // Further samples come in messages that have nothing else.
   if (!json.contains("counts")) {

@@ -123,11 +123,17 @@ std::string combination_text(const Advice& advice, const std::string& unit) {
 
 std::string estimate_text(const Advice& advice) {
   const std::optional<Estimate>& estimate = advice.estimate;
-  return estimate ? fmt::format(
-                        "Estimated: halving the time of {} would gain {:.1f}×. Making it free "
-                        "would gain {:.1f}×, and then {} is next.",
-                        estimate->function, estimate->halved, estimate->free, estimate->next)
-                  : "";
+  if (!estimate) {
+    return "";
+  }
+  // Beyond this it rests on the few samples that fell elsewhere.
+  constexpr double kMostToTell = 10;
+  return fmt::format(
+      "Estimated: halving the time of {} would gain {:.1f}×. Making it free would gain {}, and "
+      "then {} is next.",
+      estimate->function, estimate->halved,
+      estimate->free > kMostToTell ? "10× or more" : fmt::format("{:.1f}×", estimate->free),
+      estimate->next);
 }
 
 std::string costly_items_text(const Advice& advice) {
@@ -234,6 +240,8 @@ std::vector<Cells> needs_rows(const Sizing& sizing) {
       rows[row].push_back(cells[row]);
     }
   }
+  std::erase_if(
+      rows, [](const Cells& row) { return std::ranges::count(row, "-") + 1 == std::ssize(row); });
   return sizing.now ? rows : std::vector<Cells>{};
 }
 

@@ -14,18 +14,20 @@ namespace {
 
 constexpr std::size_t kFunctionsShown = 4;
 
-const char* activity_of(const CostlyFunction& function) {
-  if (function.computing >= 0.5) {
-    return "computing";
+std::string activity_of(const CostlyFunction& function) {
+  const std::string inside = function.inside.empty() ? "" : " in " + function.inside;
+  if (!function.computing) {
+    return inside.empty() ? "" : ", mostly" + inside;
   }
-  return function.in_io > (1 - function.computing) / 2 ? "waiting for I/O" : "waiting";
+  const char* waiting =
+      function.in_io > (1 - *function.computing) / 2 ? "waiting for I/O" : "waiting";
+  return fmt::format(", mostly {}{}", *function.computing >= 0.5 ? "computing" : waiting, inside);
 }
 
 std::string function_line(const CostlyFunction& function) {
-  return fmt::format("{}: {} of the {} time, mostly {}{}.{}", place_text(function.place),
+  return fmt::format("{}: {} of the {} time{}.{}", place_text(function.place),
                      percent_text(function.share),
                      function.in_worker ? "workers'" : "main process's", activity_of(function),
-                     function.inside.empty() ? "" : " in " + function.inside,
                      function.caller.empty() || function.caller == "<module>"
                          ? ""
                          : " Called from " + function.caller + ".");

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import _socket
 import json
+import os
 import time
 from collections import deque
 
 # Keeps a message well within the size of a datagram.
 MOST_STACKS = 30
+MOST_SPANS = 500
 # A step that takes this many times as long as nearly all recent ones has stalled.
 STALL_FACTOR = 3
 LEAST_STALL_SECONDS = 0.05
@@ -31,6 +33,7 @@ class Recorder:
     def __init__(self, address: str) -> None:
         self.address = "\0" + address
         self.is_on = True
+        self.traces = "FUNNEL_PROBE_TRACE" in os.environ
         self.reset()
 
     def reset(self) -> None:
@@ -48,9 +51,15 @@ class Recorder:
         self.counts: dict[tuple[str, str], float] = {}
         self.memory: tuple[int, int] | None = None
         self.is_silent = False
+        # For a trace: the name, start and length of each interval, and whether it is a sample.
+        self.spans: list[tuple[str, float, float, bool]] = []
 
     def count(self, loader: str, name: str, amount: float) -> None:
         add(self.counts, (loader, name), amount)
+
+    def add_span(self, name: str, seconds: float, end: float, is_sample: bool = False) -> None:
+        if self.traces and len(self.spans) < 10 * MOST_SPANS:
+            self.spans.append((name[:40], round(end - seconds, 6), round(seconds, 6), is_sample))
 
     def add_sample(self, stack: Stack, seconds: float) -> None:
         if self.phase not in ("", "fetch", "idle"):
@@ -66,6 +75,8 @@ class Recorder:
         now = time.perf_counter()
         if self.phase:
             ended, seconds = ended_as or self.phase, now - self.since
+            if ended != "idle":
+                self.add_span(ended, seconds, now)
             if ended == "step" and (stall := self.stall_in(seconds)):
                 self.count(self.loader, "step", seconds - stall)
                 ended, seconds = "stall", stall
@@ -102,12 +113,13 @@ class Recorder:
         counts, self.counts = self.counts, {}
         samples, self.samples = self.samples, {}
         descriptions, self.descriptions = self.descriptions, {}
+        spans, self.spans = self.spans, []
         if self.is_silent:
             return
         if restarted_rank is not None:
             samples = {}
         rows = [[*key, seconds] for key, seconds in samples.copy().items()]
-        head = {"worker": self.worker}
+        head = {"worker": self.worker, "pid": os.getpid()}
         first = {
             "restart": restarted_rank,
             "problems": list(self.problems),
@@ -125,6 +137,9 @@ class Recorder:
                     "samples": rows[start : start + MOST_STACKS],
                     **(first if start == 0 else {}),
                 }
+                channel.send(json.dumps({**head, **body}).encode())
+            for start in range(0, len(spans), MOST_SPANS):
+                body = {"samples": [], "spans": spans[start : start + MOST_SPANS]}
                 channel.send(json.dumps({**head, **body}).encode())
         except ConnectionError:
             self.is_on = False

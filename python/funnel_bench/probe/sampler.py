@@ -75,7 +75,7 @@ class Sampler:
                 self.recorder.send()
                 return
             now = time.perf_counter()
-            self.sample(now - last)
+            self.sample(now - last, now)
             last = now
             self.read_memory()
             self.set_switch_interval()
@@ -83,7 +83,7 @@ class Sampler:
                 self.recorder.send()
                 sent = now
 
-    def sample(self, seconds: float) -> None:
+    def sample(self, seconds: float, now: float) -> None:
         if self.recorder.phase == "idle":
             return
         file = os.open(self.stat, os.O_RDONLY)
@@ -95,6 +95,7 @@ class Sampler:
             os.close(file)
         if stack:
             self.recorder.add_sample((*stack[:2], state), seconds)
+            self.recorder.add_span(stack[0][0][0], seconds, now, is_sample=True)
 
     def set_switch_interval(self) -> None:
         """Leaves it alone where the job has set it, or has threads that it would slow."""

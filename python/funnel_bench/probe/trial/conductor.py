@@ -51,7 +51,6 @@ class Conductor:
         self.iterators: weakref.WeakSet[Any] = weakref.WeakSet()
         self.lasting_threads: set[threading.Thread] = set()
         self.key = ""
-        self.next_look = 0.0
 
     def begin(self, key: str, setup: dict[str, Any]) -> None:
         self.key, self.setup, self.step = key, setup, 0
@@ -88,10 +87,6 @@ class Conductor:
     def stop_if_cancelled(self) -> None:
         if self.control.read("cancel"):
             self.stop()
-        if time.monotonic() > self.next_look:
-            self.next_look = time.monotonic() + 1
-            if self.control.funnel_has_gone():
-                self.stop()
 
     def pulled(self, fetch: Callable[[], Any]) -> Any:
         try:
@@ -182,6 +177,8 @@ class Conductor:
 
     def wrap_next(self, original: Any) -> Any:
         def __next__(iterator: Any) -> Any:
+            if not self.recorder.is_on and self.recorder.worker is None:
+                self.stop()  # funnel has gone
             if not hasattr(iterator, "_funnel_setup") or not self.hooks.sees_loop():
                 return original(iterator)
             return self.next_batch(iterator, lambda: self.pulled(lambda: original(iterator)))

@@ -2,6 +2,9 @@
 
 #include <gmock/gmock.h>
 
+#include "base/error.hpp"
+#include "core/analysis/script_point.hpp"
+
 namespace funnel {
 namespace {
 
@@ -104,6 +107,73 @@ TEST(Script, APauseIsAWriteStallOnlyIfTheJobWrites) {
   profile.loaders["train"].stacks[stack_in("between", "save", 'D')] = 5;
   EXPECT_THAT(finding_ids(profile), testing::IsEmpty());
   EXPECT_THAT(finding_ids(profile, 100e6), testing::ElementsAre("write_stalls"));
+}
+
+// Alone, the loader gives 10 batches a second on two full cores, and the sleeping step takes 25.
+ScriptRun starved_run() {
+  LoopRecord record{.key = "train",
+                    .batch_size = 32,
+                    .workers = 2,
+                    .loader_alone = AloneTime{20, 2, 4},
+                    .step_alone = AloneTime{10, 0.4, 0}};
+  for (int window = 0; window <= 10; ++window) {
+    record.marks.emplace_back(10 * window, 100 + window);
+  }
+  return {.ranks = {record}, .profile = starved_job(), .cpu_seconds = {{99, 3}, {111, 27}}};
+}
+
+Analysis analysis_of(const ScriptRun& run) {
+  const ScriptPoint point = script_point(run, run);
+  Analysis analysis = analyse(point.measurement, {2, 2});
+  analysis.script = point.script;
+  return analysis;
+}
+
+TEST(ScriptPoint, TheLoaderAndTheStepAreStages) {
+  const Analysis analysis = analysis_of(starved_run());
+  EXPECT_DOUBLE_EQ(analysis.measured.items_per_second, 320);
+  EXPECT_DOUBLE_EQ(analysis.measured.cpu_seconds_per_item, 2.0 / 320);
+  ASSERT_EQ(analysis.stages.size(), 2);
+  EXPECT_DOUBLE_EQ(analysis.stages[0].items_per_second, 320);
+  EXPECT_DOUBLE_EQ(analysis.stages[1].items_per_second, 800);
+  EXPECT_NEAR(analysis.predicted, 320, 1);
+  EXPECT_EQ(analysis.bottleneck.stage, "loader");
+  EXPECT_TRUE(fills_cores(analysis, 2));
+  EXPECT_FALSE(fills_cores(analysis, 4));
+}
+
+TEST(ScriptPoint, PausesAddToTheSlowestStage) {
+  ScriptRun run = starved_run();
+  run.profile.loaders["train"].totals["between"] = 30;
+  const Analysis analysis = analysis_of(run);
+  EXPECT_NEAR(analysis.predicted, 80, 1);
+  EXPECT_EQ(analysis.bottleneck.stage, "between_epochs");
+}
+
+TEST(ScriptPoint, TheEstimateStopsAtTheStep) {
+  const Estimate estimate = estimate_for(analysis_of(starved_run()), {2, 2}).value();
+  EXPECT_EQ(estimate.function, "decode (train.py:7)");
+  EXPECT_NEAR(estimate.halved, 1 / (1 - (0.75 / 2)), 0.01);
+  EXPECT_NEAR(estimate.free, 2.5, 0.01);
+  EXPECT_EQ(estimate.next, "train_step (train.py:7)");
+}
+
+TEST(ScriptPoint, QueuedGpuWorkCoversTheWait) {
+  ScriptRun run = starved_run();
+  run.ranks[0].gpu = "Card";
+  run.ranks[0].step_alone = AloneTime{10, 0.95, 0};
+  EXPECT_NEAR(script_point(run, run).loop().data_wait, 0.05, 1e-9);
+}
+
+TEST(ScriptPoint, AStageThatWasNotAloneSaysSo) {
+  ScriptRun run = starved_run();
+  run.ranks[0].loader_alone.reset();
+  const Analysis analysis = analysis_of(run);
+  EXPECT_DOUBLE_EQ(analysis.stages[0].items_per_second, 320);
+  EXPECT_THAT(analysis.warnings,
+              testing::Contains(testing::Field(&Warning::id, "stages_not_alone")));
+  run.ranks[0].marks.clear();
+  EXPECT_THROW(script_point(run, run), Error);
 }
 
 }  // namespace

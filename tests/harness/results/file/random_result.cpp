@@ -195,6 +195,19 @@ class Inventor {
     return made;
   }
 
+  ScriptAnalysis script() {
+    const auto time = [this] { return LoopTime{figure(), figure(), figure(), figure(), figure()}; };
+    const auto function = [this] {
+      return CostlyFunction{{text(), text(), whole()}, text(),  flag(), figure(), figure(), text(),
+                            maybe(figure()),           figure()};
+    };
+    return {.loops = {{time(), whole(), 1.0 * count(), maybe(figure()), several(2, time)},
+                      {time(), whole(), 1.0 * count(), maybe(figure())}},
+            .functions = several(2, function),
+            .findings = warnings(""),
+            .stack_seconds = {{texts(), figure()}}};
+  }
+
   Scaling scaling(std::size_t ranks) {
     return {throughput(), several(2, [&] { return count() % ranks; }), count() % ranks,
             maybe(Efficiency{figure(), figure(), maybe(figure()), maybe(figure()), text()})};
@@ -212,6 +225,7 @@ class Inventor {
       made.forecast = {figure(), bottleneck(), flag()};
     } else if (status > 2) {
       made.analysis = analysis();
+      made.analysis->script = maybe(script());
       while (made.analysis->ranks.size() < ranks) {
         made.analysis->ranks.push_back(analysis());
       }
@@ -268,6 +282,7 @@ class Inventor {
         .fixes = fixes(),
         .not_tried = warnings(""),
         .combination = maybe(Combination{fixes(), gain()}),
+        .estimate = maybe(Estimate{text(), figure(), figure(), text()}),
         .sizing = sizing(),
         .items = maybe(item_times()),
         .sustained = maybe(SustainedRead{figure(), figure(), figure(), maybe(figure()), flag()})};
