@@ -225,3 +225,10 @@ def test_one_word_after_the_dashes_may_still_be_a_config(funnel):
     config.chmod(0o755)
     funnel("run", "-o", funnel.output, "--", config)
     assert funnel.result()["method"] == "stretches"
+
+
+def test_stored_advice_on_a_script_opens_whole(funnel):
+    funnel("report", funnel.source / "tests/stored_results/version-1-script.json", "-o", "a.html")
+    page = (funnel.folder / "a.html").read_text()
+    for part in ("train.py:8: DataLoader(", "/home/user/train.py:6", "The training loop"):
+        assert part in page

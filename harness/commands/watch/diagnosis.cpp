@@ -21,8 +21,7 @@ constexpr double kSteadilyBusy = 0.7;
 class Judge {
  public:
   Judge(const Recording& recording, const Loop* loop, Diagnosis& diagnosis)
-      : recording_(&recording),
-        loop_(loop),
+      : loop_(loop),
         survey_(&recording.survey),
         steady_(&diagnosis.phases.steady),
         out_(&diagnosis),
@@ -125,14 +124,23 @@ class Judge {
                                          "MKL_NUM_THREADS=1, or use fewer workers.",
                                          runnable, counted(usable_, "core"),
                                          percent_text(steady_->queued.or_zero() / runnable)));
-    } else if (cores_ < 0.85 * usable_ || usable_ < 2) {
-      return;
-    } else if (loop_ != nullptr && loop_->step < 1 - kStarvedShare) {
-      if (may_need_workers() &&
-          recording_->script->loaders.at(loop_->training.front()).workers > 0) {
-        note("cores_full", kCoresFull);
-      }
-    } else {
+    } else if (cores_ >= 0.85 * usable_ && usable_ >= 2) {
+      explain_full_cores();
+    }
+  }
+
+  void explain_full_cores() {
+    double for_workers = 0;
+    for (const CostlyFunction& function :
+         out_->script ? out_->script->functions : std::vector<CostlyFunction>{}) {
+      for_workers += function.in_worker ? function.cost : 0;
+    }
+    // Seen from outside, PyTorch's workers that never rest may well be starving their loop.
+    const bool may_starve = !out_->script && survey_->mapped.frameworks.contains(kPyTorch) &&
+                            steady_->saturated_workers.or_zero() >= kSteadilyBusy;
+    if (for_workers >= kStarvedShare && may_need_workers()) {
+      note("cores_full", kCoresFull);
+    } else if (loop_ == nullptr ? !may_starve : loop_->step >= 1 - kStarvedShare) {
       note("all_cores_normal",
            "Using every core is normal: numerical libraries and loaders take all that they are "
            "given. "
@@ -231,7 +239,6 @@ class Judge {
                 : "It may wait for the network, a FUSE mount, a lock or requests."));
   }
 
-  const Recording* recording_;
   // Null unless the probe saw one for much of the time.
   const Loop* loop_;
   const Survey* survey_;

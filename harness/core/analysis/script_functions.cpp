@@ -63,9 +63,9 @@ void charge_loop(const ScriptProfile& profile, const Loop& loop,
     // The loop's own share leaves out waits that a GPU covered.
     const double waited =
         std::min(waited_for_workers(loader) / loop.seconds, loop.data_wait + loop.between_epochs);
-    double sampled = 0;
+    Totals sampled;
     for (const auto& [stack, seconds] : loader.stacks) {
-      sampled += stack.phase == "fetch" ? seconds : 0;
+      sampled[stack.phase] += seconds;
     }
     for (const auto& [stack, seconds] : loader.stacks) {
       const bool in_loader = stack.phase == "wait" || stack.phase.starts_with("epoch_");
@@ -76,10 +76,10 @@ void charge_loop(const ScriptProfile& profile, const Loop& loop,
       if (in_loader && loader.workers > 0) {
         continue;
       }
-      // Of the loader's time in that phase.
-      const double part =
-          seconds / std::max({in_worker ? sampled : 0, loader.total(stack.phase), seconds});
-      const double cost = in_worker ? part * waited : seconds / loop.seconds;
+      // A phase's time is exact, and its samples may add up to more.
+      const double timed = loader.total(stack.phase);
+      const double part = seconds / std::max(sampled[stack.phase], timed);
+      const double cost = part * (in_worker ? waited : timed / loop.seconds);
       const double share =
           in_worker ? part * loader.total("fetch") / std::max(working, 1e-9) : cost;
       auto& [of_loader, of_step, of_pauses] =
@@ -129,7 +129,7 @@ std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const
   for (auto& [key, samples] : table) {
     const auto& [name, file, in_worker] = key;
     if (samples.cost >= kLeastCost) {
-      // Sampling can overshoot a little.
+      // Rounding can overshoot a little.
       functions.push_back({.place = {name, file, commonest(samples.lines)},
                            .caller = commonest(samples.callers),
                            .in_worker = in_worker,

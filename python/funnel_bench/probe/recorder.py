@@ -139,8 +139,8 @@ class Recorder:
                 }
                 channel.send(json.dumps({**head, **body}).encode())
             for start in range(0, len(spans), MOST_SPANS):
-                body = {"samples": [], "spans": spans[start : start + MOST_SPANS]}
-                channel.send(json.dumps({**head, **body}).encode())
+                some = spans[start : start + MOST_SPANS]
+                channel.send(json.dumps({**head, "samples": [], "spans": some}).encode())
         except ConnectionError:
             self.is_on = False
         except OSError:  # funnel is stopped or slow, and these figures are lost

@@ -23,7 +23,7 @@ class Control:
 
     def read(self, name: str) -> str:
         try:
-            return os.readlink(f"{self.folder}/{name}")  # noqa: PTH115
+            return os.readlink(f"{self.folder}/{name}")
         except FileNotFoundError:
             return ""
 
