@@ -17,7 +17,7 @@ namespace {
 // Shares of one core.
 constexpr double kSamplingBudget = 0.003;
 constexpr double kSurveyBudget = 0.002;
-constexpr double kMemoryBudget = 0.003;
+constexpr double kMemoryBudget = 0.002;
 
 bool began_recently(const std::filesystem::path& root, int pid) {
   constexpr double kSeconds = 10;
@@ -73,7 +73,7 @@ void Watcher::survey(bool all) {
   survey_cost_ += process_cpu_seconds() - cpu;
 }
 
-// The kernel walks every page for it. All are read at once, since their shares depend on each
+// All are read at once, since their shares depend on each
 // other.
 void Watcher::read_memory() {
   const double cpu = process_cpu_seconds();
@@ -88,7 +88,7 @@ void Watcher::read_memory() {
   }
   Period& period = recording_.timeline.back();
   period.private_bytes.add(bytes, period.seconds);
-  next_memory_ = last_sample_ + ((process_cpu_seconds() - cpu) / kMemoryBudget);
+  memory_cost_ += process_cpu_seconds() - cpu;
 }
 
 bool Watcher::sample() {
@@ -105,7 +105,10 @@ bool Watcher::sample() {
   }
   const double cost = process_cpu_seconds() - cpu;
   sample_cost_ = samples_ == 1 ? 0 : (0.7 * sample_cost_) + (0.3 * cost);
-  if (completes && now >= next_memory_) {
+  // About what the kernel takes to walk a job's pages.
+  constexpr double kSecondsPerByte = 15e-12;
+  if (completes && memory_cost_ + (kSecondsPerByte * period.resident_bytes.or_zero()) <=
+                       kMemoryBudget * (seconds() + 10)) {
     read_memory();
   }
   if ((completes || samples_ == 1) && survey_cost_ <= kSurveyBudget * (seconds() + 3)) {

@@ -42,7 +42,7 @@ class Watcher {
   // The CPU time that a sample takes.
   double sample_cost_ = 0;
   double survey_cost_ = 0;
-  double next_memory_ = 0;
+  double memory_cost_ = 0;
   // For each process, when it was last surveyed.
   std::map<int, double> surveyed_;
   std::uint64_t periods_ = 0;
