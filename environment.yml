@@ -17,6 +17,13 @@ dependencies:
   - xxhash
   - libboost-devel
   - libarchive
+  - libcurl
+  - nettle
+  - bzip2
+  - liblzma-devel
+  - lz4-c
+  - zstd
+  - libsndfile
   - lmdb
   - libiconv
   - libjpeg-turbo
@@ -31,6 +38,7 @@ dependencies:
   - gmock
   - jsonschema
   - numpy
+  - openssl
   - pillow
   - pytest
   - python-lmdb

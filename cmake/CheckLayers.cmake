@@ -3,7 +3,7 @@ cmake_minimum_required(VERSION 3.22)
 
 # A file may include from its own folder, and from the folders before it in this list. A plugin or a
 # tool may include only from its own folder and the shared ones.
-set(shared harness/include libs/base libs/image libs/dataset libs/model)
+set(shared harness/include libs/base libs/image libs/dataset libs/remote libs/model)
 set(harness
   core/spec core/analysis
   system/machine system/gpu

@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 
 namespace funnel {
 
@@ -31,8 +32,10 @@ int exit_status(ErrorKind kind) {
 // On one line, so that editors and grep find the place and the cause together.
 int report_error(const std::exception& error) {
   const auto* own = dynamic_cast<const Error*>(&error);
-  write_all(STDERR_FILENO,
-            "funnel: " + printable(own == nullptr ? error.what() : own->attributed()) + '\n');
+  write_all(
+      STDERR_FILENO,
+      "funnel: " + printable(without_secrets(own == nullptr ? error.what() : own->attributed())) +
+          '\n');
   return own == nullptr ? 1 : exit_status(own->kind());
 }
 

@@ -59,7 +59,25 @@ Words alternatives(std::string_view inside) {
   return words;
 }
 
-Words expand_braces(std::string_view text) {
+void add_matches(const std::string& folder, const std::string& wildcards, Words& files) {
+  std::string pattern;
+  for (const char letter : folder) {
+    pattern.append(std::string_view("*?[\\").find(letter) == std::string_view::npos ? "" : "\\");
+    pattern.push_back(letter);
+  }
+  glob_t found{};
+  if (glob((pattern + wildcards).c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found) == 0) {
+    Words matches(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+    std::erase_if(matches, [](const std::string& match) { return match.ends_with('/'); });
+    std::ranges::sort(matches);  // byte by byte, whatever the locale
+    files.insert(files.end(), matches.begin(), matches.end());
+  }
+  globfree(&found);
+}
+
+}  // namespace
+
+std::vector<std::string> expand_braces(std::string_view text) {
   Words words{""};
   while (!text.empty()) {
     const std::size_t close = text.find('}');
@@ -79,24 +97,6 @@ Words expand_braces(std::string_view text) {
   }
   return words;
 }
-
-void add_matches(const std::string& folder, const std::string& wildcards, Words& files) {
-  std::string pattern;
-  for (const char letter : folder) {
-    pattern.append(std::string_view("*?[\\").find(letter) == std::string_view::npos ? "" : "\\");
-    pattern.push_back(letter);
-  }
-  glob_t found{};
-  if (glob((pattern + wildcards).c_str(), GLOB_MARK | GLOB_NOSORT, nullptr, &found) == 0) {
-    Words matches(found.gl_pathv, found.gl_pathv + found.gl_pathc);
-    std::erase_if(matches, [](const std::string& match) { return match.ends_with('/'); });
-    std::ranges::sort(matches);  // byte by byte, whatever the locale
-    files.insert(files.end(), matches.begin(), matches.end());
-  }
-  globfree(&found);
-}
-
-}  // namespace
 
 std::vector<std::string> files_matching(const std::string& pattern, const std::string& folder) {
   // Taken for "*", it would leave out the deeper files without a word.

@@ -28,7 +28,8 @@ std::unique_ptr<archive, int (*)(archive*)> tar_reader() {
 std::string why_no_tar(std::string_view start) {
   if (const char* compression = compression_of(start)) {
     return std::string("is compressed (") + compression +
-           "), so its items cannot be read one at a time; decompress it first";
+           "), so its items cannot be read one at a time; decompress it first, or read it with the "
+           "stage stream_read";
   }
   return start.empty() ? "is empty" : "is not a tar file";
 }

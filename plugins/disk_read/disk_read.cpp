@@ -3,6 +3,7 @@
 #include <optional>
 #include <string>
 
+#include "base/url.hpp"
 #include "dataset.hpp"
 #include "funnel/plugin.hpp"
 #include "read_item.hpp"
@@ -18,6 +19,9 @@ constexpr double kShareOfCacheForDataset = 0.8;
 std::string dataset_path(const Setup& setup) {
   if (setup->dataset_path == nullptr || *setup->dataset_path == '\0') {
     throw BadInput("there is no dataset to read");
+  }
+  if (is_url(setup->dataset_path)) {
+    throw BadInput("it reads local files. For a remote dataset, use object_read or stream_read");
   }
   return setup->dataset_path;
 }

@@ -98,7 +98,10 @@ class EmulatedGpu {
     std::array<char, 32> rate{};
     std::snprintf(rate.data(), rate.size(), model_.images_per_second < 100 ? "%.3g" : "%.0f",
                   model_.images_per_second);
-    setup.fact(FUNNEL_FACT_DESCRIPTION, model_.description + ", " + rate.data() + " img/s");
+    const bool has_images =
+        setup->input->kind == FUNNEL_KIND_IMAGE || setup->input->layout != FUNNEL_LAYOUT_NONE;
+    setup.fact(FUNNEL_FACT_DESCRIPTION,
+               model_.description + ", " + rate.data() + (has_images ? " img/s" : " items/s"));
   }
 
   void process(const funnel::Call& call) {

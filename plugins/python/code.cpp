@@ -33,7 +33,13 @@ std::shared_ptr<const Code::Loaded> load_once(const Setup& setup, const std::str
   static std::map<std::string, std::shared_ptr<const Code::Loaded>> by_entry;
   const std::scoped_lock lock(mutex);
   std::shared_ptr<const Code::Loaded>& kept = by_entry[setup->name];
-  if (!kept || kept->interpreter != interpreter || kept->request != request) {
+  // Each point's worker is told its sweep again.
+  const auto without_sweep = [](Json whole) {
+    whole.erase("sweep");
+    return whole;
+  };
+  if (!kept || kept->interpreter != interpreter ||
+      without_sweep(kept->request) != without_sweep(request)) {
     kept.reset();
     const auto process = std::make_shared<Process>(interpreter, request.at("threads").get<int>());
     const Json reply = load_into(*process, request, setup);
@@ -49,6 +55,7 @@ Code::Code(const Setup& setup)
   if (role_ != Role::model) {
     loaded_ = load_once(setup, interpreter_, request_);
     dataset_ = loaded_->reply.at("dataset");
+    gives_batches_ = dataset_.value("gives_batches", false);
     report_facts(setup, loaded_->reply);
   }
 }

@@ -20,6 +20,7 @@ class Code {
   [[nodiscard]] std::string label() const { return request_.at("label"); }
   [[nodiscard]] bool uses_root() const { return dataset_.value("uses_root", false); }
 
+  [[nodiscard]] bool gives_batches() const noexcept { return gives_batches_; }
   // A process that has the code loaded.
   [[nodiscard]] std::unique_ptr<Process> new_worker(const Context& context) const;
 
@@ -35,6 +36,7 @@ class Code {
   // Null for a model, which only its worker loads, so that it is on the GPU once.
   std::shared_ptr<const Loaded> loaded_;
   Json dataset_ = Json::object();
+  bool gives_batches_ = false;
 };
 
 }  // namespace funnel::python

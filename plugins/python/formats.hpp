@@ -26,6 +26,8 @@ struct CallRequest {
   std::uint64_t index = 0;
   std::uint64_t offset = 0;
   std::uint64_t bytes = 0;
+  // In the inbox, after the data or the labels.
+  std::uint64_t attached_bytes = 0;
   Format format;
 };
 
@@ -37,6 +39,8 @@ struct CallReply {
   std::int64_t cpu_ns = 0;
   // -1 for none.
   std::int64_t label = 0;
+  // In the outbox, after the data.
+  std::int64_t attached_bytes = 0;
   Format format;
 };
 

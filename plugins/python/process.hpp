@@ -19,7 +19,7 @@ namespace funnel::python {
 using Json = nlohmann::json;
 
 struct Answer : CallReply {
-  // The times of "parts", and "facts". Null if there are none.
+  // "parts", "counters", "facts" and "warnings". Null if there are none.
   Json extras;
 };
 

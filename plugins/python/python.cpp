@@ -14,11 +14,28 @@ namespace funnel::python {
 namespace {
 
 Reads reads_of(const Setup& setup, const Code& code) {
-  if (code.role() != Role::dataset) {
+  if (code.role() != Role::dataset || code.gives_batches()) {
     return Reads::ignored;
   }
   return code.uses_root() && storage_reads_are_counted(setup->dataset_path) ? Reads::counted
                                                                             : Reads::uncertain;
+}
+
+void report_extras(const Call& call, const Json& extras) {
+  if (extras.is_null()) {
+    return;
+  }
+  const auto each = [&extras](const char* kind, const auto& report) {
+    if (const auto found = extras.find(kind); found != extras.end()) {
+      for (const auto& [name, value] : found->items()) {
+        report(name.c_str(), value);
+      }
+    }
+  };
+  each("parts", [&call](const char* name, double seconds) { call.add_part_time(name, seconds); });
+  each("counters", [&call](const char* name, double amount) { call.add_counter(name, amount); });
+  each("facts", [&call](const char* key, const Json& value) { call.fact(key, value); });
+  each("warnings", [&call](const char* id, const Json& message) { call.warn(id, message); });
 }
 
 class Python {
@@ -67,8 +84,11 @@ class Python {
       traits.flags = FUNNEL_TRAIT_READS_DATASET;
     } else if (role_of(setup) == Role::model) {
       traits.role = FUNNEL_ROLE_BATCH;
-      traits.flags = FUNNEL_TRAIT_SHARES_BUFFERS;
+      traits.flags = FUNNEL_TRAIT_SHARES_BUFFERS | FUNNEL_TRAIT_TAKES_ANY_BATCH |
+                     FUNNEL_TRAIT_READS_ATTACHMENTS;
       traits.takes_kinds = FUNNEL_KIND_IMAGE | FUNNEL_KIND_TENSOR;
+    } else {
+      traits.flags = FUNNEL_TRAIT_READS_ATTACHMENTS;
     }
   }
 
@@ -77,11 +97,28 @@ class Python {
         kind_(kind_given(setup)),
         process_(code.new_worker(setup)),
         meter_(process_->pid(), reads_of(setup, code)) {
-    process_->ask({{"do", "start"}, {"seed", setup->seed + setup->worker_index}},
+    process_->ask({{"do", "start"},
+                   {"seed", setup->seed + setup->worker_index},
+                   {"sweep", {{"batch_size", setup->batch_size}, {"workers", setup->workers}}},
+                   {"wants_bytes", kind_ == FUNNEL_KIND_BYTES},
+                   {"is_unread", (setup->flags & FUNNEL_SETUP_OUTPUT_IS_UNREAD) != 0},
+                   {"fields_are_read", (setup->flags & FUNNEL_SETUP_ATTACHMENTS_ARE_READ) != 0}},
                   std::array{inbox_.fd(), outbox_.fd()});
     restart_meter();
     setup.fact(FUNNEL_FACT_DESCRIPTION, code.label());
   }
+
+  // A loader's own workers would outlive a process that is only killed.
+  ~Python() {
+    try {
+      if (code_->gives_batches()) {
+        process_->ask({{"do", "stop"}});
+      }
+    } catch (...) {  // NOLINT(bugprone-empty-catch): it has died already
+    }
+  }
+  Python(const Python&) = delete;
+  Python& operator=(const Python&) = delete;
 
   void before_slice(const Slice& /*slice*/) { restart_meter(); }
 
@@ -89,11 +126,7 @@ class Python {
     const auto start = std::chrono::steady_clock::now();
     const Answer reply = code_->role() == Role::model ? step(call) : item(call);
     meter_.report(call, reply.cpu_ns, reply.absent_ns);
-    if (const auto parts = reply.extras.find("parts"); parts != reply.extras.end()) {
-      for (const auto& [name, seconds] : parts->items()) {
-        call.add_part_time(name.c_str(), seconds);
-      }
-    }
+    report_extras(call, reply.extras);
     const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
     call.add_part_time("Funnel's hand-over",
                        std::max(0.0, taken.count() - (static_cast<double>(reply.own_ns) * 1e-9)));
@@ -110,17 +143,22 @@ class Python {
     if (code_->role() == Role::transform) {
       // A copy, since Python code is used to changing what it is given.
       const std::span<const std::uint8_t> input = call.input().bytes();
-      std::ranges::copy(input, inbox_.view(input.size()).begin());
+      const std::span<const std::uint8_t> attached = call.attached();
+      const std::span<std::uint8_t> inbox = inbox_.view(input.size() + attached.size());
+      std::ranges::copy(attached, std::ranges::copy(input, inbox.begin()).out);
+      request.attached_bytes = attached.size();
       request.bytes = input.size();
       request.format = to_message(call.input().raw());
     }
     Answer reply = ask_about(call, request);
     if (reply.format.dtype != Format::kNothing) {
       const std::span<std::uint8_t> output = call.output(from_message(reply.format, kind_)).bytes();
-      std::ranges::copy(outbox_.view(output.size()), output.begin());
-    }
-    if (const auto caveat = reply.extras.find("caveat"); caveat != reply.extras.end()) {
-      call.fact(FUNNEL_FACT_CAVEAT, *caveat);
+      const std::span<const std::uint8_t> outbox =
+          outbox_.view(output.size() + reply.attached_bytes);
+      std::ranges::copy(outbox.first(output.size()), output.begin());
+      if (reply.attached_bytes > 0) {
+        call.attach(outbox.subspan(output.size()));
+      }
     }
     if (reply.label >= 0) {
       call.set_label(reply.label);
@@ -134,7 +172,7 @@ class Python {
     } catch (const OutOfMemory&) {
       throw;
     } catch (const std::runtime_error& error) {
-      if (code_->role() != Role::dataset) {
+      if (code_->role() != Role::dataset || code_->gives_batches()) {
         throw;
       }
       throw std::runtime_error("at " + code_->item_name(call.id()) + ", " + error.what());
@@ -143,17 +181,27 @@ class Python {
 
   Answer step(const Call& call) {
     const funnel_buffer& batch = call.input().raw();
-    auto* labels =
-        reinterpret_cast<std::int64_t*>(inbox_.view(call->count * sizeof(std::int64_t)).data());
+    // The inbox has the labels, the sizes of the attachments, and then those.
+    std::uint64_t attached_bytes = 0;
+    for (std::uint64_t index = 0; index < call->count; ++index) {
+      attached_bytes += call.attached(index).size();
+    }
+    const std::size_t list_bytes = call->count * sizeof(std::int64_t);
+    const std::span<std::uint8_t> inbox = inbox_.view((2 * list_bytes) + attached_bytes);
+    auto* labels = reinterpret_cast<std::int64_t*>(inbox.data());
+    auto end = inbox.subspan(2 * list_bytes).begin();
+    for (std::uint64_t index = 0; index < call->count; ++index) {
+      labels[call->count + index] = std::ssize(call.attached(index));
+      end = std::ranges::copy(call.attached(index), end).out;
+    }
     // A loss function would refuse -1, which stands for no label.
     std::transform(call->labels, call->labels + call->count, labels,
                    [](std::int64_t label) { return std::max<std::int64_t>(label, 0); });
-    Answer reply = process_->call(
-        {.offset = batch.fd_offset, .bytes = batch.bytes, .format = to_message(batch)},
-        std::array{static_cast<int>(batch.fd)});
-    for (const auto& [key, value] : reply.extras.at("facts").items()) {
-      call.fact(key.c_str(), value);
-    }
+    Answer reply = process_->call({.offset = batch.fd_offset,
+                                   .bytes = batch.bytes,
+                                   .attached_bytes = attached_bytes,
+                                   .format = to_message(batch)},
+                                  std::array{static_cast<int>(batch.fd)});
     if (!std::exchange(is_described_, true)) {
       const bool on_gpu = !reply.extras["facts"].empty();
       call.fact(FUNNEL_FACT_DESCRIPTION, code_->label() + (on_gpu ? " on the GPU" : " on the CPU"));

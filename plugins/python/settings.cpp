@@ -127,6 +127,7 @@ nlohmann::json load_request(const Setup& setup) {
           {"image_size", setup->image_size},
           {"input", setup.text("input")},
           {"gives", kind_given(setup) == FUNNEL_KIND_IMAGE ? "image" : ""},
+          {"sweep", {{"batch_size", setup->batch_size}, {"workers", setup->workers}}},
           {"threads", setup->inner_threads}};
 }
 

@@ -6,13 +6,15 @@
   BUILD_PACKAGES=(
     g++ cmake ninja-build
     libbenchmark-dev nlohmann-json3-dev libcli11-dev libfmt-dev libxxhash-dev
-    libboost-dev libarchive-dev
+    libboost-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev liblz4-dev
+    libcurl4-openssl-dev nettle-dev libsndfile1-dev libkissfft-dev
     libjpeg-dev libpng-dev libwebp-dev libtiff-dev libstb-dev liblmdb-dev
     libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev libdnnl-dev
   )
   TEST_PACKAGES=(
     libgtest-dev libgmock-dev libbenchmark-tools python3-scipy python3-pytest python3-jsonschema
     python3-pil python3-lmdb python3-venv pkg-config dpkg-dev chromium libopenmpi-dev openmpi-bin
+    openssl zstd libcurl4
   )
   ARCHIVE_PACKAGES=(patchelf libopenmpi-dev)
   LINT_PACKAGES=(git clang-format-19 clang-tidy-22 shellcheck)

@@ -3,9 +3,11 @@
 import json
 import shutil
 import subprocess
+import wave
 
 import pytest
 from conftest import BUILD, ROOT
+from web_server import WebServer, tar_of
 
 ON_THE_GPU = ("cuda", "cudnn", "cublas")
 BUILT_IN = sorted(
@@ -54,7 +56,15 @@ def flawed(funnel, flaw, *options, stage="flawed"):
 
 @pytest.mark.parametrize("plugin", BUILT_IN, ids=lambda file: file.name)
 def test_a_built_in_plugin_passes(funnel, plugin):
-    report = check(funnel, plugin)
+    stage = plugin.name.partition(".")[0]
+    with wave.open(str(funnel.folder / "a.wav"), "wb") as recording:
+        recording.setparams((1, 2, 8000, 0, "NONE", ""))
+        recording.writeframes(bytes(8000))
+    (funnel.folder / "a.tar").write_bytes(tar_of({"a.jpg": b"1" * 99, "b.jpg": b"2" * 99}))
+    funnel.env["no_proxy"] = "127.0.0.1"
+    with WebServer({"/a": b"x" * 99}) as server:
+        data = {"audio_decode": "a.wav", "stream_read": "a.tar", "object_read": server.url + "/a"}
+        report = check(funnel, plugin, *(["--data", data[stage]] if stage in data else []))
     assert statuses(report) == ALL_PASSED
     assert all(trial["calls"] > 0 and not trial["refusal"] for trial in report["trials"])
 

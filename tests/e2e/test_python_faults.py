@@ -94,7 +94,7 @@ def test_a_bad_item_is_named(funnel, python, photos):
 @pytest.mark.parametrize(
     ("returned", "after", "cause"),
     [
-        ("'text'", [], "it gave a str"),
+        ("object()", [], "it gave a object"),
         ("b'abc'", [], 'set "gives": "bytes"'),
         ("x / 2", [{"stage": "resize"}], "it gave float64 16×16×3, where an image is expected"),
     ],

@@ -23,7 +23,8 @@ def validator(name, closed=False):
 def check_result(path, closed):
     document = json.loads(path.read_text())
     validator("result", closed).validate(document)
-    validator("config").validate(document["funnel"]["config"])
+    if document["funnel"].get("method") != "script":
+        validator("config").validate(document["funnel"]["config"])
 
 
 def test_the_shipped_configs_and_stored_results_follow_them(funnel):

@@ -18,7 +18,8 @@ class LedgerStage {
             .flags = FUNNEL_TRAIT_KEEPS_FORMAT,
             .takes = FUNNEL_KIND_TENSOR,
             .takes_memory = FUNNEL_MEMORY_ANY,
-            .params = {funnel::Param::boolean("batched", "true", "")}};
+            .params = {funnel::Param::boolean("batched", "true", ""),
+                       funnel::Param::boolean("labelled", "true", "")}};
   }
   static void configure(const funnel::Setup& setup, funnel_traits& traits,
                         funnel_buffer& /*output*/) {
@@ -48,7 +49,8 @@ class LedgerStage {
     for (std::size_t item = 0; item < call->count; ++item) {
       const auto id = static_cast<std::int64_t>(call->ids[item]);
       const auto data = call.input().as<std::int64_t>().subspan(item * 4, 4);
-      ledger.damaged += std::ranges::count(data, id) != 4 || call->labels[item] != id % 10 ? 1 : 0;
+      const bool has_label = call->labels[item] == id % 10 || !call.boolean("labelled");
+      ledger.damaged += std::ranges::count(data, id) != 4 || !has_label ? 1 : 0;
       ledger.ids.push_back(call->ids[item]);
     }
     call.pass_input();

@@ -373,7 +373,7 @@ void give_advice(Config config, const PlannedPoint& point, std::size_t index,
                  const Request& request, Result& result, Supervisor& supervisor, Catalog& catalog) {
   config.sweep = point.choices;
   if (result.dataset.path) {
-    config.dataset_path = {*result.dataset.path, true, "the dataset"};
+    config.dataset_path = {point.spec.environment.dataset_path, true, "the dataset"};
   }
   Advisor advisor(config, point, index, result, supervisor, catalog);
   // Do this first, or the trials could use up the disk's burst credit unnoticed.

@@ -4,9 +4,11 @@
 #include <cmath>
 
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "commands/advise/ideas.hpp"
 #include "commands/advise/samples.hpp"
 #include "core/spec/format.hpp"
+#include "core/spec/lanes.hpp"
 
 namespace funnel::advise {
 
@@ -192,8 +194,24 @@ Idea pack_shards(const Situation& situation) {
 }  // namespace
 
 std::vector<Idea> data_ideas(const Situation& situation) {
-  return {pre_resize(situation), baseline_jpeg(situation), scaled_decode(situation),
-          resize_first(situation), pack_shards(situation)};
+  std::vector<Idea> ideas{pre_resize(situation), baseline_jpeg(situation), scaled_decode(situation),
+                          resize_first(situation), pack_shards(situation)};
+  const StageSpec& source = situation.spec->stages.front();
+  const bool is_remote = is_url(situation.spec->environment.dataset_path);
+  for (Idea& idea : ideas) {
+    if (situation.analysis->item() != "image" && !has_images(*situation.spec)) {
+      idea = nothing_to_try(idea.fix.id, "The pipeline has no images.");
+    } else if (is_remote && idea.change && idea.change->data.is_set()) {
+      idea = nothing_to_try(idea.fix.id, "funnel prepare needs a local copy of the dataset.");
+    }
+  }
+  if (source.traits.resource == FUNNEL_RESOURCE_NETWORK) {
+    ideas.push_back({{"local_copy", "Copy the dataset to this machine first", "", "--data COPY",
+                      "Download it to a local disk before the job, as with aws s3 sync",
+                      "That is emulated from memory, so a disk may give less."},
+                     Change{.replayed = source.name}});
+  }
+  return ideas;
 }
 
 }  // namespace funnel::advise

@@ -67,6 +67,9 @@ Idea fewer_threads(const Situation& situation) {
 Idea more_readers(const Situation& situation) {
   constexpr const char* kId = "more_readers";
   constexpr double kMostReaders = 128;
+  if (std::ranges::count(situation.analysis->warnings, "idle_workers", &Warning::id) > 0) {
+    return nothing_to_try(kId, "Some workers have no shard to read already.");
+  }
   const StageCost* waiter = nullptr;
   double loader_seconds = 0;
   double cpu = 0;
@@ -88,15 +91,18 @@ Idea more_readers(const Situation& situation) {
   double readers =
       std::clamp(1.5 * waiter->wall * rate, 2.0 * workers, std::max(kMostReaders, 2.0 * workers));
   if (const std::optional<DatasetInfo>& info = situation.dataset.info;
-      info && waiter->record.source) {
+      info && info->items > 0 && waiter->record.source) {
     readers = std::min(readers, std::max(static_cast<double>(info->items) / 4, 2.0 * workers));
   }
   const int count = std::min(static_cast<int>(readers), kMaxThreads);
   const std::string& name = waiter->record.name;
   Idea idea;
   idea.fix = {
-      kId, fmt::format("Give {} {} threads of its own, since it waits", name, count), "",
-      fmt::format("--set {}.threads={}", name, count),
+      kId,
+      waiter->record.resource == FUNNEL_RESOURCE_NETWORK
+          ? fmt::format("Keep {} requests in flight", count)
+          : fmt::format("Give {} {} threads of its own, since it waits", name, count),
+      "", fmt::format("--set {}.threads={}", name, count),
       fmt::format("DataLoader(..., num_workers={})  # more than the cores, on purpose", count)};
   idea.change.emplace().settings[name + ".threads"] = std::to_string(count);
   return idea;

@@ -62,7 +62,7 @@ std::string dataset_identity(const Result& result) {
     return "generated input";
   }
   return counted(static_cast<double>(info->items),
-                 result.dataset.synthetic ? "synthetic photo" : "item") +
+                 result.dataset.synthetic ? dataset_item(result) : "item") +
          (info->fingerprint.empty() ? "" : " with fingerprint " + info->fingerprint);
 }
 

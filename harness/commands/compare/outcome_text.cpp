@@ -74,7 +74,10 @@ std::string cost_table(const Standings& standings, const Style& style) {
 }
 
 std::string standings_text(const Standings& standings, const Style& style) {
-  const std::string workload = params_text(standings.workload);
+  const std::string workload = params_text(
+      standings.entries.empty()
+          ? standings.workload
+          : without_unused_size(standings.workload, standings.entries.front().best->typical()));
   const std::string winners = winners_text(standings);
   std::string text = style.bold(line((workload.empty() ? "Best points." : "At " + workload + ".") +
                                      (winners.empty() ? "" : " " + winners)));
@@ -99,7 +102,8 @@ std::string machines_text(std::span<const Side> sides, const Style& style) {
 }
 
 std::string best_against_best(const Match& match) {
-  const std::string workload = params_text(match.base->workload);
+  const std::string workload =
+      params_text(without_unused_size(match.base->workload, match.base->typical()));
   return line(
       fmt::format("Best against best{}: {}× ({}), {}{}.", workload.empty() ? "" : " at " + workload,
                   factor_text(match.ratio.value), interval_text(match.interval),
@@ -115,11 +119,11 @@ std::string points_table(const Comparison& comparison, const Style& style) {
   std::vector<Cells> rows{
       {emulated ? "point (GPU emulated)" : "point", "ratio", "95% interval", "verdict", "cause"}};
   for (const Match& match : comparison.points) {
-    rows.push_back({params_text(match.base->params), factor_text(match.ratio.value),
-                    interval_text(match.interval), to_text(match.verdict),
-                    match.is_down_to_ranks()
-                        ? "the ranks"
-                        : match.cause + (match.cause_is_capacity ? "'s cores" : "")});
+    rows.push_back(
+        {params_text(without_unused_size(match.base->params, match.base->typical())),
+         factor_text(match.ratio.value), interval_text(match.interval), to_text(match.verdict),
+         match.is_down_to_ranks() ? "the ranks"
+                                  : match.cause + (match.cause_is_capacity ? "'s cores" : "")});
   }
   return table_of(rows, "lrlll", style);
 }
@@ -156,18 +160,21 @@ std::string method_text(const Comparison& comparison) {
 std::string left_out_text(const Comparison& comparison, const Style& style) {
   std::string text;
   for (const LeftOut& one : comparison.failed) {
-    text += style.alert(line(fmt::format("Failed in {} at {}: {}", one.side->label,
-                                         params_text(one.point->params), *one.point->error),
-                             2));
+    text += style.alert(
+        line(fmt::format("Failed in {} at {}: {}", one.side->label,
+                         params_text(telling_params(one.point->params, one.side->first())),
+                         *one.point->error),
+             2));
   }
   for (const LeftOut& one : comparison.unmatched) {
-    text += line(
-        fmt::format("Unmatched, only in {}: {}", one.side->label, params_text(one.point->params)),
-        2);
+    text += line(fmt::format("Unmatched, only in {}: {}", one.side->label,
+                             params_text(telling_params(one.point->params, one.side->first()))),
+                 2);
   }
   for (const LeftOut& one : comparison.not_run) {
-    text +=
-        line(fmt::format("Not run in {}: {}", one.side->label, params_text(one.point->params)), 2);
+    text += line(fmt::format("Not run in {}: {}", one.side->label,
+                             params_text(telling_params(one.point->params, one.side->first()))),
+                 2);
   }
   return text.empty() ? "" : '\n' + text;
 }

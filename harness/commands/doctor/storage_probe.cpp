@@ -14,6 +14,7 @@
 #include "base/counted_reads.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/url.hpp"
 #include "commands/doctor/deadline.hpp"
 #include "dataset/kinds/path_pattern.hpp"
 #include "planning/config/dataset_path.hpp"
@@ -147,6 +148,9 @@ std::optional<ReadSample> sample_reads(const std::vector<fs::path>& files) {
 
 StorageProbe probe_without_limit(const std::string& typed_path, const fs::path& root) {
   // The shards of a pattern are sampled through their folder.
+  if (is_url(typed_path)) {
+    reject("--data times a local disk. For a remote dataset, use funnel run URL.");
+  }
   const fs::path location = dataset_location({typed_path, true, "--data"}, {});
   const fs::path path = folder_of_pattern(location).value_or(location);
   const bool is_folder = fs::is_directory(path);

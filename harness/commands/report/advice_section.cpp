@@ -41,10 +41,12 @@ void add_advice(const Result& result, Section& section) {
   const PointResult& point = result.points[advice.point];
   const std::string unit = point.analysis->unit();
   Section fixes{.heading = "What to change"};
-  fixes.blocks = {
-      Headline{combination_text(advice, unit)}, Paragraph{"At " + params_text(point.params) + "."},
-      Paragraph{proof_text(advice, unit)},      Paragraph{costly_items_text(advice)},
-      Paragraph{sustained_text(advice)},        Paragraph{estimate_text(advice)}};
+  fixes.blocks = {Headline{combination_text(advice, unit)},
+                  Paragraph{"At " + params_text(telling_params(point.params, result)) + "."},
+                  Paragraph{proof_text(advice, unit)},
+                  Paragraph{costly_items_text(advice)},
+                  Paragraph{sustained_text(advice)},
+                  Paragraph{estimate_text(advice)}};
   if (advice.combination && advice.combination->steps.size() > 1) {
     Table steps{{"the combination's steps", "in your code or shell", "in Funnel", "changes"},
                 "llll"};

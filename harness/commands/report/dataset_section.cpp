@@ -107,7 +107,7 @@ void add_costliest(const Result& result, Section& section) {
   section.blocks.emplace_back(Paragraph{fmt::format(
       "Timed one by one: {} of {}, through the stages before the batch{}. The median takes {}.{}",
       whole_text(times.items), counted(static_cast<double>(dataset.info->items), "file"),
-      has_point ? at_text(result.points[dataset.timed_point].params) : "",
+      has_point ? at_text(telling_params(result.points[dataset.timed_point].params, result)) : "",
       span_text(times.median_seconds),
       is_part ? " They are the largest and a random draw, so a small file that is costly may be "
                 "missed."
@@ -127,11 +127,11 @@ Section dataset_section(const Subject& subject) {
   for (const LargeItem& item : info.profile->largest) {
     largest.rows.push_back({short_path(item.path, dataset), file_size_text(item.bytes)});
   }
-  section.blocks = {Paragraph{fmt::format("{}, {} in all.",
-                                          counted(static_cast<double>(info.items),
-                                                  dataset.synthetic ? "synthetic photo" : "image"),
-                                          file_size_text(info.total_bytes))},
-                    sizes_table(info), formats_table(info), Paragraph{progressive_text(info)}};
+  section.blocks = {
+      Paragraph{fmt::format("{}, {} in all.",
+                            counted(static_cast<double>(info.items), dataset_item(subject.result)),
+                            file_size_text(info.total_bytes))},
+      sizes_table(info), formats_table(info), Paragraph{progressive_text(info)}};
   if (dataset.item_times) {
     add_costliest(subject.side->first(), section);
   }

@@ -11,6 +11,7 @@
 #include "commands/report/script_section.hpp"
 #include "commands/report/sections.hpp"
 #include "views/terminal/grid_view.hpp"
+#include "views/terminal/network_view.hpp"
 #include "views/terminal/ranks_view.hpp"
 #include "views/terminal/setup_view.hpp"
 #include "views/terminal/verdict_view.hpp"
@@ -65,9 +66,9 @@ void add_workload(const Subject& subject, const PointResult& best, Section& sect
     blocks.emplace_back(ranks_figure(best, result));
   }
   if (explained) {
-    blocks.emplace_back(
-        Paragraph{sentences({explained_rank_text(analysis, result), part_text(analysis),
-                             remedy_text(best, result), doubt_text(best, result, "its best")})});
+    blocks.emplace_back(Paragraph{
+        sentences({explained_rank_text(analysis, result), units_text(analysis), part_text(analysis),
+                   remedy_text(best, result), doubt_text(best, result, "its best")})});
     blocks.emplace_back(funnel_figure(best));
     blocks.emplace_back(Paragraph{cache_text(analysis, result)});
   }
@@ -185,6 +186,7 @@ void add_setup(const Subject& subject, Section& section) {
     lines.push_back(repeats_text(result));
   }
   lines.push_back(predicted_points_text(result));
+  lines.push_back(traffic_text(result.traffic));
   section.blocks.emplace_back(Paragraph{sentences(lines)});
 }
 

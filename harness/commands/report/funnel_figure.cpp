@@ -86,7 +86,7 @@ Figure funnel_figure(const PointResult& point) {
   }
   picture.widest = widest_drawn(picture);
   return {
-      .title = "The funnel" + at_text(point.params),
+      .title = "The funnel" + at_text(without_unused_size(point.params, analysis)),
       .caption = fmt::format("Times are what one {} takes of the limit, with all workers busy.{}",
                              analysis.item(), emulation_remark(analysis.emulated())),
       .key =

@@ -46,7 +46,7 @@ std::vector<Trait> traits_and_origin(const Subject& subject) {
       traits.end(),
       {{"price", subject.side->price ? dollars_text(*subject.side->price) + " an hour" : ""},
        {"dataset",
-        result.dataset.synthetic ? "synthetic photos" : result.dataset.path.value_or("")},
+        result.dataset.synthetic ? dataset_item(result) + "s" : result.dataset.path.value_or("")},
        {"command", join(command, " ")},
        {"file", join(files, ", ")}});
   std::erase_if(traits, [](const Trait& trait) { return trait.value.empty(); });
@@ -76,13 +76,16 @@ Section matches_section(const Side& base, const Comparison& comparison) {
   const Side& other = *comparison.other;
   Table table{{"point", "speed (95% interval)", "verdict"}, "lrl"};
   for (const Match& match : comparison.points) {
-    table.rows.push_back({params_text(match.base->params), ratio_cell(match), verdict_cell(match)});
+    table.rows.push_back({params_text(telling_params(match.base->params, base.first())),
+                          ratio_cell(match), verdict_cell(match)});
   }
   for (const auto& [points, why] : {std::pair(&comparison.failed, "failed in "),
                                     std::pair(&comparison.unmatched, "measured only in "),
                                     std::pair(&comparison.not_run, "not run in ")}) {
     for (const LeftOut& left_out : *points) {
-      table.rows.push_back({params_text(left_out.point->params), "", why + left_out.side->label});
+      table.rows.push_back(
+          {params_text(telling_params(left_out.point->params, left_out.side->first())), "",
+           why + left_out.side->label});
     }
   }
   return {.heading = fmt::format("{} against {}, point by point", other.label, base.label),
@@ -141,16 +144,18 @@ Section points_section(const Subject& subject) {
               "lrrrrll"};
   for (const PointResult& point : result.points) {
     if (!point.analysis) {
-      table.rows.push_back({params_text(point.params), "", absence_text(point), "", "", "", ""});
+      table.rows.push_back({params_text(telling_params(point.params, subject.result)), "",
+                            absence_text(point), "", "", "", ""});
       continue;
     }
     const Analysis& analysis = *point.analysis;
     std::vector<std::string> warnings;
     std::ranges::transform(analysis.warnings, std::back_inserter(warnings), &Warning::id);
-    table.rows.push_back(
-        {params_text(point.params), plain ? span_text(1 / analysis.measured.items_per_second) : "",
-         measured_text(analysis), interval_text(analysis.measured), predicted_text(analysis),
-         slowest_if_known(analysis), join(warnings, ", ")});
+    table.rows.push_back({params_text(telling_params(point.params, subject.result)),
+                          plain ? span_text(1 / analysis.measured.items_per_second) : "",
+                          measured_text(analysis), interval_text(analysis.measured),
+                          predicted_text(analysis), slowest_if_known(analysis),
+                          join(warnings, ", ")});
   }
   table.drop_empty_columns();
   return {.heading = fmt::format("Every {} ({})", plain ? "benchmark" : "point",

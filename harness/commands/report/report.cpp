@@ -129,7 +129,8 @@ Figure lone_funnel(const Side& side) {
   Figure figure = funnel_figure(*point);
   figure.title = fmt::format("Slowest stage: {}. {}", slowest_text(*point->analysis),
                              gpu_wait_text(*point->analysis));
-  figure.key.insert(0, fmt::format("{}{}. ", side.label, at_text(point->params)));
+  figure.key.insert(
+      0, fmt::format("{}{}. ", side.label, at_text(telling_params(point->params, subject.result))));
   // The picture travels without the page, which says all this.
   const Analysis& analysis = *point->analysis;
   for (const std::string& sentence :

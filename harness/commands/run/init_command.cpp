@@ -5,8 +5,10 @@
 #include "base/files.hpp"
 #include "base/json_document.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "commands/run/command.hpp"
 #include "commands/run/default_model.hpp"
+#include "commands/run/default_source.hpp"
 #include "planning/config/dataset_path.hpp"
 #include "runtime/process/supervisor.hpp"
 #include "system/machine/machine.hpp"
@@ -20,7 +22,7 @@ namespace fs = std::filesystem;
 // Relative if the dataset lies beside or below the config, so that the two can move together.
 std::string dataset_for(const InitOptions& options) {
   const fs::path dataset = dataset_location({*options.dataset, true, "dataset"}, {});
-  if (!options.output) {
+  if (!options.output || is_url(*options.dataset)) {
     return dataset.string();
   }
   const fs::path relative =
@@ -35,7 +37,8 @@ int init_command(const InitOptions& options) {
   Supervisor supervisor;
   const std::string text =
       default_config_text(options.dataset ? std::optional(dataset_for(options)) : std::nullopt,
-                          read_machine().usable_cores, choose_default_model({}, supervisor).model);
+                          read_machine().usable_cores, choose_default_model({}, supervisor).model,
+                          std::nullopt, default_source(options.dataset));
   if (options.output) {
     if (std::error_code error; fs::is_regular_file(*options.output, error) && !options.force) {
       reject(*options.output + " exists. Choose another name, or replace it with --force.");

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "base/url.hpp"
 #include "planning/synthetic/photos.hpp"
 #include "runtime/process/protocol.hpp"
 
@@ -49,13 +50,14 @@ void Measurer::get_ready_here(Result& result) {
       point.spec.environment.dataset_path = *result.dataset.path;
     }
   }
-  if (result.dataset.path) {
+  if (result.dataset.path && !is_url(*result.dataset.path)) {
     result.dataset.storage = storage_under(*result.dataset.path, system_root());
   }
 }
 
 std::filesystem::path Measurer::make_synthetic_photos(int threads) {
   const SyntheticSpec& photos = *plan_->synthetic;
+  const char* what = photos.seconds > 0 ? "synthetic recordings" : "synthetic photos";
   std::optional<Progress> progress;
   std::filesystem::path folder = ensure_synthetic_photos(photos, threads, [&](int done) {
     throw_if_interrupted();
@@ -63,10 +65,10 @@ std::filesystem::path Measurer::make_synthetic_photos(int threads) {
       group_->world().pulse();
     }
     if (!progress && (group_ == nullptr || group_->world().leads())) {
-      progress.emplace(0, 1).start_step("synthetic photos", 0);
+      progress.emplace(0, 1).start_step(what, 0);
     }
     if (progress) {
-      progress->tick(fmt::format("making synthetic photos, {} of {}", done, photos.count));
+      progress->tick(fmt::format("making {}, {} of {}", what, done, photos.count));
     }
   });
   if (progress) {

@@ -8,6 +8,7 @@
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "planning/config/flag_values.hpp"
 #include "results/file/result_json.hpp"
 #include "system/machine/machine.hpp"
@@ -22,6 +23,7 @@ Result new_result(const RunOptions& options) {
                 .command = options.command,
                 .context = current_context(),
                 .machine = read_machine()};
+  std::ranges::transform(result.command, result.command.begin(), without_secrets);
   const Machine& machine = result.machine;
   result.label = options.label.value_or(machine.instance_type.empty() ? machine.hostname
                                                                       : machine.instance_type);

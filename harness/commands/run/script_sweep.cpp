@@ -10,6 +10,7 @@
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "planning/config/flag_values.hpp"
 #include "planning/config/limits.hpp"
 #include "results/result/recording.hpp"
@@ -107,8 +108,8 @@ ScriptSweep::ScriptSweep(const RunOptions& options, double seconds)
       reject(fmt::format("-o {} would overwrite a file of the command's.", word));
     }
   }
-  result.config = dump(
-      {{"command", options.script}, {"measure", {{"max_seconds", plans.front().most_seconds}}}});
+  result.config = without_secrets(dump(
+      {{"command", options.script}, {"measure", {{"max_seconds", plans.front().most_seconds}}}}));
   result.planned_points = plans.size();
   for (const ScriptPlan& plan : plans) {
     result.points.push_back({.params = swept_params(plan)});

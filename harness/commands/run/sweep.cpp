@@ -10,13 +10,16 @@
 #include "base/interrupt.hpp"
 #include "base/subprocess.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "commands/run/default_model.hpp"
+#include "commands/run/default_source.hpp"
 #include "commands/run/resuming.hpp"
 #include "commands/run/sweep_runner.hpp"
 #include "planning/config/dataset_path.hpp"
 #include "planning/config/flag_values.hpp"
 #include "results/file/result_json.hpp"
 #include "results/file/resumption.hpp"
+#include "runtime/process/child.hpp"
 #include "views/terminal/summary.hpp"
 
 namespace funnel {
@@ -33,8 +36,9 @@ struct Job {
 
 std::optional<std::string> python_loader(const std::optional<std::string>& target) {
   std::error_code ignored;
-  return target && names_python(*target) && !fs::is_directory(*target, ignored) ? target
-                                                                                : std::nullopt;
+  return target && !is_url(*target) && names_python(*target) && !fs::is_directory(*target, ignored)
+             ? target
+             : std::nullopt;
 }
 
 Job job_for(const RunOptions& options, double usable_cores, Inspector& inspector) {
@@ -56,7 +60,8 @@ Job job_for(const RunOptions& options, double usable_cores, Inspector& inspector
     job.config = load_config(fs::exists(*options.target) ? fs::path(*options.target) : *target);
   } else {
     const ModelChoice choice = choose_default_model(overrides, inspector);
-    job = {parse_config(default_config_text(std::nullopt, usable_cores, choice.model, loader),
+    job = {parse_config(default_config_text(std::nullopt, usable_cores, choice.model, loader,
+                                            default_source(loader ? std::nullopt : overrides.data)),
                         "default config", fs::current_path()),
            choice.note, true};
     if (loader) {
@@ -193,6 +198,7 @@ void Sweep::resume(bool advises) {
 }
 
 void Sweep::stop(ResultView view, bool may_save) {
+  result.traffic = traffic_so_far();
   const bool saves = may_save && std::ranges::any_of(result.points, &PointResult::was_run);
   // First, since a launcher may be about to kill this process.
   if (saves) {
@@ -220,6 +226,7 @@ int Sweep::run(ResultView view, const std::function<void()>& afterwards) {
       afterwards();
     }
     result.complete = true;
+    result.traffic = traffic_so_far();
     output_->save(result);
   } catch (const RankLost& lost) {
     result.run_warnings.push_back(

@@ -188,8 +188,11 @@ void SweepRunner::measure_point(std::size_t index, std::size_t run) {
   const PlannedPoint& planned = plan_->points[index];
   const std::string which_run =
       result_->repeat > 1 ? fmt::format("run {} of {}", run + 1, result_->repeat) : "";
-  progress_.start_step((which_run.empty() ? "" : which_run + ", ") + params_text(planned.params),
-                       1);
+  progress_.start_step(
+      (which_run.empty() ? "" : which_run + ", ") +
+          params_text(has_images(planned.spec) ? planned.params
+                                               : telling_params(planned.params, *result_)),
+      1);
   if (run > 0 && result_->points[index].failure) {
     progress_.finish_step("left out, since it failed");
     return;

@@ -31,16 +31,17 @@ std::string evidence_table(const Recording& recording, const Phases& phases, con
                           {"processes, threads"},
                           {"private memory"}};
   const auto add_column = [&](const char* name, const Period& period) {
-    Cells cells{
-        fmt::format("{}, {:.1f} s", name, period.seconds),
-        fmt::format("{:.2f}", period.cores.or_zero()),
-        fmt::format("{:.2f}", period.queued.or_zero()),
-        fmt::format("{:.2f}", period.blocked.or_zero()),
-        fmt::format("{:.1f}", period.saturated.or_zero()),
-        bytes_per_second(period.read_rate),
-        bytes_per_second(period.write_rate),
-        fmt::format("{:.0f}, {:.0f}", period.processes.or_zero(), period.threads.or_zero()),
-        period.private_bytes.value() ? bytes_text(period.private_bytes.or_zero()) : "unknown"};
+    Cells cells{fmt::format("{}, {:.1f} s", name, period.seconds),
+                fmt::format("{:.2f}", period.cores.or_zero()),
+                fmt::format("{:.2f}", period.queued.or_zero()),
+                fmt::format("{:.2f}", period.blocked.or_zero()),
+                fmt::format("{:.1f}", period.saturated.or_zero()),
+                bytes_per_second(period.read_rate),
+                bytes_per_second(period.write_rate),
+                fmt::format("{:.0f}, {:.0f}", period.processes.or_zero(), period.threads.or_zero()),
+                period.private_bytes.value()
+                    ? bytes_text(period.private_bytes.or_zero())
+                    : "under " + bytes_text(period.resident_bytes.or_zero())};
     for (std::size_t gpu = 0; gpu < std::min(recording.gpus.size(), period.gpus.size()); ++gpu) {
       if (!recording.gpus[gpu].job_processes.empty()) {
         cells.push_back(percent_or_unavailable(period.gpus[gpu].job_utilization.value()));

@@ -73,12 +73,13 @@ int Analysis::workers() const {
 }
 
 std::string Analysis::item() const {
+  std::string item;
   for (const StageCost& stage : stages) {
-    if (std::string named = stage.record.fact(FUNNEL_FACT_ITEM); !named.empty()) {
-      return named;
-    }
+    const std::string named = stage.record.fact(FUNNEL_FACT_ITEM);
+    // A later stage may have cut recordings into clips.
+    item = !named.empty() && (item.empty() || !stage.record.batch) ? named : item;
   }
-  return "image";
+  return item.empty() ? "image" : item;
 }
 
 Analysis analyse(const Measurement& measurement, const Hardware& hardware) {

@@ -22,12 +22,18 @@ bool may_use_disk(const StageCost& stage) {
 }
 
 // What a worker inside this stage is mostly doing.
-std::string occupation(const StageCost& stage) {
+std::string occupation(const StageCost& stage, double cores) {
   if (uses_device(stage) || (may_use_disk(stage) && stage.cache_observed == "cold")) {
     return resource_text(stage.record.resource);
   }
-  if (stage.cpu >= stage.asleep) {
+  // A source that runs workers of its own is awake as soon as one of them is.
+  const double threads =
+      stage.record.source ? std::min<double>(stage.record.inner_threads, cores) : 1;
+  if (threads > 1 ? 2 * stage.cpu >= threads * stage.wall : stage.cpu >= stage.asleep) {
     return "cpu";
+  }
+  if (stage.record.resource == FUNNEL_RESOURCE_NETWORK) {
+    return "network";
   }
   return may_use_disk(stage) ? "disk" : "wait";
 }
@@ -66,7 +72,7 @@ void add_lane_limits(std::span<const StageCost> costs, double cores, std::vector
     lane.stages.push_back(index);
   }
   for (auto& [index, lane] : lanes) {
-    lane.resource = occupation(costs[lane.largest_user(costs)]);
+    lane.resource = occupation(costs[lane.largest_user(costs)], cores);
     double asleep = 0;
     for (const std::size_t stage : lane.stages) {
       asleep += costs[stage].asleep;
@@ -105,7 +111,8 @@ void add_serial_limits(std::span<const StageCost> costs, double cores, std::vect
     if (!is_serial(stage, cores) || stage.device > 0) {
       continue;
     }
-    const bool hardware = uses_device(stage) || may_use_disk(stage);
+    const bool hardware = uses_device(stage) || may_use_disk(stage) ||
+                          stage.record.resource == FUNNEL_RESOURCE_NETWORK;
     limits.push_back(finished({.kind = LimitKind::serial,
                                .resource = hardware ? resource_text(stage.record.resource) : "lock",
                                .stages = {index}},

@@ -22,7 +22,7 @@ inline constexpr std::array kLimitKinds{"cores", "lane", "device", "serial"};
 
 struct Limit {
   LimitKind kind = LimitKind::cores;
-  // cpu, disk, pcie, gpu, lock or wait.
+  // cpu, disk, network, pcie, gpu, lock or wait.
   std::string resource;
   // Indexes into the stages.
   std::vector<std::size_t> stages;

@@ -144,7 +144,7 @@ std::string memory_text(std::uint32_t memory) {
 }
 
 std::string resource_text(std::uint32_t resource) {
-  constexpr std::array kNames{"cpu", "disk", "pcie", "gpu"};
+  constexpr std::array kNames{"cpu", "disk", "pcie", "gpu", "network"};
   return kNames.at(resource);
 }
 

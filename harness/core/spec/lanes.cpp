@@ -1,13 +1,29 @@
 #include "core/spec/lanes.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "core/spec/format.hpp"
 
 namespace funnel {
 
+bool has_images(const PointSpec& point) {
+  return std::ranges::any_of(point.stages, [](const StageSpec& stage) {
+    return std::ranges::any_of(
+        std::array{stage.input, stage.output}, [](const funnel_buffer& format) {
+          return format.kind == FUNNEL_KIND_IMAGE || format.layout != FUNNEL_LAYOUT_NONE;
+        });
+  });
+}
+
 std::size_t sample_lane_count(const PointSpec& point) {
   return std::ranges::count(point.lanes, false, &LaneSpec::batch);
+}
+
+int lap_of(const PointSpec& point, std::size_t lane) {
+  const bool has_own_workers = !point.stages.empty() && point.stages.front().gives_batches;
+  return std::max(point.lanes[lane].workers,
+                  has_own_workers ? point.stages.front().inner_threads : 1);
 }
 
 std::uint64_t items_in_flight(const PointSpec& point) {

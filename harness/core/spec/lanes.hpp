@@ -8,8 +8,14 @@
 
 namespace funnel {
 
+// As far as the stages declare it.
+bool has_images(const PointSpec& point);
+
 // Sample lanes come before batch lanes.
 std::size_t sample_lane_count(const PointSpec& point);
+
+// How many of a lane's items or batches may be finished in one burst.
+int lap_of(const PointSpec& point, std::size_t lane);
 
 // The most items that the sample lanes and their queues hold at once.
 std::uint64_t items_in_flight(const PointSpec& point);

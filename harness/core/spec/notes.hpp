@@ -28,7 +28,14 @@ struct SkippedItem {
 };
 
 // See funnel_dataset.
+struct Traffic {
+  std::uint64_t requests = 0;
+  std::uint64_t retries = 0;
+  std::uint64_t bytes = 0;
+};
+
 struct DatasetInfo {
+  // Zero if a stream does not know.
   std::uint64_t items = 0;
   std::uint64_t total_bytes = 0;
   std::uint64_t median_bytes = 0;
@@ -46,7 +53,8 @@ struct DatasetInfo {
   }
   // Whether this many readers will often want the same item at once.
   [[nodiscard]] bool is_small_for(int readers) const {
-    return readers > 1 && items < std::uint64_t{4} * static_cast<std::uint64_t>(readers);
+    return readers > 1 && items > 0 &&
+           items < std::uint64_t{4} * static_cast<std::uint64_t>(readers);
   }
 };
 

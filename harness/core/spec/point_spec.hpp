@@ -32,9 +32,13 @@ struct StageSpec {
   // Descriptions of one sample.
   funnel_buffer input{};
   funnel_buffer output{};
+  // These two are known only in the process that runs the point: FUNNEL_SETUP_* flags about the
+  // later stages, and whether the source turned out to give whole batches.
+  std::uint32_t later_flags = 0;
+  bool gives_batches = false;
 
   [[nodiscard]] bool has(std::uint32_t trait) const { return (traits.flags & trait) != 0; }
-  [[nodiscard]] bool is_batch() const { return traits.role == FUNNEL_ROLE_BATCH; }
+  [[nodiscard]] bool is_batch() const { return traits.role == FUNNEL_ROLE_BATCH || gives_batches; }
   [[nodiscard]] bool is_source() const { return traits.role == FUNNEL_ROLE_SOURCE; }
   [[nodiscard]] Channel channel() const {
     return {traits.resource, device,

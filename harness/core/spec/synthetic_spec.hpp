@@ -10,6 +10,8 @@ struct SyntheticSpec {
   int width = 1024;
   int height = 750;
   std::uint64_t seed = 1;
+  // If it is not zero, the set is of recordings that are this long on average.
+  int seconds = 0;
 };
 
 }  // namespace funnel

@@ -40,7 +40,8 @@ enum {
   FUNNEL_FAILED = 2,        /* the sweep point fails */
   FUNNEL_UNAVAILABLE = 3,   /* the hardware or driver is missing */
   FUNNEL_OUT_OF_MEMORY = 4, /* the point fails; a smaller batch may fit */
-  FUNNEL_BAD_INPUT = 5      /* the user's parameters or dataset are at fault */
+  FUNNEL_BAD_INPUT = 5,     /* the user's parameters or dataset are at fault */
+  FUNNEL_END = 6            /* from a stream's process: this pass has no more items */
 };
 
 /* ---- Buffers ---- */
@@ -144,7 +145,8 @@ enum {
   FUNNEL_RESOURCE_CPU = 0,
   FUNNEL_RESOURCE_DISK = 1,
   FUNNEL_RESOURCE_PCIE = 2,
-  FUNNEL_RESOURCE_GPU = 3
+  FUNNEL_RESOURCE_GPU = 3,
+  FUNNEL_RESOURCE_NETWORK = 4
 };
 
 enum {
@@ -167,7 +169,16 @@ enum {
    * on the CPU. */
   FUNNEL_TRAIT_ONLY_COPIES = 64,
   /* A copy that shares the lane of the GPU stage that it serves, and so does not overlap it. */
-  FUNNEL_TRAIT_TAKES_TURNS = 128
+  FUNNEL_TRAIT_TAKES_TURNS = 128,
+  /* See FUNNEL_EXTENSION_FAN_OUT. */
+  FUNNEL_TRAIT_FANS_OUT = 256,
+  /* See FUNNEL_EXTENSION_RAGGED. */
+  FUNNEL_TRAIT_TAKES_RAGGED = 512,
+  /* A batch stage that reads each batch's own count and shape, and so may follow a source of whole
+   * batches that vary. */
+  FUNNEL_TRAIT_TAKES_ANY_BATCH = 1024,
+  /* See FUNNEL_EXTENSION_ATTACHMENTS. */
+  FUNNEL_TRAIT_READS_ATTACHMENTS = 2048
 };
 
 typedef struct funnel_traits {
@@ -188,7 +199,10 @@ typedef struct funnel_context funnel_context;
 
 enum {
   /* No stage comes before this one: its input is made up by the harness. */
-  FUNNEL_SETUP_INPUT_IS_GENERATED = 1
+  FUNNEL_SETUP_INPUT_IS_GENERATED = 1,
+  /* From open on: no later stage looks at the data, and a later stage reads attachments. */
+  FUNNEL_SETUP_OUTPUT_IS_UNREAD = 2,
+  FUNNEL_SETUP_ATTACHMENTS_ARE_READ = 4
 };
 
 typedef struct funnel_setup {
@@ -248,7 +262,8 @@ enum {
   FUNNEL_DATASET_IGNORES_PATH = 4
 };
 
-/* Filled in by a source. Only count is required; zero means unknown. */
+/* Filled in by a source. Zero means unknown. Only count is required, and not even that of a stream
+ * or a source of whole batches. */
 typedef struct funnel_dataset {
   uint32_t struct_size;
   uint32_t flags;
@@ -267,12 +282,21 @@ typedef struct funnel_dataset {
 #define FUNNEL_COUNTER_FLOPS "flops"
 /* Of a source's bytes, those that came from storage. Report it only where zero means "cached". */
 #define FUNNEL_COUNTER_STORAGE_BYTES "storage_bytes"
+/* Of a remote source: its requests, and the seconds that they waited for their first byte. */
+#define FUNNEL_COUNTER_REQUESTS "requests"
+#define FUNNEL_COUNTER_FIRST_BYTE_SECONDS "first_byte_seconds"
+/* Of a stage that pads: all the places in its batches, and those that only hold padding. */
+#define FUNNEL_COUNTER_PLACES "places"
+#define FUNNEL_COUNTER_PADDING "padding"
 /* What the stage is, for the summary's first lines. A batch stage's follows "Model: ". */
 #define FUNNEL_FACT_DESCRIPTION "description"
 /* A sentence on what the stage's figure leaves out. */
 #define FUNNEL_FACT_CAVEAT "caveat"
-/* What an item is, in the singular, if it is not an image. */
+/* What an item is, in the singular, if it is not an image. The last stage before the batches that
+ * says so names the rate. */
 #define FUNNEL_FACT_ITEM "item"
+/* The name of one of the stage's counters, such as "tokens", in which to give the rate as well. */
+#define FUNNEL_FACT_UNIT "unit"
 /* What ran: a processor's name, a library with its version, and the library's algorithm. */
 #define FUNNEL_FACT_DEVICE "device"
 #define FUNNEL_FACT_LIBRARY "library"
@@ -445,6 +469,93 @@ typedef struct funnel_profile_extension {
   /* [control] After describe_dataset. */
   void (*describe_profile)(void* shared, funnel_profile* profile);
 } funnel_profile_extension;
+
+/* Of a source that is read from start to end, and ignores the call's id. Each instance reads a
+ * share of its own. When process returns FUNNEL_END, the harness starts the next pass and calls it
+ * again. */
+#define FUNNEL_EXTENSION_STREAM "funnel.stream/1"
+typedef struct funnel_stream_pass {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* The instance is reader `index` of `readers`, over all ranks. */
+  uint64_t index;
+  uint64_t readers;
+  uint64_t epoch; /* the passes that it has finished */
+} funnel_stream_pass;
+typedef struct funnel_stream_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* [control] After describe_dataset. The most readers that can each have a share, such as the
+   * number of shards. The harness runs no more, and says so. */
+  uint64_t (*parts)(void* shared);
+  /* [worker] Starts a pass. The first comes after create, and is untimed. */
+  funnel_status (*rewind)(funnel_context* context, void* instance, const funnel_stream_pass* pass);
+  /* [worker] After process: the id of the item that it gave or skipped, the same in every pass. */
+  uint64_t (*last_id)(void* instance);
+} funnel_stream_extension;
+
+/* Of a source that runs workers of its own, as many as open's setup.workers, and gives whole
+ * batches. It has one instance, and only batch stages may follow it. Its output's first dimension
+ * counts the items. It starts again by itself at its end, reports its workers' time with
+ * add_cpu_time, and throws away in before_slice what they made ahead during the pause.
+ *
+ * Unless every later stage has IGNORES_DATA or TAKES_ANY_BATCH, all its batches need the shape of
+ * the first, and setup.batch_size items. A batch with fewer is then left out. */
+#define FUNNEL_EXTENSION_BATCH_SOURCE "funnel.batch_source/1"
+typedef struct funnel_batch_source_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* [control] After describe_dataset. Zero makes it an ordinary source after all. */
+  int32_t (*gives_batches)(void* shared);
+} funnel_batch_source_extension;
+
+/* Of the harness, for a source or sample stage with FUNNEL_TRAIT_FANS_OUT. It gives any number of
+ * items for one input. With none, the input is filtered out, which unlike FUNNEL_SKIP is no fault.
+ */
+#define FUNNEL_EXTENSION_FAN_OUT "funnel.fan_out/1"
+typedef struct funnel_fan_out_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* In process, in place of allocate_output and pass_input. Each call adds an item, which has the
+   * input's id, the label as it is then, and a seed of its own. All stay valid until process
+   * returns. */
+  const funnel_buffer* (*add_output)(funnel_context* context, const funnel_buffer* wanted);
+} funnel_fan_out_extension;
+
+/* Of the harness, for a first batch stage with FUNNEL_TRAIT_TAKES_RAGGED. Its samples are not
+ * stacked and may differ in shape, so the call's input has no data. */
+#define FUNNEL_EXTENSION_RAGGED "funnel.ragged/1"
+typedef struct funnel_ragged_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* In process. Borrowed and read-only. */
+  const funnel_buffer* (*sample)(funnel_context* context, uint64_t index);
+  /* In process. The item is named, and left out of the rates. Its row of the output must still be
+   * written, with anything, so that later stages get batches of one size. */
+  void (*skip_sample)(funnel_context* context, uint64_t index, const char* reason);
+} funnel_ragged_extension;
+
+/* Of the harness: bytes that travel with an item past other stages, as its label does, to a stage
+ * with FUNNEL_TRAIT_READS_ATTACHMENTS. The two stages must agree on what they mean. */
+#define FUNNEL_EXTENSION_ATTACHMENTS "funnel.attachments/1"
+typedef struct funnel_attachments_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* In process. Copies them, in place of any that the item had. A whole batch has them on item 0.
+   */
+  void (*attach)(funnel_context* context, const void* data, uint64_t bytes);
+  /* In process. NULL if the call's item has none. */
+  const void* (*attached)(funnel_context* context, uint64_t index, uint64_t* bytes);
+} funnel_attachments_extension;
+
+/* Of the harness: what a run asked of a network, which may cost money. Count set-up too. */
+#define FUNNEL_EXTENSION_TRAFFIC "funnel.traffic/1"
+typedef struct funnel_traffic_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* [any thread] The retries are among the requests. */
+  void (*add)(uint64_t requests, uint64_t retries, uint64_t bytes);
+} funnel_traffic_extension;
 
 /* Of the harness: a few words beside the progress bar during a long set-up. */
 #define FUNNEL_EXTENSION_PROGRESS "funnel.progress/1"

@@ -16,8 +16,13 @@
 //     std::string item_name(std::uint64_t id);                             for a source
 //     std::uint64_t item_bytes(std::uint64_t id) const noexcept;           for a source
 //     void describe_profile(funnel_profile&) const noexcept;               for a source
+//     bool gives_batches() const noexcept;                                 for a source of batches
+//     std::uint64_t stream_parts() const noexcept;                         for a stream
 //     void allocate(funnel_buffer& block);                                 to supply memory
 //     void release(const funnel_buffer& block) noexcept;
+// A stream's process throws funnel::EndOfStream at the end of a pass, and its class also has
+//   void rewind(const funnel::StreamPass&);
+//   std::uint64_t last_id() const noexcept;
 #pragma once
 
 #include <concepts>
@@ -102,6 +107,8 @@ class Adapter {
     try {
       body(Context(*harness, context));
       return FUNNEL_OK;
+    } catch (const EndOfStream&) {
+      return FUNNEL_END;
     } catch (const Skip& error) {
       return report(FUNNEL_SKIP, error.what());
     } catch (const Unavailable& error) {
@@ -246,8 +253,42 @@ class Adapter {
         return &profiles;
       }
     }
+    if (const void* shape = source_shape(name)) {
+      return shape;
+    }
     if constexpr (requires { &Stage::extension; }) {
       return Stage::extension(name);
+    }
+    return nullptr;
+  }
+
+  static const void* source_shape([[maybe_unused]] std::string_view name) noexcept {
+    if constexpr (requires(const Shared& shared) {
+                    { shared.stream_parts() } noexcept;
+                  }) {
+      static const funnel_stream_extension stream{
+          sizeof(funnel_stream_extension), 0,
+          [](void* shared) -> std::uint64_t {
+            return static_cast<const Shared*>(shared)->stream_parts();
+          },
+          on_instance<&Stage::rewind, StreamPass, funnel_stream_pass>,
+          [](void* instance) -> std::uint64_t {
+            return static_cast<const Stage*>(instance)->last_id();
+          }};
+      if (name == FUNNEL_EXTENSION_STREAM) {
+        return &stream;
+      }
+    }
+    if constexpr (requires(const Shared& shared) {
+                    { shared.gives_batches() } noexcept;
+                  }) {
+      static const funnel_batch_source_extension batches{
+          sizeof(funnel_batch_source_extension), 0, [](void* shared) -> std::int32_t {
+            return static_cast<const Shared*>(shared)->gives_batches() ? 1 : 0;
+          }};
+      if (name == FUNNEL_EXTENSION_BATCH_SOURCE) {
+        return &batches;
+      }
     }
     return nullptr;
   }

@@ -96,11 +96,13 @@ void read_dataset(const Node& node, Config& config) {
     config.dataset_path = members.at("path").setting();
     return;
   }
-  const auto sizes = members.at("synthetic").members({"count", "width", "height", "seed"});
+  const auto sizes =
+      members.at("synthetic").members({"count", "width", "height", "seed", "seconds"});
   SyntheticSpec& synthetic = config.synthetic.emplace();
   read_number(sizes, "count", 1, 1e7, synthetic.count);
   read_number(sizes, "width", 1, kMaxImageSize, synthetic.width);
   read_number(sizes, "height", 1, kMaxImageSize, synthetic.height);
+  read_number(sizes, "seconds", 1, 3600, synthetic.seconds);
   read_number(sizes, "seed", 0, kLargestSeed, synthetic.seed);
 }
 

@@ -5,6 +5,7 @@
 #include "base/encoding.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "base/url.hpp"
 #include "dataset/kinds/archive_magic.hpp"
 #include "dataset/kinds/other_formats.hpp"
 #include "dataset/kinds/path_pattern.hpp"
@@ -28,12 +29,19 @@ bool resembles_json(std::string_view text) {
 
 std::filesystem::path dataset_location(const Setting& setting,
                                        const std::filesystem::path& config_dir) {
+  if (const Value typed = setting.as(typed_spec("path", FUNNEL_PARAM_STRING));
+      is_url(to_text(typed))) {
+    return to_text(typed);
+  }
   const auto path =
       std::get<std::string>(setting.as(typed_spec("path", FUNNEL_PARAM_PATH), config_dir));
   return folder_of_pattern(path) ? std::filesystem::path(path) : existing_path(setting, config_dir);
 }
 
 bool names_dataset(const std::filesystem::path& path) {
+  if (is_url(path.native())) {
+    return true;
+  }
   // A pipe is a config, and can be read only once.
   if (std::error_code ignored; !std::filesystem::is_regular_file(path, ignored)) {
     return std::filesystem::is_directory(path, ignored) || folder_of_pattern(path);

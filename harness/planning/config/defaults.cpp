@@ -40,10 +40,13 @@ constexpr const char* kDefaultConfig = R"(// Run with: funnel run THIS_FILE
 }}
 )";
 
-constexpr const char* kLoader =
+constexpr const char* kDiskRead =
     R"(    // "auto" reads from the page cache if the dataset fits in memory, as later epochs would.
-    {{"stage": "disk_read", "cache": "auto"}},
-    // "scaled": true decodes a JPEG at the smallest scale that covers image_size.
+    {"stage": "disk_read", "cache": "auto"},
+)";
+
+constexpr const char* kLoader =
+    R"({}    // "scaled": true decodes a JPEG at the smallest scale that covers image_size.
     {{"stage": "decode", "scaled": false}},
     {{"stage": "resize"}},
 {}    {{"stage": "normalize"}},
@@ -139,8 +142,8 @@ bool names_python(const std::string& typed) {
 }
 
 std::string default_config_text(const std::optional<std::string>& dataset, double usable_cores,
-                                const DefaultModel& model,
-                                const std::optional<std::string>& loader) {
+                                const DefaultModel& model, const std::optional<std::string>& loader,
+                                const std::string& source) {
   const int cores = static_cast<int>(std::ceil(usable_cores));
   std::vector<std::string> threads;
   for (const int count : std::set{1, std::max(1, cores / 4), std::max(1, cores / 2), cores}) {
@@ -149,9 +152,13 @@ std::string default_config_text(const std::optional<std::string>& dataset, doubl
   const SyntheticSpec photos;
   return fmt::format(
       fmt::runtime(kDefaultConfig), fmt::arg("threads", join(threads, ", ")),
-      fmt::arg("loader", loader ? fmt::format(fmt::runtime(kPythonLoader), dump(*loader))
-                                : fmt::format(fmt::runtime(kLoader),
-                                              model.mode == "training" ? kAugment : "")),
+      fmt::arg("loader",
+               loader ? fmt::format(fmt::runtime(kPythonLoader), dump(*loader))
+                      : fmt::format(fmt::runtime(kLoader),
+                                    source == "disk_read"
+                                        ? kDiskRead
+                                        : fmt::format("    {{\"stage\": {}}},\n", dump(source)),
+                                    model.mode == "training" ? kAugment : "")),
       fmt::arg("model", model.place == ModelPlace::emulated
                             ? kEmulatedModel
                             : fmt::format(fmt::runtime(kRealModel), model.mode)),

@@ -32,7 +32,8 @@ bool names_python(const std::string& typed);
 // takes the place of the sample stages.
 std::string default_config_text(const std::optional<std::string>& dataset, double usable_cores,
                                 const DefaultModel& model = {},
-                                const std::optional<std::string>& loader = {});
+                                const std::optional<std::string>& loader = {},
+                                const std::string& source = "disk_read");
 
 // As typed.
 struct Overrides {

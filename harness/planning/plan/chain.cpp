@@ -41,6 +41,11 @@ void check_order(const ResolvedEntry& entry, const StageSpec& before) {
     entry.origin.reject(fmt::format("{} takes one item, but {} gives a batch. Move it before {}.",
                                     stage.name, before.name, before.name));
   }
+  if (before.is_batch() && stage.has(FUNNEL_TRAIT_TAKES_RAGGED)) {
+    entry.origin.reject(fmt::format(
+        "{} takes unstacked items, so it must be the first batch stage. Move it before {}.",
+        stage.name, before.name));
+  }
   if (!before.is_batch() && stage.is_batch() && stage.input.memory == FUNNEL_MEMORY_DEVICE &&
       !stage.has(FUNNEL_TRAIT_IGNORES_DATA)) {
     entry.origin.reject(fmt::format(

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "base/url.hpp"
 #include "planning/config/dataset_path.hpp"
 #include "planning/plan/chain.hpp"
 #include "planning/plan/copies.hpp"
@@ -47,7 +48,7 @@ class Planner {
     }
     choose_dataset();
     refuse_points_too_large();
-    plan_.resolved_config = resolved_config(*config_, plan_, axes_, variants_);
+    plan_.resolved_config = without_secrets(resolved_config(*config_, plan_, axes_, variants_));
     return std::move(plan_);
   }
 
@@ -135,7 +136,7 @@ class Planner {
       return point.failure || point.spec.stages.front().has(FUNNEL_TRAIT_READS_DATASET);
     });
     if (read && config_->dataset_path) {
-      plan_.dataset_path = environment_.dataset_path;
+      plan_.dataset_path = without_secrets(environment_.dataset_path);
     } else if (read) {
       plan_.synthetic = config_->synthetic.value_or(SyntheticSpec{});
     } else if (config_->dataset_path || config_->synthetic) {

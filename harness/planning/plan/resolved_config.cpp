@@ -58,6 +58,9 @@ std::string resolved_config(const Config& config, const Plan& plan,
   Json json{{"name", config.name}, {"dataset", nullptr}};
   if (plan.dataset_path) {
     json["dataset"]["path"] = *plan.dataset_path;
+  } else if (const auto& audio = plan.synthetic; audio && audio->seconds > 0) {
+    json["dataset"]["synthetic"] = {
+        {"count", audio->count}, {"seconds", audio->seconds}, {"seed", audio->seed}};
   } else if (const auto& photos = plan.synthetic) {
     json["dataset"]["synthetic"] = {{"count", photos->count},
                                     {"width", photos->width},

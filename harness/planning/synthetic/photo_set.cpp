@@ -14,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/random.hpp"
+#include "planning/synthetic/recording.hpp"
 
 namespace funnel::synthetic {
 
@@ -23,8 +24,8 @@ namespace {
 
 constexpr const char* kSizesFile = ".sizes";
 
-fs::path photo_path(const fs::path& folder, int index) {
-  return folder / fmt::format("{:06}.jpg", index);
+fs::path photo_path(const fs::path& folder, const SyntheticSpec& spec, int index) {
+  return folder / fmt::format("{:06}.{}", index, spec.seconds > 0 ? "wav" : "jpg");
 }
 
 [[noreturn]] void fail_to_write(const fs::path& path) {
@@ -32,11 +33,13 @@ fs::path photo_path(const fs::path& folder, int index) {
 }
 
 void write_photo(const fs::path& folder, const SyntheticSpec& spec, int index) {
-  const auto jpeg =
-      synthetic_jpeg(spec.width, spec.height, mix(spec.seed, static_cast<std::uint64_t>(index)));
-  const fs::path path = photo_path(folder, index);
+  const std::uint64_t seed = mix(spec.seed, static_cast<std::uint64_t>(index));
+  const auto content = spec.seconds > 0 ? synthetic_wav(spec.seconds, seed)
+                                        : synthetic_jpeg(spec.width, spec.height, seed);
+  const fs::path path = photo_path(folder, spec, index);
   const FileDescriptor file(open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
-  if (!file || !write_all(file.get(), {reinterpret_cast<const char*>(jpeg.data()), jpeg.size()})) {
+  if (!file ||
+      !write_all(file.get(), {reinterpret_cast<const char*>(content.data()), content.size()})) {
     fail_to_write(path);
   }
   // Starts the disk without waiting for it, which leaves little for the sync at the end.
@@ -80,11 +83,11 @@ void sync_to_disk(const fs::path& path) {
 }
 
 // One line per photo, up to the first that is missing.
-std::string list_sizes(const fs::path& folder, int count) {
+std::string list_sizes(const fs::path& folder, const SyntheticSpec& spec) {
   std::string sizes;
-  for (int index = 0; index < count; ++index) {
+  for (int index = 0; index < spec.count; ++index) {
     std::error_code error;
-    const auto size = fs::file_size(photo_path(folder, index), error);
+    const auto size = fs::file_size(photo_path(folder, spec, index), error);
     if (error) {
       break;
     }
@@ -99,12 +102,12 @@ void write_set(const fs::path& folder, const SyntheticSpec& spec, int threads,
                const std::function<void(int done)>& progress) {
   write_photos(folder, spec, threads, progress);
   for (int index = 0; index < spec.count; ++index) {
-    sync_to_disk(photo_path(folder, index));
+    sync_to_disk(photo_path(folder, spec, index));
     if (index % 256 == 0) {
       progress(spec.count);
     }
   }
-  replace_file(folder / kSizesFile, list_sizes(folder, spec.count));
+  replace_file(folder / kSizesFile, list_sizes(folder, spec));
   sync_to_disk(folder);
 }
 
@@ -114,7 +117,7 @@ bool is_intact(const fs::path& folder, const SyntheticSpec& spec) {
   for (fs::directory_iterator entry(folder, error); entry != end(entry); entry.increment(error)) {
     visible += entry->path().filename().string().starts_with('.') ? 0 : 1;
   }
-  return visible == spec.count && read_file(folder / kSizesFile) == list_sizes(folder, spec.count);
+  return visible == spec.count && read_file(folder / kSizesFile) == list_sizes(folder, spec);
 }
 
 }  // namespace funnel::synthetic

@@ -8,6 +8,7 @@
 #include "planning/synthetic/cache.hpp"
 #include "planning/synthetic/jpeg_writer.hpp"
 #include "planning/synthetic/photo_set.hpp"
+#include "planning/synthetic/recording.hpp"
 #include "planning/synthetic/scene.hpp"
 
 namespace funnel {
@@ -28,16 +29,21 @@ void check_size(int width, int height) {
 
 void require_free_folder(const fs::path& cache, const SyntheticSpec& spec) {
   // A fifth above the mean, and a block for each file's tail.
-  const double needed = spec.count * ((0.33 * spec.width * spec.height) + 4096);
+  const double needed =
+      spec.count * ((spec.seconds > 0 ? 2.4 * synthetic::kSampleRate * spec.seconds
+                                      : 0.33 * spec.width * spec.height) +
+                    4096);
   std::error_code error;
   const fs::space_info space = fs::space(cache, error);
   const auto available = static_cast<double>(space.available);
   // Some network and FUSE file systems report no figures at all.
   if (!error && space.capacity > 0 && needed > available) {
     reject(fmt::format(
-        "{} synthetic photos of {}x{} need about {:.0f} MB, and {} has {:.0f} MB free. "
+        "{} synthetic {} need about {:.0f} MB, and {} has {:.0f} MB free. "
         "Ask for fewer, or set FUNNEL_CACHE_DIR to a folder with more room",
-        spec.count, spec.width, spec.height, needed / 1e6, cache.string(), available / 1e6));
+        spec.count,
+        spec.seconds > 0 ? "recordings" : fmt::format("photos of {}x{}", spec.width, spec.height),
+        needed / 1e6, cache.string(), available / 1e6));
   }
 }
 
@@ -74,8 +80,11 @@ fs::path ensure_synthetic_photos(const SyntheticSpec& spec, int threads,
   if (spec.count < 1) {
     reject(fmt::format("a synthetic set needs at least one photo, not {}", spec.count));
   }
-  const std::string name = fmt::format("photos-v{}-{}-of-{}x{}-seed-{}", kGeneratorVersion,
-                                       spec.count, spec.width, spec.height, spec.seed);
+  const std::string name =
+      spec.seconds > 0
+          ? fmt::format("recordings-v1-{}-of-{}s-seed-{}", spec.count, spec.seconds, spec.seed)
+          : fmt::format("photos-v{}-{}-of-{}x{}-seed-{}", kGeneratorVersion, spec.count, spec.width,
+                        spec.height, spec.seed);
   const auto preferred = synthetic::preferred_cache();
   // Looked at first, since a finished set serves from a read-only cache too.
   if (preferred && synthetic::is_intact(*preferred / name, spec)) {

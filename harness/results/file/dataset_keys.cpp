@@ -53,7 +53,7 @@ void dataset_keys(Keys& keys, DatasetSummary& dataset) {
   keys("median_width", info.median_width, kNullIfEmpty);
   keys("median_height", info.median_height, kNullIfEmpty);
   keys.nested("profile", info.profile, profile_keys);
-  if (info.items > 0) {
+  if (info.items > 0 || !info.fingerprint.empty()) {
     dataset.info = info;
   }
   keys.nested("storage", dataset.storage, [](Keys& own, Storage& storage) {

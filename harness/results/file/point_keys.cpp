@@ -34,7 +34,7 @@ void record_keys(Keys& keys, StageRecord& record) {
   record.batch = role == "batch";
   std::string resource = resource_text(record.resource);
   keys("resource", resource);
-  for (std::uint32_t known = 0; known <= FUNNEL_RESOURCE_GPU; ++known) {
+  for (std::uint32_t known = 0; known <= FUNNEL_RESOURCE_NETWORK; ++known) {
     record.resource = resource_text(known) == resource ? known : record.resource;
   }
   keys("device", record.device);

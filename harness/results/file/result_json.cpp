@@ -81,6 +81,11 @@ void result_keys(Keys& keys, Result& result, std::vector<Warning>& warnings) {
     own.nested("machine", rank.machine, machine_keys);
   });
   keys.nested("dataset", result.dataset, dataset_keys);
+  keys.nested("traffic", result.traffic, [](Keys& own, Traffic& traffic) {
+    own("requests", traffic.requests);
+    own("retries", traffic.retries);
+    own("bytes", traffic.bytes);
+  });
   keys.nested("warnings", warnings, warning_keys);
   keys.derived("best_by_workload", [&] { return best_by_workload(result); });
   keys.require(keys.has("points"), "points", "is missing");

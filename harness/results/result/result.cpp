@@ -6,6 +6,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "funnel/plugin.h"
 
 namespace funnel {
 
@@ -92,6 +93,41 @@ std::string rank_name(std::size_t rank, const Result& result) {
   return fmt::format(
       "rank {}{}", rank,
       rank < result.ranks.size() ? " on " + result.ranks[rank].machine.hostname : "");
+}
+
+std::string dataset_item(const Result& result) {
+  std::string item;
+  for (const PointResult& point : result.points) {
+    for (std::size_t index = 0;
+         point.analysis && item.empty() && index < point.analysis->stages.size(); ++index) {
+      const StageRecord& stage = point.analysis->stages[index].record;
+      item = stage.batch ? "" : stage.fact(FUNNEL_FACT_ITEM);
+    }
+  }
+  if (item.empty() || item == "image") {
+    return result.dataset.synthetic ? "synthetic photo" : "image";
+  }
+  return result.dataset.synthetic ? "synthetic " + item : item;
+}
+
+Params without_unused_size(Params params, const Analysis& analysis) {
+  if (analysis.item() != "image") {
+    params.erase("image_size");
+  }
+  return params;
+}
+
+Params telling_params(Params params, const Result& result) {
+  const auto size = params.find("image_size");
+  const auto needs_it = [&](const PointResult& point) {
+    const auto own = point.params.find("image_size");
+    return (point.analysis && point.analysis->item() == "image") ||
+           (own != point.params.end() && own->second != size->second);
+  };
+  if (size != params.end() && std::ranges::none_of(result.points, needs_it)) {
+    params.erase(size);
+  }
+  return params;
 }
 
 std::string params_text(const Params& params) {

@@ -97,6 +97,8 @@ struct Result {
   std::string launcher;
   std::vector<Rank> ranks;
   DatasetSummary dataset;
+  // Of this run alone, with its trials. Under a launcher, of the first rank.
+  Traffic traffic;
   // About the run as a whole.
   std::vector<Warning> run_warnings;
   std::size_t planned_points = 0;
@@ -127,6 +129,13 @@ std::string stopped_text(const Result& result);
 // "4 ranks on 2 hosts", and "rank 2 on node7".
 std::string ranks_text(const Result& result);
 std::string rank_name(std::size_t rank, const Result& result);
+
+// "image", "synthetic photo", "recording".
+std::string dataset_item(const Result& result);
+// The parameters without an image size, unless the pipeline has images, or for the second unless
+// the sweep varies it.
+Params without_unused_size(Params params, const Analysis& analysis);
+Params telling_params(Params params, const Result& result);
 
 // "batch 64, 2 threads, size 224, decode.scaled=true", for the keys given.
 std::string params_text(const Params& params);

@@ -45,7 +45,11 @@ std::optional<std::string> exceeded_capacity(double items_per_second,
   std::map<Channel, double> devices;
   for (std::size_t lane = 0; lane < all.lanes.size(); ++lane) {
     const LaneWork& work = all.lanes[lane];
-    if (work.items == 0) {
+    // A lane's items are not those of the rate if a later one makes several of each.
+    const bool counts_others = std::ranges::any_of(
+        std::span(point.stages).subspan(point.lanes[lane].end),
+        [](const StageSpec& stage) { return stage.has(FUNNEL_TRAIT_FANS_OUT); });
+    if (work.items == 0 || counts_others) {
       continue;
     }
     const int workers = point.lanes[lane].workers;

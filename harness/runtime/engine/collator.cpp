@@ -22,6 +22,9 @@ Collator::Collator(const CollateSettings& settings, std::span<const Packet> exam
   full_.reserve(batches_.size());
   for (Batch& batch : batches_) {
     batch.packet.resize(settings_.batch_size);
+    batch.packet.attachments.resize(settings_.keeps_attachments ? settings_.batch_size : 0);
+    batch.packet.samples.resize(settings_.ragged ? settings_.batch_size : 0);
+    batch.sample_blocks.resize(batch.packet.samples.size());
     if (settings_.sample.kind != FUNNEL_KIND_NONE) {
       batch.packet.buffer =
           batch_of(settings_.sample, static_cast<std::int64_t>(settings_.batch_size));
@@ -141,6 +144,18 @@ void Collator::write(const Slot& slot, const Packet& sample) const {
   batch.ids[slot.index] = sample.ids[0];
   batch.labels[slot.index] = sample.labels[0];
   batch.seeds[slot.index] = sample.seeds[0];
+  if (settings_.keeps_attachments) {
+    batch.attachments[slot.index] = sample.attachments.empty() ? nullptr : sample.attachments[0];
+  }
+  if (settings_.ragged) {
+    Block& block = slot.batch->sample_blocks[slot.index];
+    batch.samples[slot.index] = sample.buffer;
+    if (sample.block != nullptr && sample.source == settings_.memory) {
+      std::swap(*sample.block, block);
+    } else if (sample.buffer.data != nullptr) {
+      block.hold_copy(batch.samples[slot.index], *settings_.memory);
+    }
+  }
 }
 
 }  // namespace funnel

@@ -17,6 +17,8 @@ namespace funnel {
 struct Batch {
   Packet packet;
   Block block;
+  // Of a ragged batch.
+  std::vector<Block> sample_blocks;
   std::size_t reserved = 0;
   std::size_t filled = 0;
 };
@@ -38,6 +40,9 @@ struct CollateSettings {
   std::size_t batch_size = 1;
   std::size_t batches = 1;
   MemorySource* memory = nullptr;
+  // Each sample then keeps a buffer of its own, and `sample` is KIND_NONE.
+  bool ragged = false;
+  bool keeps_attachments = false;
 };
 
 // Why samples of these two formats cannot share a batch, and what to do.

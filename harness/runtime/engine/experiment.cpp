@@ -49,10 +49,10 @@ Experiment::Experiment(const PointSpec& spec, RankSync ranks)
     : runner_(spec), solo_(runner_), passes_(runner_, solo_), ranks_(ranks) {
   std::span<const Packet> examples = solo_.probe();
   // The first item may be unusually large, so try another before refusing the point.
-  if (probed_misfit(spec, solo_.probed_bytes())) {
+  if (probed_misfit(runner_.spec(), solo_.probed_bytes())) {
     examples = solo_.probe();
   }
-  if (const std::optional<Error> misfit = probed_misfit(spec, solo_.probed_bytes())) {
+  if (const std::optional<Error> misfit = probed_misfit(runner_.spec(), solo_.probed_bytes())) {
     throw Error(*misfit);
   }
   if (const std::optional<CollateSettings> settings = open_for_batches(runner_, examples)) {
@@ -232,6 +232,17 @@ Measurement Experiment::finish() {
     const std::vector<Warning>& warnings = runner_.stage(stage).notes().warnings;
     measurement.warnings.insert(measurement.warnings.end(), warnings.begin(), warnings.end());
   }
+  measurement.warnings.insert(measurement.warnings.end(), runner_.warnings().begin(),
+                              runner_.warnings().end());
+  // To the analysis, a source of whole batches is a loader like any other.
+  StageRecord& first = measurement.stages.front();
+  first.batch = first.batch && !first.source;
+  if (!has_images(runner_.spec()) && runner_.dataset().value_or(DatasetInfo{}).median_width == 0 &&
+      std::ranges::none_of(measurement.stages, [](const StageRecord& stage) {
+        return stage.facts.contains(FUNNEL_FACT_ITEM);
+      })) {
+    first.facts[FUNNEL_FACT_ITEM] = "item";
+  }
   if (first_touch_) {
     measurement.warnings.push_back(*first_touch_);
   }
@@ -246,9 +257,10 @@ void Experiment::add_survey(Measurement& measurement) {
   const MeasureSettings& settings = runner_.spec().environment.measure;
   if (settings.survey) {
     measurement.helper_process_bytes = descendants_memory_bytes();
-    measurement.survey =
-        runner_.dataset() ? survey_items(runner_, solo_, settings.max_seconds / 3) : std::nullopt;
-  } else if (settings.time_items && runner_.dataset() && runner_.dataset()->profile) {
+    measurement.survey = runner_.has_indexes()
+                             ? survey_items(runner_, solo_, settings.max_seconds / 3)
+                             : std::nullopt;
+  } else if (settings.time_items && runner_.has_indexes() && runner_.dataset()->profile) {
     measurement.survey = survey_items(runner_, solo_, settings.max_seconds / 15);
   }
 }

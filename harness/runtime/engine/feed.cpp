@@ -116,6 +116,8 @@ void Feed::fill(Packet& packet, std::uint64_t position) const {
   packet.buffer = generated_.empty() ? no_data() : generated_[position % count_].buffer;
   packet.source = &heap_memory();
   packet.block = nullptr;
+  packet.skipped = 0;
+  packet.attachments.clear();
 }
 
 }  // namespace funnel

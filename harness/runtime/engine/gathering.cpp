@@ -1,5 +1,7 @@
 #include "runtime/engine/gathering.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/error.hpp"
@@ -22,6 +24,27 @@ funnel_buffer common_format(std::span<const Packet> examples, bool needed) {
   return stackable || needed ? first : no_data();
 }
 
+void open_after_batch_source(StageRunner& runner, const funnel_buffer& batch) {
+  const PointSpec& spec = runner.spec();
+  const std::span<const StageSpec> later = std::span(spec.stages).subspan(1);
+  const auto strict = std::ranges::find_if(later, [](const StageSpec& stage) {
+    return !stage.has(FUNNEL_TRAIT_IGNORES_DATA | FUNNEL_TRAIT_TAKES_ANY_BATCH);
+  });
+  if (strict == later.end()) {
+    runner.open_batch_stages(spec.stages.front().output);
+    return;
+  }
+  if (batch.shape[0] != spec.environment.batch_size) {
+    throw Error(
+        ErrorKind::failed,
+        fmt::format("it gives batches of {0}, but {1} is set up for {2}. Use --batch-size {0}",
+                    batch.shape[0], strict->name, spec.environment.batch_size),
+        spec.stages.front().name);
+  }
+  runner.stage(0).require_batches(batch);
+  runner.open_batch_stages(sample_of(batch));
+}
+
 }  // namespace
 
 std::optional<CollateSettings> open_for_batches(StageRunner& runner,
@@ -29,6 +52,10 @@ std::optional<CollateSettings> open_for_batches(StageRunner& runner,
   const PointSpec& spec = runner.spec();
   const std::size_t samples = runner.sample_stages();
   const std::span<const StageSpec> batch_stages = std::span(spec.stages).subspan(samples);
+  if (spec.stages.front().gives_batches) {
+    open_after_batch_source(runner, format_of(examples.front().buffer));
+    return std::nullopt;
+  }
   if (batch_stages.empty() && !is_fixed(spec.stages.back().output)) {
     return std::nullopt;
   }
@@ -39,8 +66,11 @@ std::optional<CollateSettings> open_for_batches(StageRunner& runner,
       .consumed = !batch_stages.empty(),
       .batch_size = static_cast<std::size_t>(spec.environment.batch_size),
       .batches = pooled_batches(spec)};
-  settings.sample = common_format(examples, settings.data_needed);
-  runner.open_batch_stages(settings.sample);
+  settings.ragged = settings.consumed && batch_stages.front().has(FUNNEL_TRAIT_TAKES_RAGGED);
+  settings.keeps_attachments = samples > 0 && (spec.stages[samples - 1].later_flags &
+                                               FUNNEL_SETUP_ATTACHMENTS_ARE_READ) != 0;
+  settings.sample = settings.ragged ? no_data() : common_format(examples, settings.data_needed);
+  runner.open_batch_stages(settings.ragged ? batch_stages.front().input : settings.sample);
 
   settings.memory = settings.consumed ? runner.stage(samples).input_memory() : nullptr;
   if (settings.memory == nullptr) {
@@ -54,7 +84,8 @@ bool writes_into_batch(const StageRunner& runner, const CollateSettings& setting
     return false;
   }
   const Stage& last = runner.stage(runner.sample_stages() - 1);
-  return !last.spec().has(FUNNEL_TRAIT_IGNORES_DATA) && &last.output_memory() == settings.memory;
+  return !last.spec().has(FUNNEL_TRAIT_IGNORES_DATA | FUNNEL_TRAIT_FANS_OUT) &&
+         &last.output_memory() == settings.memory;
 }
 
 }  // namespace funnel

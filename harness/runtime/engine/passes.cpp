@@ -96,7 +96,7 @@ Tally Passes::time_loaded(std::size_t stage, const LoadedPlan& plan, std::uint64
 }
 
 bool Passes::needs_fresh_items() const {
-  return runner_->dataset() && runner_->dataset()->cache_is_unmanaged;
+  return runner_->has_indexes() && runner_->dataset()->cache_is_unmanaged;
 }
 
 std::uint64_t Passes::fresh_position() const { return (runner_->feed().count() / 2) + fetched_; }

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/clock.hpp"
+#include "core/spec/lanes.hpp"
 #include "runtime/engine/gathering.hpp"
 #include "runtime/engine/stopwatch.hpp"
 
@@ -15,6 +16,9 @@ Pipeline::Pipeline(StageRunner& runner, Collator* collator)
       collator_(collator),
       direct_(collator != nullptr && writes_into_batch(runner, collator->settings())),
       has_other_ranks_(runner.spec().environment.share.ranks > 1),
+      fans_out_(std::ranges::any_of(
+          runner.spec().stages,
+          [](const StageSpec& stage) { return stage.has(FUNNEL_TRAIT_FANS_OUT); })),
       queues_(runner.spec().lanes.size()),
       progress_(runner.worker_count()) {
   for (std::size_t lane = 1; lane < queues_.size(); ++lane) {
@@ -49,7 +53,8 @@ void Pipeline::work(Worker& worker, const OnDelivery& on_delivery) {
       break;
     }
     progress.holding = false;
-    on_delivery();
+    done.items += static_cast<double>(progress.parcel.packet.items());
+    on_delivery(progress.parcel.packet.items());
     const double now = busy_clock();
     done.durations.add(now - std::exchange(last, now));
   }
@@ -76,15 +81,15 @@ Stretch Pipeline::run(const StretchPlan& plan, const RankSync& ranks) {
 
   pausing_ = false;
   const Stopwatch stopwatch;
-  WindowCounter counter(plan.windows, runner_->lane(plan.lane).workers, wall_seconds);
+  WindowCounter counter(plan.windows, lap_of(spec, plan.lane), wall_seconds);
   const auto run_worker = [&](Worker& worker) {
     if (!plan.stagger_seconds.empty()) {
       const double share = static_cast<double>(worker.index) / runner_->lane(worker.lane).workers;
       std::this_thread::sleep_for(
           std::chrono::duration<double>(share * plan.stagger_seconds[worker.lane]));
     }
-    work(worker, [&] {
-      if (worker.lane == plan.lane && counter.count() && !ranks.has_peers()) {
+    work(worker, [&](std::size_t items) {
+      if (worker.lane == plan.lane && counter.count(items) && !ranks.has_peers()) {
         pause();
       }
     });
@@ -101,9 +106,6 @@ Stretch Pipeline::run(const StretchPlan& plan, const RankSync& ranks) {
                   .lanes = std::vector<LaneWork>(spec.lanes.size()),
                   .seconds = elapsed.wall,
                   .process_cpu_seconds = elapsed.process_cpu};
-  for (Window& window : stretch.windows) {
-    window.completions *= runner_->lane(plan.lane).batch ? spec.environment.batch_size : 1;
-  }
   auto progress = progress_.begin();
   for (std::size_t lane = 0; lane < spec.lanes.size(); ++lane) {
     for (int index = 0; index < runner_->lane(lane).workers; ++index) {
@@ -118,11 +120,19 @@ bool Pipeline::take(const Worker& worker, Progress& progress) {
     return false;
   }
   QueuedPacket& parcel = progress.parcel;
+  // What a later stage fanned out to comes first, since an earlier item would overwrite it.
+  for (std::size_t stage = fans_out_ ? progress.scratch.size() : 0; stage > 0; --stage) {
+    if (progress.scratch[stage - 1].next_item(parcel.packet)) {
+      progress.holding = true;
+      progress.next_stage = stage;
+      return true;
+    }
+  }
   if (queues_[worker.lane]) {
     if (!queues_[worker.lane]->pop(parcel, progress.waiter)) {
       return false;
     }
-  } else if (!runner_->lane(worker.lane).batch) {
+  } else if (!runner_->lane(worker.lane).batch || collator_ == nullptr) {
     runner_->feed().fill(parcel.packet, position_++);
   } else if (worker.lane == 0) {
     parcel.packet = collator_->example();
@@ -168,8 +178,8 @@ bool Pipeline::run_stages(Worker& worker, Progress& progress) {
       runner_->skips().add(instance, packet);
       break;
     }
-    if (progress.next_stage + 1 == worker.instances.size()) {
-      progress.work.items += static_cast<double>(packet.ids.size());
+    if (instance.stage().spec().has(FUNNEL_TRAIT_TAKES_RAGGED)) {
+      runner_->skips().add_samples(instance, packet);
     }
   }
   return true;

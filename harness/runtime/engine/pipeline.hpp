@@ -57,6 +57,7 @@ class Pipeline {
   Collator* collator_;
   bool direct_;
   bool has_other_ranks_;
+  bool fans_out_;
   // The queue in front of each lane, where that is not the feed or the collator.
   std::vector<std::unique_ptr<PacketQueue>> queues_;
   std::vector<Progress> progress_;

@@ -71,8 +71,11 @@ Schedule::Schedule(const PointSpec& point, Outlook outlook)
   const double usual = usual_window_seconds(environment);
   // A slow loader makes few batches, so count its items as they go into them. One impossible
   // rate may be chance, but after two only what leaves the pipeline is trusted.
-  if (sample_lane_count(point) > 0 && outlook_.restarts < 2 && lap_seconds(lane_) > usual / 4 &&
-      batches_pass_freely(outlook_, environment.usable_cores)) {
+  // A stage that takes ragged batches may yet skip some of them.
+  const bool is_ragged = std::ranges::any_of(
+      point.stages, [](const StageSpec& stage) { return stage.has(FUNNEL_TRAIT_TAKES_RAGGED); });
+  if (sample_lane_count(point) > 0 && !is_ragged && outlook_.restarts < 2 &&
+      lap_seconds(lane_) > usual / 4 && batches_pass_freely(outlook_, environment.usable_cores)) {
     lane_ = sample_lane_count(point) - 1;
   }
 
@@ -98,7 +101,7 @@ Schedule::Schedule(const PointSpec& point, Outlook outlook)
 
 double Schedule::lap_seconds(std::size_t lane) const {
   const LaneSpec& spec = point_->lanes[lane];
-  return spec.workers * (spec.batch ? point_->environment.batch_size : 1) /
+  return lap_of(*point_, lane) * (spec.batch ? point_->environment.batch_size : 1) /
          outlook_.items_per_second;
 }
 

@@ -7,18 +7,46 @@
 namespace funnel {
 
 void SkipLog::add(const Instance& instance, const Packet& packet) {
-  constexpr std::size_t kMostKept = 10'000;
+  if (instance.has_filtered()) {
+    count_in_streak(instance, "it gave nothing for it");
+  } else {
+    add(instance, packet.ids[0], instance.skip_reason());
+  }
+}
+
+void SkipLog::add_samples(const Instance& instance, const Packet& batch) {
+  for (const auto& [index, reason] : instance.skipped_samples()) {
+    add(instance, batch.ids[index], reason);
+  }
+  // The stages before it keep ending the streak.
+  constexpr int kMostEmptyBatches = 100;
+  if (batch.items() > 0) {
+    empty_batches_ = 0;
+  } else if (!instance.skipped_samples().empty() && ++empty_batches_ > kMostEmptyBatches) {
+    throw Error(ErrorKind::failed,
+                "it skipped every item of many batches, such as: " +
+                    instance.skipped_samples().begin()->second,
+                instance.stage().spec().name);
+  }
+}
+
+void SkipLog::count_in_streak(const Instance& instance, const std::string& reason) {
   constexpr std::uint64_t kLongestStreak = 20'000;
-  const std::string& stage = instance.stage().spec().name;
   if (++streak_ > kLongestStreak) {
     throw Error(ErrorKind::failed,
-                fmt::format("{} items in a row were skipped; the last: {}", kLongestStreak,
-                            instance.skip_reason()),
-                stage);
+                fmt::format("{} items in a row were skipped; the last: {}", kLongestStreak, reason),
+                instance.stage().spec().name);
+  }
+}
+
+void SkipLog::add(const Instance& instance, std::uint64_t id, const std::string& reason) {
+  constexpr std::size_t kMostKept = 10'000;
+  if (!instance.stage().spec().is_batch()) {
+    count_in_streak(instance, reason);
   }
   const std::scoped_lock lock(mutex_);
-  if (items_.size() < kMostKept && !items_.contains(packet.ids[0])) {
-    items_[packet.ids[0]] = {.stage = stage, .reason = instance.skip_reason()};
+  if (items_.size() < kMostKept && !items_.contains(id)) {
+    items_[id] = {.stage = instance.stage().spec().name, .reason = reason};
   }
 }
 

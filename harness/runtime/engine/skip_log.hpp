@@ -15,6 +15,8 @@ class SkipLog {
  public:
   // Throws once so many in a row were skipped that a slice would never end.
   void add(const Instance& instance, const Packet& packet);
+  // After a call of a stage that takes ragged batches.
+  void add_samples(const Instance& instance, const Packet& batch);
   // Call when an item has passed every sample stage.
   void end_streak() {
     if (streak_.load(std::memory_order_relaxed) != 0) {
@@ -26,6 +28,10 @@ class SkipLog {
   [[nodiscard]] const std::map<std::uint64_t, SkippedItem>& items() const { return items_; }
 
  private:
+  void add(const Instance& instance, std::uint64_t id, const std::string& reason);
+  void count_in_streak(const Instance& instance, const std::string& reason);
+
+  std::atomic<int> empty_batches_ = 0;
   std::mutex mutex_;
   std::map<std::uint64_t, SkippedItem> items_;
   std::atomic<std::uint64_t> streak_ = 0;

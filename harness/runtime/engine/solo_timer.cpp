@@ -4,12 +4,14 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cmath>
 #include <cstring>
 #include <mutex>
 #include <utility>
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
+#include "core/spec/lanes.hpp"
 #include "funnel/cpp/buffer.hpp"
 #include "runtime/engine/gathering.hpp"
 #include "runtime/engine/stopwatch.hpp"
@@ -24,13 +26,17 @@ constexpr std::uint64_t kRingBytes = 8U << 20U;
 
 [[noreturn]] void reject_unreadable(StageRunner& runner, std::uint64_t tried) {
   const std::vector<SkippedItem> skipped = runner.skipped_items();
+  if (skipped.empty()) {
+    reject(fmt::format("every item of the {} tried was filtered out.", tried));
+  }
   const SkippedItem& first = skipped.front();
   const std::string items =
       tried >= runner.feed().count() ? "" : fmt::format(" of the {} tried", tried);
-  throw Error(runner.dataset() ? ErrorKind::bad_input : ErrorKind::failed,
-              fmt::format("no readable image: every item{} was skipped, such as {} ({})", items,
-                          first.path, first.reason),
-              first.stage);
+  throw Error(
+      runner.dataset() ? ErrorKind::bad_input : ErrorKind::failed,
+      fmt::format("no readable {}: every item{} was skipped, such as {} ({})",
+                  has_images(runner.spec()) ? "image" : "item", items, first.path, first.reason),
+      first.stage);
 }
 
 }  // namespace
@@ -51,6 +57,9 @@ std::span<const Packet> SoloTimer::probe() {
   if (runner_->sample_stages() == 0) {
     Packet& packet = buffers_.front().packet;
     runner_->feed().fill(packet, 0);
+    if (runner_->spec().stages.front().gives_batches) {
+      runner_->on_workers(0, 1, [this](Worker& worker) { run_lane(worker, 0, 0, nullptr); });
+    }
     return {&packet, 1};
   }
   // Finding out whether shapes vary takes several items; a declared shape needs one.
@@ -96,15 +105,25 @@ void SoloTimer::gather_with(const Collator& collator) {
 
 void SoloTimer::time_sample_stages(std::uint64_t position, std::uint64_t timed,
                                    std::uint64_t recorded, Tallies& tallies) {
+  // The counts are of the items that leave the lanes.
+  for (std::uint64_t* count : {&timed, &recorded}) {
+    *count = static_cast<std::uint64_t>(std::ceil(static_cast<double>(*count) / fan_out_));
+  }
   // This loop ends: the skip log throws if too many items in a row are bad.
   while (runner_->sample_lanes() > 0 && !try_sample_lanes(position, timed, recorded, tallies)) {
     position += timed;
+  }
+  fan_out_ = 1;
+  for (const Tally& tally : std::span(tallies).first(runner_->sample_stages())) {
+    fan_out_ *= tally.passed > tally.items ? tally.passed / tally.items : 1;
   }
 }
 
 void SoloTimer::time_batch_stages(std::uint64_t batches, Tallies& tallies) {
   for (std::size_t lane = runner_->sample_lanes(); lane < runner_->spec().lanes.size(); ++lane) {
-    time_lane(lane, 0, batches, tallies);
+    // Whole bursts of a source's own workers.
+    const std::uint64_t lap = lane == 0 && runner_->dataset() ? lap_of(runner_->spec(), 0) : 1;
+    time_lane(lane, 0, (batches + lap - 1) / lap * lap, tallies);
   }
 }
 
@@ -164,50 +183,80 @@ void SoloTimer::run_lane(Worker& worker, std::uint64_t position, std::uint64_t i
                                   ? FUNNEL_CALL_INPUT_WAS_WAITING
                                   : 0;
   double seconds = 0;
-  for (std::size_t stage = lane.first; stage < lane.end; ++stage) {
-    Instance& instance = *worker.instances[stage - lane.first];
-    TimedCalls calls(instance, buffers.scratch[stage - lane.first]);
-    const funnel_buffer* slot = next_slot(buffers, stage);
-    const Stopwatch stopwatch;
-    const bool passed = calls.call(buffers.packet, flags, slot);
-    const Clocks elapsed = stopwatch.elapsed();
-    if (tallies != nullptr) {
-      const Tally tally = calls.tally(elapsed, elapsed.process_cpu - elapsed.thread_cpu);
-      (*tallies)[stage] += tally;
-      seconds += tally.wall - tally.run_queue - tally.stolen;
+  for (std::size_t first = lane.first;;) {
+    bool passed = true;
+    for (std::size_t stage = first; passed && stage < lane.end; ++stage) {
+      passed = run_stage(worker, stage, flags, tallies, seconds);
     }
-    if (!passed) {
-      runner_->skips().add(instance, buffers.packet);
+    if (passed && tallies != nullptr) {
+      durations_[worker.lane].add(std::exchange(seconds, 0));
+      if (lane.end == runner_->sample_stages()) {
+        deliver(buffers, *tallies);
+      }
+    }
+    // Go on after the last stage that has more to hand out.
+    first = lane.end;
+    while (first > lane.first &&
+           !buffers.scratch[first - 1 - lane.first].next_item(buffers.packet)) {
+      --first;
+    }
+    if (first == lane.first) {
       return;
     }
-    if (probing_ && buffers.packet.block == &buffers.scratch[stage - lane.first].output) {
-      const std::uint64_t bytes = buffers.packet.buffer.bytes;
-      probed_bytes_[stage] =
-          probed_bytes_[stage] > 0 ? std::min(probed_bytes_[stage], bytes) : bytes;
-    }
-    if (is_recorded(stage)) {
-      recordings_[stage].add(buffers.packet, lane.batch, kRecordingBytes / recordings_.size());
-    }
+    record(first - 1, buffers.packet);
   }
-  if (tallies == nullptr) {
-    return;
+}
+
+bool SoloTimer::run_stage(Worker& worker, std::size_t stage, std::uint32_t flags, Tallies* tallies,
+                          double& seconds) {
+  WorkerBuffers& buffers = buffers_[worker.thread];
+  const std::size_t place = stage - runner_->lane(worker.lane).first;
+  Instance& instance = *worker.instances[place];
+  TimedCalls calls(instance, buffers.scratch[place]);
+  const funnel_buffer* slot = next_slot(buffers, stage);
+  const Stopwatch stopwatch;
+  const bool passed = calls.call(buffers.packet, flags, slot);
+  const Clocks elapsed = stopwatch.elapsed();
+  if (tallies != nullptr) {
+    const Tally tally = calls.tally(elapsed, elapsed.process_cpu - elapsed.thread_cpu);
+    (*tallies)[stage] += tally;
+    seconds += tally.wall - tally.run_queue - tally.stolen;
   }
-  durations_[worker.lane].add(seconds);
-  if (lane.end != runner_->sample_stages()) {
-    return;
+  if (!passed) {
+    runner_->skips().add(instance, buffers.packet);
+    return false;
   }
+  if (instance.stage().spec().has(FUNNEL_TRAIT_TAKES_RAGGED)) {
+    runner_->skips().add_samples(instance, buffers.packet);
+  }
+  if (probing_ && buffers.packet.block == &buffers.scratch[place].output) {
+    const std::uint64_t bytes = buffers.packet.buffer.bytes;
+    probed_bytes_[stage] = probed_bytes_[stage] > 0 ? std::min(probed_bytes_[stage], bytes) : bytes;
+  }
+  record(stage, buffers.packet);
+  return true;
+}
+
+void SoloTimer::record(std::size_t stage, const Packet& packet) {
+  if (is_recorded(stage)) {
+    recordings_[stage].add(packet, runner_->spec().stages[stage].is_batch(),
+                           kRecordingBytes / recordings_.size());
+  }
+}
+
+void SoloTimer::deliver(WorkerBuffers& buffers, Tallies& tallies) {
   ++delivered_;
   runner_->skips().end_streak();
   if (collator_ != nullptr) {
     const Stopwatch stopwatch;
     collator_->place(buffers.packet, buffers.slot);
     const Clocks elapsed = stopwatch.elapsed();
-    tallies->back() += {.items = 1,
-                        .passed = 1,
-                        .wall = elapsed.wall,
-                        .cpu = elapsed.thread_cpu,
-                        .run_queue = elapsed.run_queue,
-                        .stolen = elapsed.stolen};
+    tallies.back() += {.items = 1,
+                       .passed = 1,
+                       .wall = elapsed.wall,
+                       .cpu = elapsed.thread_cpu,
+                       .run_queue = elapsed.run_queue,
+                       .stolen = elapsed.stolen};
   }
 }
 
@@ -218,7 +267,12 @@ Tally SoloTimer::time_loaded(std::size_t stage, double seconds, const StageRunne
   runner_->before_slice(stage, spec.workers, items);
   ranks.meet();
 
-  WindowCounter counter({.seconds = seconds}, spec.workers, wall_seconds);
+  // A server lets a connection that was idle send a burst, and TCP takes a while to find its pace.
+  const bool is_remote = runner_->spec().stages[stage].traits.resource == FUNNEL_RESOURCE_NETWORK;
+  const double ramp =
+      is_remote ? std::min(runner_->spec().environment.measure.max_seconds / 40, 1.0) : 0;
+  WindowCounter counter({.ramp_seconds = ramp, .seconds = std::max(seconds, 2 * ramp)},
+                        spec.workers, wall_seconds);
   std::atomic<std::uint64_t> next = 0;
   std::atomic<bool> stopping = false;
   std::mutex mutex;
@@ -235,12 +289,14 @@ Tally SoloTimer::time_loaded(std::size_t stage, double seconds, const StageRunne
     const Stopwatch stopwatch;
     for (std::uint32_t flags = 0; !stopping; flags = FUNNEL_CALL_INPUT_WAS_WAITING) {
       load_input(buffers, stage, items.position, next++);
+      const std::size_t taken = buffers.packet.items();
       calls.call(buffers.packet, flags, next_slot(buffers, stage));
-      if (counter.count() && !ranks.has_peers()) {
+      if (counter.count(taken) && !ranks.has_peers()) {
         stopping = true;
       }
     }
     const Tally tally = calls.tally(stopwatch.elapsed(), 0);
+    buffers.scratch[stage - spec.first].drop_items();
     const std::scoped_lock lock(mutex);
     total += tally;
     untimed_seconds += runner_->readers_collide() ? 0 : calls.untimed_seconds();
@@ -257,8 +313,7 @@ Tally SoloTimer::time_loaded(std::size_t stage, double seconds, const StageRunne
   // Libraries' own threads, where the stage has not reported them.
   total.cpu += std::max(0.0, process_cpu_seconds() - cpu_before - workers_cpu - reported_cpu);
   const Window window = counter.windows().front();
-  total.window_items =
-      window.completions * (spec.batch ? runner_->spec().environment.batch_size : 1);
+  total.window_items = window.completions;
   total.window_seconds = window.seconds * total.wall / (total.wall + untimed_seconds);
   return total;
 }
@@ -282,6 +337,7 @@ std::optional<double> SoloTimer::time_item(std::uint64_t id, std::size_t stages)
         const Stopwatch stopwatch;
         const bool passed = calls.call(packet, 0, nullptr);
         const Tally tally = calls.tally(stopwatch.elapsed(), 0);
+        buffers_[worker.thread].scratch[place].drop_items();
         seconds = passed ? std::optional(*seconds + tally.wall - tally.run_queue - tally.stolen)
                          : std::nullopt;
       }
@@ -298,7 +354,7 @@ void SoloTimer::forget() {
 
 void SoloTimer::load_input(WorkerBuffers& buffers, std::size_t stage, std::uint64_t position,
                            std::uint64_t index) const {
-  if (stage == runner_->sample_stages()) {
+  if (stage == runner_->sample_stages() && collator_ != nullptr) {
     buffers.packet = collator_->example();
   } else if (stage == 0) {
     runner_->feed().fill(buffers.packet, position + index);

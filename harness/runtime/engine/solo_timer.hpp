@@ -72,6 +72,11 @@ class SoloTimer {
                         Tallies& tallies);
   void time_lane(std::size_t lane, std::uint64_t position, std::uint64_t count, Tallies& tallies);
   void run_lane(Worker& worker, std::uint64_t position, std::uint64_t index, Tallies* tallies);
+  // False if the item goes no further. Adds its time, without waits for a core.
+  bool run_stage(Worker& worker, std::size_t stage, std::uint32_t flags, Tallies* tallies,
+                 double& seconds);
+  void record(std::size_t stage, const Packet& packet);
+  void deliver(WorkerBuffers& buffers, Tallies& tallies);
   void top_up(std::size_t lane, std::uint64_t position, std::uint64_t from, std::uint64_t to);
   void load_input(WorkerBuffers& buffers, std::size_t stage, std::uint64_t position,
                   std::uint64_t index) const;
@@ -85,6 +90,8 @@ class SoloTimer {
   bool probing_ = false;
   std::uint64_t next_probed_ = 0;
   std::uint64_t delivered_ = 0;
+  // How many items the sample stages last made of one, if that is more than one.
+  double fan_out_ = 1;
   std::vector<std::uint64_t> probed_bytes_;
   std::vector<Durations> durations_;
   std::vector<WorkerBuffers> buffers_;

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "core/spec/lanes.hpp"
 #include "runtime/plugin_host/inner_threads.hpp"
 
@@ -25,18 +26,35 @@ std::vector<Worker> make_workers(const std::vector<LaneSpec>& lanes) {
   return workers;
 }
 
+void tell_of_later_stages(std::vector<StageSpec>& stages) {
+  std::uint32_t flags = FUNNEL_SETUP_OUTPUT_IS_UNREAD;
+  for (std::size_t index = stages.size(); index-- > 0;) {
+    StageSpec& stage = stages[index];
+    stage.later_flags = flags;
+    flags &= stage.has(FUNNEL_TRAIT_IGNORES_DATA) ? flags
+                                                  : ~std::uint32_t{FUNNEL_SETUP_OUTPUT_IS_UNREAD};
+    flags |= stage.has(FUNNEL_TRAIT_READS_ATTACHMENTS) ? FUNNEL_SETUP_ATTACHMENTS_ARE_READ : 0;
+  }
+}
+
 }  // namespace
 
-StageRunner::StageRunner(PointSpec spec)
-    : spec_(std::move(spec)),
-      sample_lanes_(sample_lane_count(spec_)),
-      workers_(make_workers(spec_.lanes)),
-      threads_(workers_.size()) {
+StageRunner::StageRunner(PointSpec spec) : spec_(std::move(spec)) {
+  size_process_pools(spec_.stages);
+  tell_of_later_stages(spec_.stages);
+  if (spec_.stages.front().is_source()) {
+    open_source();
+  }
+  sample_lanes_ = sample_lane_count(spec_);
+  workers_ = make_workers(spec_.lanes);
+  threads_.emplace(workers_.size());
   try {
-    size_process_pools(spec_.stages);
-    open_lanes(0, sample_lanes_);
-    if (dataset_) {
-      const Share& share = spec_.environment.share;
+    open_lanes(std::max<std::size_t>(sample_lanes_, dataset_ ? 1 : 0));
+    const Share& share = spec_.environment.share;
+    if (dataset_ && !has_indexes()) {
+      constexpr std::uint64_t kEndless = std::uint64_t{1} << 40U;
+      feed_.emplace(kEndless, spec_.environment.measure.seed, share);
+    } else if (dataset_) {
       if (std::cmp_less(dataset_->items, share.ranks)) {
         reject(fmt::format("the dataset has fewer items ({}) than there are ranks ({}).",
                            dataset_->items, share.ranks));
@@ -60,9 +78,55 @@ StageRunner::StageRunner(PointSpec spec)
 
 StageRunner::~StageRunner() { close(); }
 
+// What the source turns out to be decides the first lane's workers.
+void StageRunner::open_source() {
+  StageSpec& planned = spec_.stages.front();
+  Stage& source = *stages_.emplace_back(std::make_unique<Stage>(planned, spec_.environment));
+  dataset_ = source.describe_dataset();
+  LaneSpec& first = spec_.lanes.front();
+  if (source.spec().gives_batches) {
+    if (spec_.stages.size() > 1 &&
+        (!spec_.stages[1].is_batch() || spec_.stages[1].has(FUNNEL_TRAIT_TAKES_RAGGED))) {
+      throw Error(
+          ErrorKind::bad_input,
+          fmt::format("it gives whole batches, so {}, which takes single items, cannot follow it",
+                      spec_.stages[1].name),
+          planned.name);
+    }
+    planned.gives_batches = first.batch = true;
+    planned.inner_threads = std::exchange(planned.workers, 1);
+    first.workers = 1;
+  } else if (source.is_stream()) {
+    const std::uint64_t ranks = spec_.environment.share.ranks;
+    const std::uint64_t parts = source.stream_parts();
+    if (parts < ranks) {
+      reject(fmt::format("the dataset has fewer shards ({}) than there are ranks ({}).", parts,
+                         ranks));
+    }
+    if (std::cmp_less(parts / ranks, first.workers)) {
+      warnings_.push_back(
+          {"idle_workers",
+           fmt::format("{} has {} for {}, so only {} ran. More will not help until the dataset is "
+                       "split into more shards.",
+                       planned.name, counted(static_cast<double>(parts), "shard"),
+                       counted(static_cast<double>(first.workers * ranks), "worker"),
+                       parts / ranks * ranks)});
+      first.workers = static_cast<int>(parts / ranks);
+      for (std::size_t stage = 0; stage < first.end; ++stage) {
+        spec_.stages[stage].workers = first.workers;
+      }
+      source.set_workers(first.workers);
+    }
+  }
+}
+
+bool StageRunner::has_indexes() const {
+  return dataset_ && !stages_[0]->is_stream() && !spec_.stages[0].gives_batches;
+}
+
 void StageRunner::open_batch_stages(const funnel_buffer& sample) {
   funnel_buffer input = sample;
-  for (std::size_t index = sample_stages(); index < spec_.stages.size(); ++index) {
+  for (std::size_t index = stages_.size(); index < spec_.stages.size(); ++index) {
     StageSpec& stage = spec_.stages[index];
     stage.input = input;
     const funnel_traits planned = stage.traits;
@@ -73,7 +137,7 @@ void StageRunner::open_batch_stages(const funnel_buffer& sample) {
     }
     input = stage.output;
   }
-  open_lanes(sample_lanes_, spec_.lanes.size());
+  open_lanes(spec_.lanes.size());
 }
 
 std::size_t StageRunner::sample_stages() const {
@@ -98,11 +162,11 @@ std::vector<SkippedItem> StageRunner::skipped_items() {
 void StageRunner::on_workers(std::size_t lane, std::size_t count, const Job& job,
                              const ThreadPool::Control& control) {
   const std::size_t first = std::ranges::find(workers_, lane, &Worker::lane)->thread;
-  threads_.run(first, first + count, [&](std::size_t thread) { job(workers_[thread]); }, control);
+  threads_->run(first, first + count, [&](std::size_t thread) { job(workers_[thread]); }, control);
 }
 
 void StageRunner::on_all_workers(const Job& job, const ThreadPool::Control& control) {
-  threads_.run(0, workers_.size(), [&](std::size_t thread) { job(workers_[thread]); }, control);
+  threads_->run(0, workers_.size(), [&](std::size_t thread) { job(workers_[thread]); }, control);
 }
 
 void StageRunner::before_slice(std::size_t stage, std::size_t workers, const Upcoming& upcoming) {
@@ -110,9 +174,8 @@ void StageRunner::before_slice(std::size_t stage, std::size_t workers, const Upc
     return;
   }
   constexpr std::uint64_t kMostAnnounced = 65536;
-  const std::uint64_t count = spec_.stages[stage].is_source()
-                                  ? std::min({upcoming.count, feed_->count(), kMostAnnounced})
-                                  : 0;
+  const std::uint64_t count =
+      stage == 0 && has_indexes() ? std::min({upcoming.count, feed_->count(), kMostAnnounced}) : 0;
   const std::size_t home = lane_of(stage);
   on_workers(home, workers, [&](Worker& worker) {
     std::vector<std::uint64_t> ids;
@@ -128,22 +191,21 @@ std::size_t StageRunner::lane_of(std::size_t stage) const {
                                [stage](const LaneSpec& lane) { return lane.end <= stage; });
 }
 
-void StageRunner::open_lanes(std::size_t first, std::size_t end) {
-  for (std::size_t index = first; index < end; ++index) {
+void StageRunner::open_lanes(std::size_t end) {
+  for (; open_lanes_ < end; ++open_lanes_) {
+    const std::size_t index = open_lanes_;
     const LaneSpec& opening = lane(index);
-    for (std::size_t stage = opening.first; stage < opening.end; ++stage) {
+    for (std::size_t stage = stages_.size(); stage < opening.end; ++stage) {
       stages_.push_back(std::make_unique<Stage>(spec_.stages[stage], spec_.environment));
       if (stage > 0) {
         stages_[stage - 1]->feed(*stages_[stage]);
-      }
-      if (spec_.stages[stage].is_source()) {
-        dataset_ = stages_[stage]->describe_dataset();
       }
     }
     on_workers(index, opening.workers, [&](Worker& worker) {
       for (std::size_t stage = opening.first; stage < opening.end; ++stage) {
         worker.instances.push_back(
             std::make_unique<Instance>(*stages_[stage], static_cast<int>(worker.index)));
+        worker.instances.back()->start();
       }
     });
   }

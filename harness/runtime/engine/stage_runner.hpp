@@ -28,7 +28,8 @@ struct Worker {
 
 class StageRunner {
  public:
-  // Opens the sample stages.
+  // Opens the source and the sample stages. The first lane of spec() may then differ from the
+  // plan's.
   explicit StageRunner(PointSpec spec);
   ~StageRunner();
   StageRunner(const StageRunner&) = delete;
@@ -46,6 +47,9 @@ class StageRunner {
   [[nodiscard]] Stage& stage(std::size_t index) const { return *stages_[index]; }
   [[nodiscard]] const Feed& feed() const { return *feed_; }
   [[nodiscard]] const std::optional<DatasetInfo>& dataset() const { return dataset_; }
+  // Whether there is a source, and it fetches the item that it is asked for.
+  [[nodiscard]] bool has_indexes() const;
+  [[nodiscard]] const std::vector<Warning>& warnings() const { return warnings_; }
   // With few items, a source's workers wait in before_item for their turn at one. That time cannot
   // be left out, or one reader's work would count as many readers'.
   [[nodiscard]] bool readers_collide() const {
@@ -73,17 +77,21 @@ class StageRunner {
   [[nodiscard]] std::size_t lane_of(std::size_t stage) const;
 
  private:
-  void open_lanes(std::size_t first, std::size_t end);
+  void open_source();
+  // Those that are not open yet, up to `end`.
+  void open_lanes(std::size_t end);
   void close();
 
   PointSpec spec_;
-  std::size_t sample_lanes_;
+  std::size_t sample_lanes_ = 0;
+  std::size_t open_lanes_ = 0;
+  std::vector<Warning> warnings_;
   std::vector<std::unique_ptr<Stage>> stages_;
   std::optional<DatasetInfo> dataset_;
   std::optional<Feed> feed_;
   SkipLog skips_;
   std::vector<Worker> workers_;
-  ThreadPool threads_;
+  std::optional<ThreadPool> threads_;
 };
 
 }  // namespace funnel

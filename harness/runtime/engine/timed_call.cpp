@@ -12,8 +12,7 @@ TimedCalls::TimedCalls(Instance& instance, Scratch& scratch)
 }
 
 bool TimedCalls::call(Packet& packet, std::uint32_t flags, const funnel_buffer* slot) {
-  const auto items = static_cast<double>(packet.ids.size());
-  items_ += items;
+  const auto taken = static_cast<double>(packet.items());
   instance_->receive(packet, *scratch_);
   bool passed = true;
   if (instance_->has_item_hook()) {
@@ -24,7 +23,9 @@ bool TimedCalls::call(Packet& packet, std::uint32_t flags, const funnel_buffer* 
     hook_wall_ += wall_seconds() - wall;
   }
   passed = passed && instance_->process(packet, flags, *scratch_, slot);
-  passed_ += passed ? items : 0;
+  const auto given = static_cast<double>(passed ? packet.items() + scratch_->items_left() : 0);
+  items_ += instance_->stage().spec().gives_batches ? given : taken;
+  passed_ += given;
   return passed;
 }
 

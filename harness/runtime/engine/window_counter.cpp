@@ -13,13 +13,17 @@ WindowCounter::WindowCounter(const WindowPlan& plan, int workers, Clock clock)
       first_due_(clock() + plan.ramp_seconds),
       due_(first_due_) {}
 
-bool WindowCounter::count() {
+bool WindowCounter::count(std::size_t items) {
+  if (items != 1) {
+    more_items_ += items - 1;
+  }
   if (++completions_ % lap_ != 0 || clock_() < due_) {
     return false;
   }
   const std::scoped_lock lock(mutex_);
   // Read again, since this thread may have lost its core meanwhile.
-  const Edge edge{completions_, clock_()};
+  const std::uint64_t completions = completions_;
+  const Edge edge{completions, clock_(), completions + more_items_};
   if (edge.time < due_ || (!edges_.empty() && edge.completions == edges_.back().completions)) {
     return false;
   }
@@ -60,7 +64,7 @@ std::vector<Window> WindowCounter::windows() const {
   constexpr double kClockStep = 1e-9;
   std::vector<Window> windows;
   for (std::size_t end = 1; end < edges_.size(); ++end) {
-    windows.push_back({static_cast<double>(edges_[end].completions - edges_[end - 1].completions),
+    windows.push_back({static_cast<double>(edges_[end].items - edges_[end - 1].items),
                        std::max(edges_[end].time - edges_[end - 1].time, kClockStep)});
   }
   return windows;

@@ -18,6 +18,7 @@ struct WindowPlan {
 };
 
 struct Window {
+  // In items, also where batches were completed.
   double completions = 0;
   double seconds = 0;
 };
@@ -31,7 +32,7 @@ class WindowCounter {
   WindowCounter(const WindowPlan& plan, int workers, Clock clock);
 
   // For the workers. True for the completion that closes the last window.
-  bool count();
+  bool count(std::size_t items = 1);
   // Ends every wait, when a worker has failed.
   void abandon();
   [[nodiscard]] bool is_abandoned() const { return abandoned_; }
@@ -47,6 +48,7 @@ class WindowCounter {
   struct Edge {
     std::uint64_t completions = 0;
     double time = 0;
+    std::uint64_t items = 0;
   };
 
   [[nodiscard]] bool is_closed() const { return edges_.size() > plan_.windows; }
@@ -57,6 +59,8 @@ class WindowCounter {
   double first_due_;
   std::atomic<double> due_;
   alignas(64) std::atomic<std::uint64_t> completions_ = 0;
+  // Beyond one for each completion, so that single items need only one counter.
+  std::atomic<std::uint64_t> more_items_ = 0;
   std::mutex mutex_;
   std::condition_variable closed_;
   std::vector<Edge> edges_;

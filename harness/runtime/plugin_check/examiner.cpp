@@ -55,6 +55,10 @@ void Examiner::examine(const Packet& item) {
     return;
   }
   examine_shape(item, output->buffer);
+  if (instance_->stage().spec().has(FUNNEL_TRAIT_FANS_OUT)) {
+    seen_.output_unseen = "it fans out, so its items cannot be laid out for it";
+    return;
+  }
   if (output->block != &scratch_.output) {
     return;  // it passed its input on
   }
@@ -82,12 +86,23 @@ std::optional<Packet> Examiner::call(const Packet& item, const funnel_buffer* sl
     packet.block = &scratch_.input;
     scratch_.input.hold_copy(packet.buffer, *packet.source);
   }
+  std::vector<Block> sample_copies(packet.samples.size());
+  for (std::size_t index = 0; index < sample_copies.size(); ++index) {
+    sample_copies[index].hold_copy(packet.samples[index], heap_memory());
+  }
+  const std::vector<funnel_buffer> given_samples = packet.samples;
   const funnel_buffer given = packet.buffer;
   const bool passed = (!instance_->has_item_hook() || instance_->before_item(packet, 0)) &&
                       instance_->process(packet, 0, scratch_, slot);
   ++seen_.calls;
   if (upload_ == nullptr && !seen_.changed_input) {
     seen_.changed_input = changes(item.buffer, given);
+  }
+  for (std::size_t index = 0; index < given_samples.size() && !seen_.changed_input; ++index) {
+    seen_.changed_input = changes(item.samples[index], given_samples[index]);
+  }
+  if (instance_->has_filtered()) {
+    return std::nullopt;
   }
   if (!passed) {
     ++seen_.skipped;
@@ -100,9 +115,11 @@ std::optional<Packet> Examiner::call(const Packet& item, const funnel_buffer* sl
 // The host holds every call to the declared shape, but that may leave dimensions open.
 void Examiner::examine_shape(const Packet& item, const funnel_buffer& output) {
   const Stage& stage = instance_->stage();
-  const bool must_keep_shape =
-      stage.spec().has(FUNNEL_TRAIT_KEEPS_FORMAT) && stage.library().plugin.configure == nullptr;
-  if (stage.spec().is_batch() && output.shape[0] != std::ssize(item.ids)) {
+  const bool must_keep_shape = !stage.spec().has(FUNNEL_TRAIT_FANS_OUT) &&
+                               stage.spec().has(FUNNEL_TRAIT_KEEPS_FORMAT) &&
+                               stage.library().plugin.configure == nullptr;
+  if (stage.spec().is_batch() && !stage.spec().is_source() &&
+      output.shape[0] != std::ssize(item.ids)) {
     seen_.wrong_shape = fmt::format("gave {} for a batch of {}, which must be the first dimension",
                                     format_text(output), item.ids.size());
   } else if (must_keep_shape && output.kind != FUNNEL_KIND_BYTES && !matches(item.buffer, output)) {

@@ -53,9 +53,11 @@ std::optional<Leak> find_leak(StageRunner& runner, const Examiners& examiners,
 Observations observe(StageRunner& runner, const Trial& trial) {
   const TrialItems items(trial, runner.feed());
   if (trial.point.stages.front().is_batch()) {
-    runner.open_batch_stages(format_of(sample_of(items.packets().front().buffer)));
+    const Packet& batch = items.packets().front();
+    runner.open_batch_stages(batch.samples.empty() ? format_of(sample_of(batch.buffer))
+                                                   : trial.point.stages.front().input);
   }
-  if (runner.dataset()) {
+  if (runner.has_indexes()) {
     show_progress(kNamingItems);
     for (const Packet& item : items.packets()) {
       runner.stage(0).item_name(item.ids[0]);

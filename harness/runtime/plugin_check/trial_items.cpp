@@ -29,7 +29,9 @@ TrialItems::TrialItems(const Trial& trial, const Feed& feed) {
   } else {
     add_varied(feed, first.input.kind, trial.point.environment);
   }
-  if (first.is_batch()) {
+  if (first.has(FUNNEL_TRAIT_TAKES_RAGGED)) {
+    gather(static_cast<std::size_t>(trial.point.environment.batch_size));
+  } else if (first.is_batch()) {
     stack(static_cast<std::size_t>(trial.point.environment.batch_size));
   }
 }
@@ -79,6 +81,15 @@ void TrialItems::add_varied(const Feed& feed, std::uint32_t kind, const Environm
       add_copy(feed, image.buffer);
     }
   }
+}
+
+void TrialItems::gather(std::size_t batch_size) {
+  Packet batch;
+  for (std::size_t index = 0; index < batch_size; ++index) {
+    batch.samples.push_back(packets_[index % packets_.size()].buffer);
+  }
+  batch.resize(batch_size);
+  packets_ = {batch};
 }
 
 // Makes one batch, from the samples that have the first one's shape.

@@ -25,6 +25,8 @@ class TrialItems {
   void add_file(const Feed& feed, std::string content);
   void add_indexes(const Feed& feed);
   void add_varied(const Feed& feed, std::uint32_t kind, const Environment& environment);
+  // Makes one ragged batch.
+  void gather(std::size_t batch_size);
   void stack(std::size_t batch_size);
 
   std::vector<Block> blocks_;

@@ -100,6 +100,14 @@ void show_progress(std::string_view text) {
   write_text(board->progress, text);
 }
 
+const ActivityBoard& own_board() { return *board; }
+
+void add_traffic(std::uint64_t requests, std::uint64_t retries, std::uint64_t bytes) {
+  board->requests += requests;
+  board->retries += retries;
+  board->bytes += bytes;
+}
+
 void blame_this_thread() {
   std::uint32_t nobody = 0;
   board->culprit.compare_exchange_strong(nobody, current_stage);

@@ -24,6 +24,10 @@ struct ActivityBoard {
   // The stage whose thread took a fatal signal or called exit.
   std::atomic<std::uint32_t> culprit;
   Text progress;
+  // Here, so that they outlast a crash.
+  std::atomic<std::uint64_t> requests;
+  std::atomic<std::uint64_t> retries;
+  std::atomic<std::uint64_t> bytes;
   std::array<Slot, 4200> slots;
 };
 
@@ -34,6 +38,9 @@ void use_activity_board(ActivityBoard& shared);
 
 std::uint32_t activity_id(std::string_view stage_name);
 void show_progress(std::string_view text);
+const ActivityBoard& own_board();
+void add_traffic(std::uint64_t requests, std::uint64_t retries, std::uint64_t bytes);
+
 // Safe in a signal handler.
 void blame_this_thread();
 

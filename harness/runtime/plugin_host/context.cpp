@@ -9,6 +9,7 @@
 #include <string_view>
 
 #include "base/error.hpp"
+#include "base/url.hpp"
 #include "core/spec/format.hpp"
 #include "runtime/plugin_host/activity.hpp"
 
@@ -77,14 +78,9 @@ void add_to(Reported::Sums& sums, std::string_view name, double amount) {
   }
 }
 
-const void* get_extension(const char* name) {
-  static const funnel_progress_extension progress{
-      sizeof progress, 0, [](const char* text) { show_progress(text_of(text)); }};
-  return text_of(name) == FUNNEL_EXTENSION_PROGRESS ? &progress : nullptr;
-}
-
 void set_message(funnel_context* context, const char* message) {
-  deferring_errors(context, [&] { context->message = text_of(message); });
+  deferring_errors(context,
+                   [&] { context->message = without_secrets(std::string(text_of(message))); });
 }
 
 void set_fact(funnel_context* context, const char* key, const char* value) {
@@ -129,23 +125,29 @@ const char* param_string(funnel_context* context, const char* name) {
                                        [&] { return param<std::string>(context, name).c_str(); });
 }
 
+funnel_buffer checked_output(const OutputRequest& request, const funnel_buffer* wanted,
+                             std::uint64_t alignment) {
+  if (wanted == nullptr || alignment > kPageBytes || std::popcount(alignment) > 1) {
+    throw std::logic_error("asked for an output without a format, or with a bad alignment");
+  }
+  funnel_buffer buffer = format_of(*wanted);
+  if (!pack(buffer) || !matches(*request.declared, buffer)) {
+    throw std::logic_error(fmt::format("asked for {} as output, but declared {}",
+                                       format_text(buffer), format_text(*request.declared)));
+  }
+  if (request.declared->memory != FUNNEL_MEMORY_HOST && !request.can_supply) {
+    throw std::logic_error(fmt::format("its output is in {} memory, which takes the extension {}",
+                                       memory_text(request.declared->memory),
+                                       FUNNEL_EXTENSION_MEMORY));
+  }
+  return buffer;
+}
+
 const funnel_buffer* allocate_output(funnel_context* context, const funnel_buffer* wanted,
                                      std::uint64_t alignment) {
   return deferring_errors<const funnel_buffer*>(context, nullptr, [&] {
     OutputRequest& request = request_of(context);
-    if (wanted == nullptr || alignment > kPageBytes || std::popcount(alignment) > 1) {
-      throw std::logic_error("asked for an output without a format, or with a bad alignment");
-    }
-    funnel_buffer& buffer = request.buffer = format_of(*wanted);
-    if (!pack(buffer) || !matches(*request.declared, buffer)) {
-      throw std::logic_error(fmt::format("asked for {} as output, but declared {}",
-                                         format_text(buffer), format_text(*request.declared)));
-    }
-    if (request.declared->memory != FUNNEL_MEMORY_HOST && !request.can_supply) {
-      throw std::logic_error(fmt::format("its output is in {} memory, which takes the extension {}",
-                                         memory_text(request.declared->memory),
-                                         FUNNEL_EXTENSION_MEMORY));
-    }
+    funnel_buffer& buffer = request.buffer = checked_output(request, wanted, alignment);
     if (request.slot != nullptr && alignment == 0 && matches(*request.slot, buffer)) {
       point_into(buffer, *request.slot, 0);
       request.given = OutputRequest::Given::slot;
@@ -167,7 +169,7 @@ void set_label(funnel_context* context, std::int64_t label) {
     if (context->spec->is_batch()) {
       throw std::logic_error("set the label of a whole batch");
     }
-    *request_of(context).label = label;
+    request_of(context).packet->labels[0] = label;
   });
 }
 
@@ -199,6 +201,82 @@ void add_time_without_core(funnel_context* context, double queued, double stolen
     context->reported.stolen_seconds += checked_amount(context, stolen);
     context->reported.delegates = true;
   });
+}
+
+const funnel_buffer* add_output(funnel_context* context, const funnel_buffer* wanted) {
+  return deferring_errors<const funnel_buffer*>(context, nullptr, [&] {
+    const OutputRequest& request = request_of(context);
+    if (request.fan_out == nullptr) {
+      throw std::logic_error("used add_output without FUNNEL_TRAIT_FANS_OUT");
+    }
+    FanOut& given = *request.fan_out;
+    FanOut::Item& item =
+        given.count < given.items.size() ? given.items[given.count] : given.items.emplace_back();
+    item.buffer = checked_output(request, wanted, 0);
+    item.block.hold(item.buffer, *request.source);
+    item.label = request.packet->labels[0];
+    ++given.count;
+    return &item.buffer;
+  });
+}
+
+const funnel_buffer* sample(funnel_context* context, std::uint64_t index) {
+  return deferring_errors<const funnel_buffer*>(context, nullptr, [&] {
+    const std::vector<funnel_buffer>& samples = request_of(context).packet->samples;
+    if (index >= samples.size()) {
+      throw std::logic_error(
+          fmt::format("used sample {} of a ragged batch of {}", index, samples.size()));
+    }
+    return &samples[index];
+  });
+}
+
+void skip_sample(funnel_context* context, std::uint64_t index, const char* reason) {
+  if (sample(context, index) != nullptr) {
+    deferring_errors(context, [&] { (*context->request->skipped)[index] = text_of(reason); });
+  }
+}
+
+void attach(funnel_context* context, const void* data, std::uint64_t bytes) {
+  deferring_errors(context, [&] {
+    auto& attachments = request_of(context).packet->attachments;
+    attachments.resize(std::max<std::size_t>(attachments.size(), 1));
+    attachments[0] =
+        bytes == 0 ? nullptr
+                   : std::make_shared<const std::string>(static_cast<const char*>(data), bytes);
+  });
+}
+
+const void* attached(funnel_context* context, std::uint64_t index, std::uint64_t* bytes) {
+  *bytes = 0;
+  return deferring_errors<const void*>(context, nullptr, [&]() -> const void* {
+    const auto& attachments = request_of(context).packet->attachments;
+    if (index >= attachments.size() || !attachments[index]) {
+      return nullptr;
+    }
+    *bytes = attachments[index]->size();
+    return attachments[index]->data();
+  });
+}
+
+const void* get_extension(const char* name) {
+  static const funnel_progress_extension progress{
+      sizeof progress, 0, [](const char* text) { show_progress(text_of(text)); }};
+  static const funnel_fan_out_extension fan_out{sizeof fan_out, 0, add_output};
+  static const funnel_ragged_extension ragged{sizeof ragged, 0, sample, skip_sample};
+  static const funnel_attachments_extension attachments{sizeof attachments, 0, attach, attached};
+  static const funnel_traffic_extension traffic{sizeof traffic, 0, add_traffic};
+  for (const auto& [known, extension] :
+       {std::pair<std::string_view, const void*>{FUNNEL_EXTENSION_PROGRESS, &progress},
+        {FUNNEL_EXTENSION_FAN_OUT, &fan_out},
+        {FUNNEL_EXTENSION_RAGGED, &ragged},
+        {FUNNEL_EXTENSION_ATTACHMENTS, &attachments},
+        {FUNNEL_EXTENSION_TRAFFIC, &traffic}}) {
+    if (text_of(name) == known) {
+      return extension;
+    }
+  }
+  return nullptr;
 }
 
 ErrorKind kind_of(funnel_status status) {

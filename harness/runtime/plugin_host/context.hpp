@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <exception>
+#include <map>
 #include <mutex>
 #include <string>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "core/spec/point_spec.hpp"
 #include "funnel/plugin.h"
 #include "runtime/plugin_host/memory.hpp"
+#include "runtime/plugin_host/scratch.hpp"
 
 namespace funnel {
 
@@ -47,7 +49,12 @@ struct OutputRequest {
   Block* block = nullptr;
   // A place in a batch, used instead of the block if the output has its format.
   const funnel_buffer* slot = nullptr;
-  std::int64_t* label = nullptr;
+  // The input, whose label and attachments the stage may change.
+  Packet* packet = nullptr;
+  // Null unless the stage fans out.
+  FanOut* fan_out = nullptr;
+  // The reasons for a ragged batch's skipped samples, by index.
+  std::map<std::size_t, std::string>* skipped = nullptr;
 
   enum class Given : std::uint8_t { nothing, input, block, slot };
   Given given = Given::nothing;

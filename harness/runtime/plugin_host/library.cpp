@@ -110,6 +110,10 @@ Library open_library(const std::string& path) {
         library.plugin.get_extension(FUNNEL_EXTENSION_ITEM_SIZES));
     library.profile = static_cast<const funnel_profile_extension*>(
         library.plugin.get_extension(FUNNEL_EXTENSION_PROFILE));
+    library.stream = static_cast<const funnel_stream_extension*>(
+        library.plugin.get_extension(FUNNEL_EXTENSION_STREAM));
+    library.batch_source = static_cast<const funnel_batch_source_extension*>(
+        library.plugin.get_extension(FUNNEL_EXTENSION_BATCH_SOURCE));
   }
   check_traits(library, library.descriptor.traits);
   return library;
@@ -152,7 +156,7 @@ Descriptor describe_library(const std::string& path) {
 }
 
 void check_traits(const Library& library, const funnel_traits& traits) {
-  if (traits.role > FUNNEL_ROLE_SOURCE || traits.resource > FUNNEL_RESOURCE_GPU ||
+  if (traits.role > FUNNEL_ROLE_SOURCE || traits.resource > FUNNEL_RESOURCE_NETWORK ||
       traits.takes_kinds > FUNNEL_KIND_ANY || traits.takes_memory > FUNNEL_MEMORY_ANY ||
       traits.gives_kind > FUNNEL_KIND_TENSOR || std::popcount(traits.gives_kind) > 1 ||
       traits.gives_memory > FUNNEL_MEMORY_DEVICE) {
@@ -163,6 +167,17 @@ void check_traits(const Library& library, const funnel_traits& traits) {
   }
   if (traits.role != FUNNEL_ROLE_SOURCE && traits.takes_kinds == FUNNEL_KIND_NONE) {
     reject("it is not a source, so it must declare the kinds of input that it takes");
+  }
+  const bool is_batch = traits.role == FUNNEL_ROLE_BATCH;
+  if ((traits.flags & (is_batch ? FUNNEL_TRAIT_FANS_OUT : FUNNEL_TRAIT_TAKES_RAGGED)) != 0) {
+    reject(is_batch ? "a batch stage cannot fan out"
+                    : "only a batch stage can take a ragged batch");
+  }
+  if (const funnel_stream_extension* stream = library.stream;
+      (stream != nullptr &&
+       (stream->parts == nullptr || stream->rewind == nullptr || stream->last_id == nullptr)) ||
+      (library.batch_source != nullptr && library.batch_source->gives_batches == nullptr)) {
+    reject("its extension for a stream or for whole batches lacks a function");
   }
   const bool supplies_input = (traits.flags & FUNNEL_TRAIT_SUPPLIES_INPUT_MEMORY) != 0;
   if (supplies_input && traits.takes_memory > FUNNEL_MEMORY_PINNED) {

@@ -16,6 +16,8 @@ struct Library {
   const funnel_memory_extension* memory = nullptr;
   const funnel_item_sizes_extension* item_sizes = nullptr;
   const funnel_profile_extension* profile = nullptr;
+  const funnel_stream_extension* stream = nullptr;
+  const funnel_batch_source_extension* batch_source = nullptr;
 };
 
 // Loads each file once, and never unloads it. Rejects one that is not a sound plugin.

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "core/spec/format.hpp"
@@ -19,6 +21,14 @@ struct Packet {
   MemorySource* source = nullptr;
   // The block that holds the data, if the packet's holder may take it away.
   Block* block = nullptr;
+  // Of a ragged batch, whose own buffer has no data.
+  std::vector<funnel_buffer> samples;
+  // The items of a batch that keep their rows, but were skipped.
+  std::size_t skipped = 0;
+  // By item. It may be shorter than the ids, and hold nulls.
+  std::vector<std::shared_ptr<const std::string>> attachments;
+
+  [[nodiscard]] std::size_t items() const { return ids.size() - skipped; }
 
   void resize(std::size_t count) {
     ids.resize(count);

@@ -5,14 +5,9 @@
 #include <deque>
 
 #include "runtime/plugin_host/packet.hpp"
+#include "runtime/plugin_host/scratch.hpp"
 
 namespace funnel {
-
-// The storage that one stage's calls reuse.
-struct Scratch {
-  Block input;
-  Block output;
-};
 
 class Replay {
  public:
@@ -32,14 +27,21 @@ class Replay {
     kept_.push_back({output, passed_input});
   }
 
-  void play(Packet& packet) {
-    const Kept& kept = kept_[played_++ % kept_.size()];
+  // Gives what the call fanned out to, if anything.
+  FanOut& play(Packet& packet) {
+    const std::size_t turn = played_++ % kept_.size();
+    const Kept& kept = kept_[turn];
     if (!kept.passed_input) {
+      packet.resize(kept.output.ids.size());
       packet.buffer = kept.output.buffer;
       packet.labels = kept.output.labels;
       packet.source = kept.output.source;
       packet.block = nullptr;
+      packet.samples.clear();
+      packet.skipped = kept.output.skipped;
+      packet.attachments = kept.output.attachments;
     }
+    return storage_[turn].fan_out;
   }
 
  private:

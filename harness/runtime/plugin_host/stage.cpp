@@ -22,6 +22,7 @@ funnel_setup make_setup(const StageSpec& spec, const Environment& environment) {
   setup.inner_threads = static_cast<std::uint32_t>(spec.inner_threads);
   setup.seed = environment.measure.seed;
   setup.flags = spec.input_is_generated ? FUNNEL_SETUP_INPUT_IS_GENERATED : 0;
+  setup.flags |= spec.later_flags;
   // The ranks of a host have one page cache, but each its own buffers.
   setup.cache_bytes =
       environment.available_bytes * (spec.is_source() ? environment.share.ranks_on_host : 1);
@@ -157,7 +158,9 @@ DatasetInfo Stage::describe_dataset() {
   funnel_dataset dataset{};
   dataset.struct_size = sizeof dataset;
   callback.check(callback.invoke(library_->plugin.describe_dataset, shared_, &dataset));
-  if (dataset.count == 0) {
+  spec_.gives_batches =
+      library_->batch_source != nullptr && library_->batch_source->gives_batches(shared_) != 0;
+  if (is_stream() ? stream_parts() == 0 : dataset.count == 0 && !spec_.gives_batches) {
     throw Error(ErrorKind::bad_input, "the dataset has no items", spec_.name);
   }
   return {.items = dataset.count,
@@ -206,6 +209,12 @@ std::string Stage::item_name(std::uint64_t id) {
                          : library_->plugin.item_name(&callback, shared_, id);
   return name == nullptr ? fmt::format("item {}", id) : name;
 }
+
+bool Stage::is_stream() const {
+  return spec_.is_source() && !spec_.gives_batches && library_->stream != nullptr;
+}
+
+std::uint64_t Stage::stream_parts() const { return library_->stream->parts(shared_); }
 
 bool Stage::knows_item_sizes() const {
   return library_->item_sizes != nullptr && library_->item_sizes->item_bytes != nullptr;

@@ -35,8 +35,16 @@ class Stage {
 
   DatasetInfo describe_dataset();
   std::string item_name(std::uint64_t id);
+  // These hold after describe_dataset.
+  [[nodiscard]] bool is_stream() const;
+  [[nodiscard]] std::uint64_t stream_parts() const;
   [[nodiscard]] bool knows_item_sizes() const;
   std::uint64_t item_bytes(std::uint64_t id);
+
+  // For a stream with few parts, before any instance is made.
+  void set_workers(int workers) { spec_.workers = workers; }
+  // For a source of whole batches whose consumers need this one format.
+  void require_batches(const funnel_buffer& format) { required_batch_ = format; }
 
   // The memory that it needs its input in, or null if any will do.
   [[nodiscard]] MemorySource* input_memory() const;
@@ -58,6 +66,7 @@ class Stage {
   std::uint32_t activity_;
   Notes notes_;
   void* shared_ = nullptr;
+  std::optional<funnel_buffer> required_batch_;
   std::unique_ptr<MemorySource> supplied_input_;
   std::unique_ptr<MemorySource> supplied_output_;
   MemorySource* output_memory_ = &heap_memory();

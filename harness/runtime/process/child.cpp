@@ -14,6 +14,7 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <set>
 #include <thread>
 
 #include "base/clock.hpp"
@@ -26,6 +27,15 @@
 namespace funnel {
 
 namespace {
+
+Traffic ended_traffic;
+std::set<const ActivityBoard*> live_boards;
+
+void add_to(Traffic& traffic, const ActivityBoard& board) {
+  traffic.requests += board.requests;
+  traffic.retries += board.retries;
+  traffic.bytes += board.bytes;
+}
 
 [[noreturn]] void fail_to_start() {
   throw Error(ErrorKind::failed, "cannot start the process that runs plugins: " + errno_text());
@@ -103,13 +113,25 @@ Child::Child(const std::filesystem::path& program, const RankHooks& hooks)
     fail_to_start();
   }
   board_ = static_cast<ActivityBoard*>(mapped);
+  live_boards.insert(board_);
   pid_ = start_child(program, childs_end.get(), board.get(), hooks);
   suspend_along(pid_);
 }
 
 Child::~Child() {
   kill_and_reap();
+  add_to(ended_traffic, *board_);
+  live_boards.erase(board_);
   munmap(board_, sizeof(ActivityBoard));
+}
+
+Traffic traffic_so_far() {
+  Traffic traffic = ended_traffic;
+  add_to(traffic, own_board());
+  for (const ActivityBoard* board : live_boards) {
+    add_to(traffic, *board);
+  }
+  return traffic;
 }
 
 Message Child::ask(const Message& request, double timeout_seconds, const Tick& tick) {

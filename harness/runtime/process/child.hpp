@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "core/spec/notes.hpp"
 #include "runtime/plugin_host/activity.hpp"
 #include "runtime/process/channel.hpp"
 #include "runtime/process/memory_guard.hpp"
@@ -55,5 +56,8 @@ class Child {
   std::uint64_t oom_kills_ = 0;
   MemoryGuard memory_;
 };
+
+// Of this process, and of all that it has started.
+Traffic traffic_so_far();
 
 }  // namespace funnel

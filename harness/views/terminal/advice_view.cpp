@@ -298,7 +298,10 @@ std::string advice_view(const Result& result, const Style& style) {
       verdict_line(point, result, style) +
           lines_if_any({part_text(analysis), best_text(point, result.points.size() == 1),
                         proof_text(advice, unit), costly_items_text(advice), sustained_text(advice),
-                        analysis.script ? remedy_text(point, result) : ""}),
+                        analysis.script || analysis.bottleneck.resource == "network"
+                            ? remedy_text(point, result)
+                            : "",
+                        units_text(analysis)}),
       fixes_view(advice, unit, style)};
   if (advice.sizing.now) {
     paragraphs.push_back(style.bold(wrapped(rent_text(advice.sizing, analysis))) +

@@ -38,6 +38,9 @@ std::string limit_label(const Limit& limit, const Analysis& analysis) {
   if (limit.kind == LimitKind::cores) {
     return counted(limit.capacity, "core");
   }
+  if (limit.kind == LimitKind::serial && limit.resource == "network") {
+    return "bandwidth";
+  }
   if (analysis.script && limit.resource != "gpu") {
     return analysis.stages[limit.stages.back()].record.batch ? "main process"
                                                              : counted(limit.capacity, "worker");

@@ -19,6 +19,9 @@ std::string dataset_text(const Result& result) {
   if (!info) {
     return "Generated input";
   }
+  if (info->items == 0) {
+    return "A stream";
+  }
   std::vector<std::string> median;
   if (info->median_width > 0) {
     median.push_back(fmt::format("{}×{}", info->median_width, info->median_height));
@@ -26,8 +29,7 @@ std::string dataset_text(const Result& result) {
   if (info->median_bytes > 0) {
     median.push_back(bytes_text(static_cast<double>(info->median_bytes)));
   }
-  return counted(static_cast<double>(info->items),
-                 result.dataset.synthetic ? "synthetic photo" : "image") +
+  return counted(static_cast<double>(info->items), dataset_item(result)) +
          (median.empty() ? "" : " (median " + join(median, ", ") + ")");
 }
 

@@ -10,6 +10,7 @@
 #include "views/terminal/funnel_view.hpp"
 #include "views/terminal/grid_view.hpp"
 #include "views/terminal/model_view.hpp"
+#include "views/terminal/network_view.hpp"
 #include "views/terminal/ranks_view.hpp"
 #include "views/terminal/script_view.hpp"
 #include "views/terminal/setup_view.hpp"
@@ -46,9 +47,9 @@ std::string answer(const PointResult& point, const Result& result, const Style& 
   const auto rivals = std::ranges::count(result.points, point.workload, &PointResult::workload);
   std::string text = verdict_line(point, result, style);
   for (const std::string& sentence :
-       {part_text(analysis), best_text(point, rivals == 1), doubt_text(point, result),
-        prediction_text(analysis), pace_text(analysis, result), efficiency_text(analysis),
-        remedy_text(point, result)}) {
+       {part_text(analysis), best_text(point, rivals == 1), units_text(analysis),
+        doubt_text(point, result), prediction_text(analysis), pace_text(analysis, result),
+        efficiency_text(analysis), remedy_text(point, result)}) {
     text += sentence.empty() ? "" : wrapped(sentence);
   }
   const std::string whose = explained_rank_text(analysis, result);
@@ -89,6 +90,7 @@ std::string setup_lines(const Result& result, const std::vector<std::size_t>& be
   } else if (result.repeat > 1) {
     text += wrapped(repeats_text(result));
   }
+  text += result.traffic.requests > 0 ? wrapped(traffic_text(result.traffic)) : "";
   const std::string predicted = predicted_points_text(result);
   return text + (predicted.empty() ? "" : wrapped(predicted));
 }
@@ -146,10 +148,10 @@ std::string problems(const Result& result, const Style& style, bool after_summar
         points.size() == 1
             ? ""
             : " and " + counted(static_cast<double>(points.size() - 1), "other point");
-    text += style.alert(
-        wrapped(fmt::format("Failed{}{}{}:\n{}", points.front()->params.empty() ? "" : " at ",
-                            params_text(points.front()->params), others, message),
-                0, 2));
+    text += style.alert(wrapped(
+        fmt::format("Failed{}{}{}:\n{}", points.front()->params.empty() ? "" : " at ",
+                    params_text(telling_params(points.front()->params, result)), others, message),
+        0, 2));
   }
   for (const Warning& warning : warnings_of(result)) {
     if (after_summary && is_substitution(warning)) {

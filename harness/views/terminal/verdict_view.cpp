@@ -9,6 +9,7 @@
 #include "base/units.hpp"
 #include "core/analysis/gpu_findings.hpp"
 #include "funnel/plugin.h"
+#include "views/terminal/network_view.hpp"
 #include "views/terminal/script_view.hpp"
 
 namespace funnel {
@@ -139,6 +140,24 @@ std::string best_text(const PointResult& point, bool is_only_point) {
       point.analysis->rate_is_emulated() ? " (emulated)" : "", settings_text(point));
 }
 
+std::string units_text(const Analysis& analysis) {
+  std::vector<std::string> sentences;
+  for (const StageCost& stage : analysis.stages) {
+    const std::string unit = stage.record.fact(FUNNEL_FACT_UNIT);
+    if (const double per_item = total_in(stage.counters, unit); per_item > 0) {
+      sentences.push_back(fmt::format("That is {} {} a second.",
+                                      rate_text(per_item * analysis.measured.items_per_second),
+                                      unit));
+    }
+    if (const double places = total_in(stage.counters, FUNNEL_COUNTER_PLACES); places > 0) {
+      sentences.push_back(
+          fmt::format("Padding is {} of the batches.",
+                      percent_text(total_in(stage.counters, FUNNEL_COUNTER_PADDING) / places)));
+    }
+  }
+  return join(sentences, " ");
+}
+
 std::string doubt_text(const PointResult& best, const Result& result, const char* called) {
   for (const std::vector<Candidate>& workload : workloads_of(result)) {
     const std::vector<Candidate> cheaper = cheaper_than_best(workload);
@@ -173,6 +192,9 @@ std::string remedy_text(const PointResult& best, const Result& result) {
   if (analysis.scaling && analysis.scaling->efficiency &&
       analysis.scaling->efficiency->cause == "storage") {
     return "Read from local or faster storage, or read fewer bytes.";
+  }
+  if (tightest.resource == "network") {
+    return network_remedy(analysis, result.machine);
   }
   if (tightest.kind == LimitKind::lane && !on_device && has_tried_more_workers(best, result)) {
     return fmt::format("More threads for {} were tried, and gained nothing.", stage);
@@ -211,8 +233,12 @@ std::string remedy_text(const PointResult& best, const Result& result) {
 
 std::string cache_text(const Analysis& analysis, const Result& result) {
   const StageCost& source = analysis.stages.front();
+  if (source.record.resource == FUNNEL_RESOURCE_NETWORK) {
+    return network_text(analysis);
+  }
   const std::optional<DatasetInfo>& dataset = result.dataset.info;
-  if (!dataset || source.cache_observed.empty() || source.counters.empty()) {
+  if (!dataset || source.cache_observed.empty() ||
+      !source.counters.contains(FUNNEL_COUNTER_BYTES)) {
     return "";
   }
   std::string text;
@@ -231,13 +257,13 @@ std::string cache_text(const Analysis& analysis, const Result& result) {
   if (const std::optional<OtherCache>& other = analysis.other_cache) {
     text += other->cache == "cold"
                 ? fmt::format(
-                      " On the first pass the disk allows {} img/s, perhaps with help from a "
+                      " On the first pass the disk allows {} {}, perhaps with help from a "
                       "host's cache.",
-                      rate_text(other->items_per_second * analysis.rank_count()))
-                : fmt::format(" If it fitted, {} would allow {} img/s rather than {}.",
-                              source.record.name,
-                              rate_text(other->items_per_second * analysis.rank_count()),
-                              rate_text(source.items_per_second * analysis.rank_count()));
+                      rate_text(other->items_per_second * analysis.rank_count()), analysis.unit())
+                : fmt::format(
+                      " If it fitted, {} would allow {} {} rather than {}.", source.record.name,
+                      rate_text(other->items_per_second * analysis.rank_count()), analysis.unit(),
+                      rate_text(source.items_per_second * analysis.rank_count()));
   }
   return text;
 }

@@ -19,12 +19,14 @@ std::string gpu_wait_text(const Analysis& analysis);
 std::string settings_text(const PointResult& point);
 // The rate with its interval, and the settings.
 std::string best_text(const PointResult& point, bool is_only_point);
+// The rate in a stage's second unit, and the share of padding, or nothing.
+std::string units_text(const Analysis& analysis);
 // That the best point's lead over a cheaper one may be noise, or nothing.
 std::string doubt_text(const PointResult& best, const Result& result, const char* called = "that");
 std::string prediction_text(const Analysis& analysis);
 // What would widen the tightest limit.
 std::string remedy_text(const PointResult& best, const Result& result);
-// What the page cache had to do with the figures, or nothing.
+// What the page cache or the network had to do with the figures, or nothing.
 std::string cache_text(const Analysis& analysis, const Result& result);
 
 }  // namespace funnel

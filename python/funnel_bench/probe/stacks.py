@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Stack = tuple[tuple[Frame, ...], str, str]
 
 MOST_FRAMES = 12
-PROBE = __name__.partition(".")[0]
+OWN_PACKAGES = ("funnel_probe", "funnel_worker", "funnel_bench.")
 # The standard library, and the launchers that pip installs.
 NOT_THE_USERS = (os.__file__.rpartition("/")[0] + "/", sys.prefix + "/bin/")
 
@@ -47,7 +47,7 @@ def stack_of(frame: FrameType | None, state: str) -> Stack | None:
         # Beyond this, a forked process has its parent's frames.
         if module == "multiprocessing.process" and name == "_bootstrap":
             break
-        if module.startswith(PROBE):
+        if module.startswith(OWN_PACKAGES):
             if name == "fetch" and not own and library_frame:
                 own.append(describe(library_frame))
         elif is_users(frame.f_code.co_filename, module):

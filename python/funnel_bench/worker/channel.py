@@ -13,7 +13,7 @@ from struct import Struct
 from typing import Any, Sequence, Tuple
 
 LARGEST = 65536
-REQUEST, REPLY = Struct("15q"), Struct("16q")
+REQUEST, REPLY = Struct("16q"), Struct("17q")
 # Indexed by FUNNEL_DTYPE_* and FUNNEL_LAYOUT_*.
 DTYPES = [
     "bytes",
@@ -43,17 +43,18 @@ def as_json(message: dict[str, Any]) -> bytes:
     return encode(message).encode(errors="replace")
 
 
-def unpack_call(message: bytes) -> tuple[int, int, int, Format]:
-    """The item's index, and the offset, size and format of its data."""
-    _, index, offset, size, dtype, layout, rank, *shape = REQUEST.unpack(message)
-    return index, offset, size, (DTYPES[dtype], shape[:rank], LAYOUTS[layout])
+def unpack_call(message: bytes) -> tuple[int, int, int, int, Format]:
+    """The item's index; its data's offset and size; the size of what is attached; the format."""
+    _, index, offset, size, attached, dtype, layout, rank, *shape = REQUEST.unpack(message)
+    return index, offset, size, attached, (DTYPES[dtype], shape[:rank], LAYOUTS[layout])
 
 
-def pack_reply(own_ns: int, absent_ns: int, cpu_ns: int, label: int, given: Format) -> bytes:
+def pack_reply(times: tuple[int, int, int], label: int, attached: int, given: Format) -> bytes:
+    """The times are nanoseconds: in the user's code, without a core, and on the CPU so far."""
     dtype, shape, layout = given
     rank = len(shape)
     codes = DTYPE_CODES[dtype], LAYOUTS.index(layout), rank, *shape, *NO_SHAPE[rank:]
-    return REPLY.pack(0, own_ns, absent_ns, cpu_ns, label, *codes)
+    return REPLY.pack(0, *times, label, attached, *codes)
 
 
 class Channel:

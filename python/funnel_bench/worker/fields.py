@@ -1,55 +1,97 @@
-"""Says what of a dataset's items, and of a DataLoader's work, a measurement leaves out."""
+"""Carries an item's other fields, as an attachment, beside the one array that stages work on."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+import copy
+import io
+import pickle
+import sys
+from collections.abc import Iterator, Mapping, MutableMapping
 from typing import Any
 
 from . import values
 
-MOST_NAMED = 5
+# Stands for the array, in what is attached.
+DATA = Ellipsis
 NOT_RUN = (
     "Not measured: the DataLoader's collate_fn, its transfer of batches between processes, and "
-    "the start of each epoch."
+    "the start of each epoch. To include them, return the DataLoader."
 )
 
 
-def fields_of(item: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """Every value in nested dicts and tuples, by the expression that selects it."""
+def fields_of(item: Any) -> Iterator[Any]:
+    """Every value in nested dicts and tuples."""
     if isinstance(item, Mapping):
-        for key, value in item.items():
-            yield from fields_of(value, f"{name}.{key}" if name else str(key))
+        for value in item.values():
+            yield from fields_of(value)
     elif values.is_record(item):
-        for index, value in enumerate(item):
-            yield from fields_of(value, f"{name or 'item'}[{index}]")
+        for value in item:
+            yield from fields_of(value)
     else:
-        yield name, item
+        yield item
 
 
-def bytes_in(value: Any) -> int:
-    size = len(value) if isinstance(value, (bytes, bytearray)) else getattr(value, "nbytes", 0)
-    return size if isinstance(size, int) else 0
+def swapped(item: Any, old: Any, new: Any) -> Any:
+    """The same structure, with one value in place of another."""
+    if item is old:
+        return new
+    if isinstance(item, Mapping):
+        changed = copy.copy(item) if isinstance(item, MutableMapping) else dict(item)
+        for key, value in item.items():
+            changed[key] = swapped(value, old, new)
+        return changed
+    if values.is_record(item):
+        parts = [swapped(value, old, new) for value in item]
+        return type(item)(*parts) if hasattr(item, "_fields") else type(item)(parts)
+    return item
 
 
-def dropped_from(item: Any) -> list[str]:
-    """The fields other than the data and the class, the largest first."""
-    data, label = values.split(item)
-    others = [(name, value) for name, value in fields_of(item) if value is not data]
-    if label >= 0:
-        # Small integers are one object, so only one of the fields that hold it is the class.
-        same = [field for field in others if field[1] is values.label_in(item)]
-        same.sort(key=lambda field: field[0] not in values.LABEL_KEYS)
-        others = [field for field in others if not same or field is not same[0]]
-    others.sort(key=lambda field: -bytes_in(field[1]))
-    return [
-        f"{name} ({bytes_in(value) / 1e6:.1f} MB)" if bytes_in(value) >= 100_000 else name
-        for name, value in others
-    ]
+def has_data(item: Any) -> bool:
+    return any(field is DATA for field in fields_of(item))
 
 
-def caveat_for(item: Any) -> str:
-    dropped = dropped_from(item)
-    if not dropped:
-        return NOT_RUN
-    more = f" and {len(dropped) - MOST_NAMED} more" if len(dropped) > MOST_NAMED else ""
-    return f"Dropped from each item: {', '.join(dropped[:MOST_NAMED])}{more}. {NOT_RUN}"
+class Pickler(pickle.Pickler):
+    def reducer_override(self, value: Any) -> Any:
+        """A tensor's own way is slow, and takes along all the storage that it is a view of."""
+        if values.is_instance(value, "torch", "Tensor"):
+            try:
+                return sys.modules["torch"].from_numpy, (value.numpy(),)
+            except (TypeError, RuntimeError):
+                pass
+        return NotImplemented
+
+
+def packed(item: Any, is_batch: bool) -> bytes:
+    file = io.BytesIO()
+    Pickler(file, pickle.HIGHEST_PROTOCOL).dump((is_batch, item))
+    return file.getvalue()
+
+
+def unpacked(view: memoryview) -> tuple[bool, Any]:
+    """Only a worker of this run has written it."""
+    is_batch, item = pickle.loads(view)
+    return is_batch, item
+
+
+def collated(items: list[Any]) -> Any:
+    """As a DataLoader would by default. Items that it cannot stack stay a list."""
+    if "torch" in sys.modules:
+        try:
+            return sys.modules["torch"].utils.data.default_collate(items)
+        except (TypeError, RuntimeError, KeyError):
+            pass
+    return items
+
+
+def gathered(items: list[Any], batch: Any) -> Any:
+    """The items' fields as one batch, with the stacked array in its place."""
+    first = items[0]
+    if first is DATA:
+        return batch
+    if all(isinstance(item, Mapping) and item.keys() == first.keys() for item in items):
+        return {key: gathered([item[key] for item in items], batch) for key in first}
+    if has_data(first) and all(
+        values.is_record(item) and len(item) == len(first) for item in items
+    ):
+        return [gathered(list(column), batch) for column in zip(*items)]
+    return collated(items)

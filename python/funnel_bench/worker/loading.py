@@ -61,13 +61,14 @@ class Signature:
         self._signature: inspect.Signature | None = None
         self.keywords = dict(arguments)
         self.positional: list[inspect.Parameter] = []
+        self.parameters: dict[str, inspect.Parameter] = {}
         self.is_open = True
         try:
             # A module's __call__ takes anything.
             self._signature = inspect.signature(getattr(function, "forward", function))
         except (TypeError, ValueError):
             return
-        parameters = self._signature.parameters
+        parameters = self.parameters = dict(self._signature.parameters)
         if "image_size" in parameters:
             self.keywords.setdefault("image_size", size)
         self.is_open = any(each.kind is each.VAR_POSITIONAL for each in parameters.values())
@@ -76,6 +77,10 @@ class Signature:
             for each in parameters.values()
             if each.kind <= each.POSITIONAL_OR_KEYWORD and each.name not in self.keywords
         ]
+
+    def supply(self, keywords: dict[str, Any]) -> None:
+        self.keywords.update(keywords)
+        self.positional = [each for each in self.positional if each.name not in keywords]
 
     def require(self, *values: str) -> None:
         try:

@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import calls, errors, gpu, loading, parts, roles
+from . import calls, errors, gpu, loaders, loading, parts, roles
 from .channel import Channel, as_json
 
 LIBRARIES = ("torch", "torchvision", "albumentations", "jax", "tensorflow", "cv2", "PIL", "numpy")
@@ -47,7 +47,16 @@ class Server:
     def load(self, request: dict[str, Any], _: list[int]) -> dict[str, Any]:
         file = Path(os.fsdecode(bytes.fromhex(request["file"])))
         self.role = roles.ROLES[request["role"]](loading.load(file, request["name"]), request)
-        parts.time_composes()
+        gives_batches = isinstance(self.role, roles.Dataset) and self.role.gives_batches
+        if not gives_batches:
+            parts.time_composes()
+        # The threads of tf.data, DALI and their like do not survive a fork.
+        is_forkable = (
+            not isinstance(self.role, roles.Dataset)
+            or not gives_batches
+            or loaders.is_data_loader(self.role.items)
+            or loaders.gives_items(self.role.items)
+        )
         return {
             "facts": {
                 "library": versions(),
@@ -55,7 +64,7 @@ class Server:
                 "source_sha256": hashlib.sha256(file.read_bytes()).hexdigest(),
             },
             # Neither CUDA nor OpenMP's pool survives a fork.
-            "can_fork": request["threads"] == 1 and gpu.running_driver() is None,
+            "can_fork": is_forkable and request["threads"] == 1 and gpu.running_driver() is None,
             "dataset": self.role.describe() if isinstance(self.role, roles.Dataset) else {},
         }
 
@@ -84,12 +93,20 @@ class Server:
         call_if_imported("torch", "manual_seed", request["seed"])
         call_if_imported("numpy.random", "seed", request["seed"] % 2**32)
         parts.CLOCK.take()
-        self._call = calls.Calls(self.role, *fds)
+        self._call = calls.Calls(self.role, request, *fds)
+        return {}
+
+    def stop(self, _request: dict[str, Any], _: list[int]) -> dict[str, Any]:
+        if self._call.loader:
+            self._call.loader.stop()
         return {}
 
     def clock(self, _request: dict[str, Any], _: list[int]) -> dict[str, Any]:
+        """It comes before each timed slice."""
         flush()
-        return {"cpu_ns": calls.cpu_ns()}
+        if self._call.loader:
+            self._call.loader.drop_what_is_ahead()
+        return {"cpu_ns": self._call.cpu_ns()}
 
     def _serve(self) -> NoReturn:
         try:

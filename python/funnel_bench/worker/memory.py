@@ -12,8 +12,11 @@ class Area:
     def __init__(self, fd: int) -> None:
         self._fd = fd
         self._view = memoryview(bytearray())
+        # The size that was last asked for.
+        self.used = 0
 
     def view(self, size: int) -> memoryview:
+        self.used = size
         if size > len(self._view):
             if size > os.fstat(self._fd).st_size:
                 os.ftruncate(self._fd, size + size // 4)

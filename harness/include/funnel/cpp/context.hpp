@@ -20,6 +20,7 @@ using Skip = StatusError<FUNNEL_SKIP>;
 using Unavailable = StatusError<FUNNEL_UNAVAILABLE>;
 using OutOfMemory = StatusError<FUNNEL_OUT_OF_MEMORY>;
 using BadInput = StatusError<FUNNEL_BAD_INPUT>;
+struct EndOfStream {};
 
 // Valid only during the callback that it is given to.
 class Context {
@@ -54,6 +55,14 @@ class Context {
   }
 
  protected:
+  template <typename Extension>
+  [[nodiscard]] const Extension& required(const char* name) const {
+    const void* found = host_extension(name);
+    if (found == nullptr) {
+      throw Unavailable(std::string("it needs a later Funnel, which has ") + name);
+    }
+    return *static_cast<const Extension*>(found);
+  }
   [[nodiscard]] const funnel_host& host() const { return *host_; }
   [[nodiscard]] funnel_context* context() const { return context_; }
 
@@ -90,6 +99,8 @@ class Slice : public ContextWith<funnel_slice> {
   }
 };
 
+using StreamPass = ContextWith<funnel_stream_pass>;
+
 class Call : public ContextWith<funnel_call> {
  public:
   using ContextWith::ContextWith;
@@ -104,11 +115,32 @@ class Call : public ContextWith<funnel_call> {
   }
 
   [[nodiscard]] Output output(const funnel_buffer& format, std::uint64_t alignment = 0) const {
-    const funnel_buffer* buffer = host().allocate_output(context(), &format, alignment);
-    if (buffer == nullptr) {
-      throw std::runtime_error("the harness refused the output");
-    }
-    return Output(*buffer);
+    return Output(granted(host().allocate_output(context(), &format, alignment)));
+  }
+  // With FUNNEL_TRAIT_FANS_OUT.
+  [[nodiscard]] Output add_output(const funnel_buffer& format) const {
+    return Output(granted(required<funnel_fan_out_extension>(FUNNEL_EXTENSION_FAN_OUT)
+                              .add_output(context(), &format)));
+  }
+  // With FUNNEL_TRAIT_TAKES_RAGGED.
+  [[nodiscard]] Input sample(std::uint64_t index) const {
+    return Input(granted(
+        required<funnel_ragged_extension>(FUNNEL_EXTENSION_RAGGED).sample(context(), index)));
+  }
+  void skip_sample(std::uint64_t index, const std::string& reason) const {
+    required<funnel_ragged_extension>(FUNNEL_EXTENSION_RAGGED)
+        .skip_sample(context(), index, reason.c_str());
+  }
+  void attach(std::span<const std::uint8_t> bytes) const {
+    required<funnel_attachments_extension>(FUNNEL_EXTENSION_ATTACHMENTS)
+        .attach(context(), bytes.data(), bytes.size());
+  }
+  // Empty if the item has none.
+  [[nodiscard]] std::span<const std::uint8_t> attached(std::uint64_t index = 0) const {
+    std::uint64_t bytes = 0;
+    const void* data = required<funnel_attachments_extension>(FUNNEL_EXTENSION_ATTACHMENTS)
+                           .attached(context(), index, &bytes);
+    return {static_cast<const std::uint8_t*>(data), bytes};
   }
   void pass_input() const { host().pass_input(context()); }
   void set_label(std::int64_t label) const { host().set_label(context(), label); }
@@ -123,6 +155,14 @@ class Call : public ContextWith<funnel_call> {
   void add_cpu_time(double seconds) const { host().add_cpu_time(context(), seconds); }
   void add_time_without_core(double queued, double stolen) const {
     host().add_time_without_core(context(), queued, stolen);
+  }
+
+ private:
+  static const funnel_buffer& granted(const funnel_buffer* buffer) {
+    if (buffer == nullptr) {
+      throw std::runtime_error("the harness refused the output");
+    }
+    return *buffer;
   }
 };
 

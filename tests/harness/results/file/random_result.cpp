@@ -23,6 +23,7 @@ class Inventor {
     made.launcher = text();
     made.ranks = several(2, [this] { return rank(); });
     made.dataset = dataset();
+    made.traffic = {count(), count(), bytes()};
     made.run_warnings = warnings("run_");
     made.repeat = whole();
     made.complete = flag();

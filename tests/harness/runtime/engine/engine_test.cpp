@@ -164,7 +164,7 @@ TEST(Measure, GivesPointsMeasuredTogetherTheSameRounds) {
 
 TEST(Measure, RejectsADatasetOfWhichNothingGetsThrough) {
   EXPECT_EQ(error_from([] { measured(R"({"stage": "numbers", "count": 9, "skip_every": 1})"); }),
-            "numbers: no readable image: every item was skipped, such as number 0 (unlucky)");
+            "numbers: no readable item: every item was skipped, such as number 0 (unlucky)");
 }
 
 TEST(Measure, FindsTheFewGoodItemsOfABadDataset) {

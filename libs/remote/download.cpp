@@ -1,0 +1,122 @@
+#include "remote/download.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
+#include "base/clock.hpp"
+
+namespace funnel::remote {
+
+namespace {
+
+constexpr int kMostRetries = 4;
+
+bool is_success(const Response& response) {
+  return response.status == 200 || response.status == 206;
+}
+
+}  // namespace
+
+void Download::open(const Object& object, bool in_parts) {
+  connection_.abandon();
+  object_ = object;
+  in_parts_ = in_parts;
+  is_sent_ = false;
+  offset_ = 0;
+  failures_ = 0;
+}
+
+void Download::hang_up() {
+  if (is_sent_ && response().status == 206) {
+    connection_.abandon();
+    is_sent_ = false;
+  }
+}
+
+bool Download::receive(std::string& body) {
+  const std::size_t before = body.size();
+  const bool is_first = !std::exchange(is_sent_, true);
+  const double start = wall_seconds();
+  if (is_first) {
+    connection_.send(store_->request_for(
+        object_, in_parts_ || offset_ > 0 ? std::optional(offset_) : std::nullopt));
+  }
+  const bool has_more = connection_.receive(body);
+  if (is_first) {
+    ++waits_.requests;
+    waits_.first_byte_seconds += std::max(response().arrived, start) - start;
+    to_pass_over_ = response().status == 200 ? offset_ : 0;
+  }
+  store_->count_traffic(is_first ? 1 : 0, is_first && failures_ > 0 ? 1 : 0, body.size() - before);
+  return has_more;
+}
+
+bool Download::read(std::string& body) {
+  const std::size_t before = body.size();
+  while (true) {
+    const bool has_more = receive(body);
+    if (is_success(response()) && has_more) {
+      const std::uint64_t repeated = std::min<std::uint64_t>(to_pass_over_, body.size() - before);
+      body.erase(before, repeated);
+      to_pass_over_ -= repeated;
+      if (body.size() > before) {
+        offset_ += body.size() - before;
+        failures_ = 0;
+        return true;
+      }
+      continue;
+    }
+    // The second is the answer to a range that starts at the end.
+    if ((is_success(response()) && response().failure.empty()) || response().status == 416) {
+      body.resize(before);
+      return false;
+    }
+    constexpr std::size_t kMostOfRefusal = 65536;
+    while (body.size() - before < kMostOfRefusal && receive(body)) {
+    }
+    const std::string refusal = body.substr(before);
+    body.resize(before);
+    prepare_to_retry(refusal);
+  }
+}
+
+void Download::prepare_to_retry(const std::string& refusal) {
+  const long status = response().status;
+  const bool broke_off = !response().failure.empty() && status < 400;
+  const std::string cause =
+      broke_off ? response().failure : store_->refusal_text(response(), refusal);
+  const std::string message = fmt::format("cannot read {}: {}", store_->name_of(object_), cause);
+  if (status == 404) {
+    throw NotFound(message);
+  }
+  if (broke_off ? !response().may_pass : status != 408 && status != 429 && status < 500) {
+    throw BadInput(message);
+  }
+  if (failures_ == kMostRetries) {
+    throw std::runtime_error(fmt::format("{}. That was after {} retries", message, kMostRetries));
+  }
+  std::this_thread::sleep_for(std::chrono::milliseconds(50) * (1 << failures_++));
+  waits_.retried = cause;
+  is_sent_ = false;
+}
+
+CountTraffic traffic_counter(const Context& context) {
+  return static_cast<const funnel_traffic_extension*>(
+             context.host_extension(FUNNEL_EXTENSION_TRAFFIC))
+      ->add;
+}
+
+void report_waits(Download& download, const Call& call) {
+  const Waits waits = download.take_waits();
+  call.add_counter(FUNNEL_COUNTER_REQUESTS, waits.requests);
+  call.add_counter(FUNNEL_COUNTER_FIRST_BYTE_SECONDS, waits.first_byte_seconds);
+  if (!waits.retried.empty()) {
+    call.warn("requests_retried",
+              "Some requests had to be made again, which lowers the rate: " + waits.retried + ".");
+  }
+}
+
+}  // namespace funnel::remote

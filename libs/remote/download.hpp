@@ -1,0 +1,63 @@
+// Reads objects, one after another. A request that fails in passing is made again, from where it
+// was.
+#pragma once
+
+#include <cstdint>
+#include <funnel/plugin.hpp>
+#include <string>
+
+#include "remote/connection.hpp"
+#include "remote/store.hpp"
+
+namespace funnel::remote {
+
+struct NotFound : BadInput {
+  using BadInput::BadInput;
+};
+
+// Since they were last taken.
+struct Waits {
+  double requests = 0;
+  double first_byte_seconds = 0;
+  // Why the last retry was needed, if one was.
+  std::string retried;
+};
+
+class Download {
+ public:
+  explicit Download(const Store& store) : store_(&store) {}
+
+  // Sends nothing yet. With `in_parts`, it finds out whether hang_up is possible.
+  void open(const Object& object, bool in_parts = false);
+  // Appends what comes next. False at the object's end. Throws NotFound, BadInput for another
+  // refusal, and std::runtime_error once the retries are used up.
+  bool read(std::string& body);
+  // The next read then asks for the rest. It does nothing if the server cannot do that.
+  void hang_up();
+
+  [[nodiscard]] bool is_connected() const { return is_sent_; }
+  [[nodiscard]] const Response& response() const { return connection_.response(); }
+  void forget_waits() { waits_ = {.retried = waits_.retried}; }
+  Waits take_waits() { return std::exchange(waits_, {}); }
+
+ private:
+  bool receive(std::string& body);
+  void prepare_to_retry(const std::string& refusal);
+
+  const Store* store_;
+  Connection connection_;
+  Object object_;
+  bool in_parts_ = false;
+  bool is_sent_ = false;
+  std::uint64_t offset_ = 0;
+  // From a server that ignores a range, and starts again.
+  std::uint64_t to_pass_over_ = 0;
+  int failures_ = 0;
+  Waits waits_;
+};
+
+// For a stage: the harness's counter, and the download's waits as the call's counters.
+CountTraffic traffic_counter(const Context& context);
+void report_waits(Download& download, const Call& call);
+
+}  // namespace funnel::remote

@@ -1,0 +1,5 @@
+if(TARGET funnel_remote)
+  funnel_add_plugin(object_read curl SOURCES object_read.cpp LIBRARIES funnel_remote)
+else()
+  funnel_leave_out_plugin(object_read.curl "libcurl4-openssl-dev nettle-dev")
+endif()

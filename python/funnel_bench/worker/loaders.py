@@ -1,0 +1,172 @@
+"""A source of whole batches: a DataLoader, with its own workers, or any other iterable."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import multiprocessing
+import sys
+import time
+from collections.abc import Iterable, Iterator, Sized
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import fields, values
+from .errors import BadInput
+from .functions import sample_loader_worker
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
+
+# Of a loader that does not say how far it works ahead.
+MOST_AHEAD = 16
+
+
+def kinds_of(value: Any) -> set[str]:
+    return {each.__name__ for each in type(value).__mro__}
+
+
+def is_loader(value: Any) -> bool:
+    is_one_value = isinstance(value, (str, bytes, dict)) or values.is_data(value)
+    return gives_items(value) or (isinstance(value, Iterable) and not is_one_value)
+
+
+def is_data_loader(value: Any) -> bool:
+    return values.is_instance(value, "torch.utils.data", "DataLoader")
+
+
+def gives_items(value: Any) -> bool:
+    """WebDataset's wrapper of a DataLoader is an IterableDataset too."""
+    return "IterableDataset" in kinds_of(value) and "WebLoader" not in kinds_of(value)
+
+
+def count_of(batch: Any) -> int:
+    """A guess, for a loader that does not say: the length of its first array or list."""
+    data = values.split(batch)[0]
+    if isinstance(data, str) and isinstance(batch, (list, tuple)) and isinstance(batch[0], str):
+        return len(batch)
+    if isinstance(data, str):
+        return next(
+            (
+                len(value)
+                for value in (batch.values() if hasattr(batch, "values") else batch)
+                if isinstance(value, (list, tuple))
+            ),
+            1,
+        )
+    shape = getattr(data, "shape", None)
+    if shape is not None and not callable(shape) and len(shape) > 0:
+        return int(shape[0])
+    return len(data) if isinstance(data, Sized) else 1
+
+
+class Counted:
+    """A collate_fn that also gives the number of items, which a packed batch does not show."""
+
+    def __init__(self, collate: Callable[[Any], Any], size: int | None) -> None:
+        self.collate, self.size = collate, size
+
+    def __call__(self, items: Any) -> tuple[int | None, Any]:
+        return len(items) if isinstance(items, list) else self.size, self.collate(items)
+
+
+class StartWorker:
+    def __init__(self, own: Callable[[int], None] | None, address: str) -> None:
+        self.own, self.address = own, address
+
+    def __call__(self, worker: int) -> None:
+        sample_loader_worker(self.address)
+        if self.own:
+            self.own(worker)
+
+
+def swept(given: Any, batch_size: int, workers: int, address: str) -> Any:
+    """A copy of the DataLoader, with the sweep's sizes."""
+    data = sys.modules["torch"].utils.data
+    loader = copy.copy(given)
+    # A DataLoader refuses most changes once it is made.
+    keys = vars(loader)
+    keys.update(num_workers=workers, _iterator=None, prefetch_factor=given.prefetch_factor or 2)
+    keys["worker_init_fn"] = StartWorker(given.worker_init_fn, address)
+    sampler = given.batch_sampler
+    if type(sampler) is data.BatchSampler:
+        keys["batch_sampler"] = data.BatchSampler(sampler.sampler, batch_size, sampler.drop_last)
+        keys["batch_size"] = batch_size
+    if sampler is not None:
+        keys["collate_fn"] = Counted(given.collate_fn, loader.batch_size)
+    return loader
+
+
+class Loader:
+    """Gives batches without end, each with its number of items."""
+
+    def __init__(self, make: Callable[[], Any], sweep: dict[str, int], address: str) -> None:
+        self._make, self._sweep = make, sweep
+        self._source = make()
+        if gives_items(self._source) and "torch" in sys.modules:
+            self._source = sys.modules["torch"].utils.data.DataLoader(
+                self._source, collate_fn=fields.collated
+            )
+        self.has_workers = is_data_loader(self._source)
+        self._is_counted = self.has_workers and self._source.batch_sampler is not None
+        if self.has_workers:
+            self._source = swept(self._source, sweep["batch_size"], sweep["workers"], address)
+            # A spawned worker must find this package.
+            sys.path.append(str(Path(__file__).parent.parent))
+        self._batches: Iterator[Any] = iter(())
+        self._epochs = 0
+        self._mean_seconds = 0.0
+        self._children_ns: dict[int, int] = {}
+
+    def _start_epoch(self) -> None:
+        if self._epochs > 0 and isinstance(self._source, Iterator):
+            self._source = self._make()
+        self._epochs += 1
+        self._batches = items = iter(self._source)
+        if gives_items(self._source):
+            self._batches = iter(
+                lambda: list(itertools.islice(items, self._sweep["batch_size"])), []
+            )
+
+    def next(self) -> tuple[int, Any]:
+        start = time.perf_counter()
+        try:
+            batch = next(self._batches)
+        except StopIteration:
+            self._start_epoch()
+            try:
+                batch = next(self._batches)
+            except StopIteration:
+                hint = " Name a function that makes it, so that it can start again." * (
+                    self._epochs > 1
+                )
+                raise BadInput(f"the loader gave no batch.{hint}") from None
+        self._mean_seconds += (time.perf_counter() - start - self._mean_seconds) / 8
+        count, batch = batch if self._is_counted else (None, batch)
+        return count or (len(batch) if gives_items(self._source) else count_of(batch)), batch
+
+    def drop_what_is_ahead(self) -> None:
+        """Batches that were made during a pause would come for free."""
+        if self.has_workers:
+            for _ in range(self._source.num_workers * self._source.prefetch_factor):
+                self.next()
+            return
+        for _ in range(MOST_AHEAD):
+            usual, start = self._mean_seconds, time.perf_counter()
+            self.next()
+            if time.perf_counter() - start > usual / 2:
+                return
+            self._mean_seconds = usual
+
+    def workers_cpu_ns(self) -> int:
+        for child in multiprocessing.active_children():
+            with suppress(OSError):
+                # The process's CPU clock, as clock_getcpuclockid gives it.
+                self._children_ns[child.pid or 0] = time.clock_gettime_ns(
+                    ~(child.pid or 0) << 3 | 2
+                )
+        return sum(self._children_ns.values())
+
+    def stop(self) -> None:
+        getattr(self._batches, "_shutdown_workers", lambda: None)()
