@@ -15,7 +15,8 @@ def test_it_runs(request, funnel, photos, path):
     config = read_config(path)
     config["measure"] = {"max_seconds": 0.01}
     (funnel.folder / "shipped.json").write_text(json.dumps(config))
-    command = ["run", "shipped.json", "--data", photos, "--batch-size=2", "--image-size=32"]
+    command = ["run", "shipped.json", "--batch-size=2", "--image-size=32"]
+    command += [] if path.stem == "speech-training" else ["--data", photos]
     if path.stem in NEED_A_GPU:
         funnel(*command, status=3)
         request.getfixturevalue("gpu")

@@ -146,6 +146,12 @@ def test_the_examples_build_and_run_by_the_documented_commands(installed, prefix
     assert result["dataset"]["items"] == 100
     assert [stage["name"] for stage in result["points"][0]["stages"]][:2] == ["records", "mirror"]
 
+    [script] = [
+        block for block in re.findall(r"```sh\n(.*?)```", REFERENCE, re.S) if "words" in block
+    ]
+    said = shell(installed, script).stdout
+    assert (said.count("No fault found"), "words/s" in said) == (4, True)
+
     error = installed("plugin", "check", "built/records.file.so", status=2).stderr
     assert "--set records.file=VALUE" in error
 

@@ -1,0 +1,8 @@
+find_path(SNDFILE_INCLUDE_DIR sndfile.h)
+find_library(SNDFILE_LIBRARY sndfile)
+if(NOT SNDFILE_INCLUDE_DIR OR NOT SNDFILE_LIBRARY)
+  funnel_leave_out_plugin(audio_decode.sndfile libsndfile1-dev)
+  return()
+endif()
+funnel_add_plugin(audio_decode sndfile SOURCES sndfile.cpp LIBRARIES "${SNDFILE_LIBRARY}")
+target_include_directories(audio_decode.sndfile SYSTEM PRIVATE "${SNDFILE_INCLUDE_DIR}")

@@ -1,0 +1,8 @@
+find_path(KISSFFT_INCLUDE_DIR kissfft/kiss_fftr.h)
+find_library(KISSFFT_LIBRARY kissfft-float)
+if(NOT KISSFFT_INCLUDE_DIR OR NOT KISSFFT_LIBRARY)
+  funnel_leave_out_plugin(spectrogram.kissfft libkissfft-dev)
+  return()
+endif()
+funnel_add_plugin(spectrogram kissfft SOURCES kissfft.cpp LIBRARIES "${KISSFFT_LIBRARY}")
+target_include_directories(spectrogram.kissfft SYSTEM PRIVATE "${KISSFFT_INCLUDE_DIR}")
