@@ -23,6 +23,7 @@ from suite import (
     python_stage,
     ranks,
     scripts,
+    streams,
     traps,
     truth,
     watching,
@@ -52,6 +53,8 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "probe-cost": probing.cost,
     "script-rate": scripts.rates,
     "script-advice": scripts.gains,
+    "loaders": streams.loaders,
+    "remote": streams.remote,
     "fast-loader": fast_loader.against_peers,
     "prepare": preparing.against_pillow,
     "advise": advising.photos,
@@ -62,6 +65,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "ranks": ranks.scaling,
 }
 NEED_PHOTOS = {
+    "loaders",
     "truth",
     "ranks",
     "advise",
