@@ -121,7 +121,8 @@ Connection::Connection() : handles_(std::make_unique<Handles>()) {
   handles.set(CURLOPT_NOSIGNAL, 1L);
   handles.set(CURLOPT_PATH_AS_IS, 1L);
   handles.set(CURLOPT_MAXREDIRS, 5L);
-  handles.set(CURLOPT_BUFFERSIZE, 256L * 1024);
+  // The most that older versions allow. With less, a fast stream is held back by system calls.
+  handles.set(CURLOPT_BUFFERSIZE, 512L * 1024);
   handles.set(CURLOPT_CONNECTTIMEOUT, 10L);
   handles.set(CURLOPT_LOW_SPEED_LIMIT, 1L);
   handles.set(CURLOPT_LOW_SPEED_TIME, 20L);

@@ -50,6 +50,13 @@ double waited_for_workers(const LoaderProfile& loader) {
          std::min(loader.total("epoch_start"), loader.fetch_seconds() * loader.total("epochs"));
 }
 
+// While the loop waits for workers, their stacks tell why, and its own do not.
+bool is_wanted(const std::string& phase, const LoaderProfile& loader,
+               const std::set<std::string>& phases) {
+  const bool in_loader = phase == "wait" || phase.starts_with("epoch_");
+  return (phases.empty() || phases.contains(phase)) && !(in_loader && loader.workers > 0);
+}
+
 void charge_loop(const ScriptProfile& profile, const Loop& loop,
                  const std::set<std::string>& phases, FunctionTable& table) {
   std::vector<std::string> keys = loop.training;
@@ -68,14 +75,10 @@ void charge_loop(const ScriptProfile& profile, const Loop& loop,
       sampled[stack.phase] += seconds;
     }
     for (const auto& [stack, seconds] : loader.stacks) {
-      const bool in_loader = stack.phase == "wait" || stack.phase.starts_with("epoch_");
-      if (!phases.empty() && !phases.contains(stack.phase)) {
+      if (!is_wanted(stack.phase, loader, phases)) {
         continue;
       }
       const bool in_worker = stack.phase == "fetch";
-      if (in_loader && loader.workers > 0) {
-        continue;
-      }
       // A phase's time is exact, and its samples may add up to more.
       const double timed = loader.total(stack.phase);
       const double part = seconds / std::max(sampled[stack.phase], timed);

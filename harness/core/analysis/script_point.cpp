@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "core/analysis/prediction.hpp"
+#include "funnel/plugin.h"
 
 namespace funnel {
 

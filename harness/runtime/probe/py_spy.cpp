@@ -10,6 +10,7 @@
 #include <csignal>
 #include <cstdlib>
 #include <thread>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/subprocess.hpp"

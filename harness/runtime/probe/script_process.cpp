@@ -115,7 +115,8 @@ void ScriptProcess::kill_all() {
   constexpr double kCleaningSeconds = 3;
   constexpr double kMostSeconds = 60;
   const double start = wall_seconds();
-  for (double spent = 0; spent < kMostSeconds; spent = wall_seconds() - start) {
+  while (wall_seconds() - start < kMostSeconds) {
+    const double spent = wall_seconds() - start;
     exit_status();
     std::vector<ListedProcess> left = descendants(earlier_children_);
     if (left.empty()) {
