@@ -136,6 +136,16 @@ def test_latency_is_named(funnel, server):
     assert "The limit is latency" in funnel.last.stdout
 
 
+def test_sizing_counts_the_bytes_of_a_local_copy(funnel, server):
+    server.fault = lambda *_: time.sleep(0.02)
+    config = funnel.config([{"stage": "object_read"}, MODEL], measure={"max_seconds": 0.05})
+    funnel("advise", config, "--data", server.url + "/a b/é{0..39}.jpg", "-o", funnel.output)
+    sizing = funnel.result()["sizing"]
+    assert "local_copy" in sizing["fix_ids"]
+    needs = sizing["after_fixes"]
+    assert needs["disk_bytes_per_second"] == pytest.approx(999 * needs["reads_per_second"], 0.01)
+
+
 def test_a_signed_urls_query_reaches_only_its_own_server(funnel, server):
     with WebServer(server.files) as other:
         server.fault = lambda handler, _: (

@@ -47,6 +47,10 @@ Loader with_fixes(Loader loader, const Tried& fixes, TrialRunner& runner) {
   const Outcome& fixed = fixes.outcome;
   // A lock stays as it is unless the work changes.
   loader.crowded = fixes.steps.front().changes.empty() ? loader.crowded : nullptr;
+  if (!fixed.change.replayed.empty()) {
+    loader.item_bytes = total_in(loader.analysis->stages.front().counters, FUNNEL_COUNTER_BYTES);
+    loader.advised_workers = 0;
+  }
   loader.spec = &fixed.spec;
   loader.analysis = &fixed.analysis;
   if (fixed.change.data.is_set()) {

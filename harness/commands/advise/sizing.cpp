@@ -152,7 +152,7 @@ Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine&
   if (const auto bytes = source.counters.find(FUNNEL_COUNTER_BYTES);
       source.record.source && bytes != source.counters.end()) {
     needs.reads_per_second = gpus * rate;
-    needs.disk_bytes_per_second = gpus * rate * bytes->second;
+    needs.disk_bytes_per_second = gpus * rate * loader.item_bytes.value_or(bytes->second);
   }
   const Range each =
       working_bytes(loader, std::ceil(std::max<double>(needs.workers, needs.vcpus.high) / gpus));

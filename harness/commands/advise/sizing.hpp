@@ -45,6 +45,8 @@ struct Loader {
   std::optional<ScriptMemory> memory;
   // Why no number of cores will do, if that is known already.
   std::string obstacle;
+  // What is read for an item, where the source was made free and so read nothing.
+  std::optional<double> item_bytes;
 };
 
 // Each GPU has a process of its own, with such a loader.

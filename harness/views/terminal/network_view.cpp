@@ -18,15 +18,23 @@ double bytes_per_second(const Analysis& analysis) {
 }
 
 // With the same workers, and with bandwidth to spare.
-double gain_without_latency(const Analysis& analysis, double latency, const Machine& machine) {
+double gain_without_latency(const Analysis& analysis, double latency, const Result& result) {
+  const Machine& machine = result.machine;
   std::vector<StageCost> costs = analysis.stages;
   StageCost& source = costs.front();
   const double saved = std::min(latency, source.asleep);
   source.wall -= saved;
   source.loaded_asleep = source.asleep -= saved;
   source.items_per_second = source.record.workers / source.wall;
-  return predict(costs, find_limits(costs, machine.usable_cores), machine.affinity_cpus) /
-         analysis.predicted;
+  const double estimate =
+      predict(costs, find_limits(costs, machine.usable_cores), machine.affinity_cpus) /
+      analysis.predicted;
+  // No way of reading gains more than was measured with no reading at all.
+  if (result.advice && result.advice->proof) {
+    const auto& [stage, gain] = *result.advice->proof;
+    return stage == source.record.name ? std::min(estimate, gain.measured) : estimate;
+  }
+  return estimate;
 }
 
 }  // namespace
@@ -42,7 +50,7 @@ std::string network_text(const Analysis& analysis) {
               : "");
 }
 
-std::string network_remedy(const Analysis& analysis, const Machine& machine) {
+std::string network_remedy(const Analysis& analysis, const Result& result) {
   const StageCost& source = analysis.stages.front();
   if (analysis.limits.front().kind == LimitKind::serial) {
     return fmt::format(
@@ -51,7 +59,7 @@ std::string network_remedy(const Analysis& analysis, const Machine& machine) {
         bytes_text(bytes_per_second(analysis)));
   }
   const double latency = total_in(source.counters, FUNNEL_COUNTER_FIRST_BYTE_SECONDS);
-  if (latency < source.wall / 2 || analysis.predicted == 0 || machine.usable_cores == 0) {
+  if (latency < source.wall / 2 || analysis.predicted == 0 || result.machine.usable_cores == 0) {
     return fmt::format(
         "The limit is bandwidth: a connection gives {}/s. Try more threads, which shows whether "
         "they share it.",
@@ -62,7 +70,7 @@ std::string network_remedy(const Analysis& analysis, const Machine& machine) {
       "flight, as with --set {}.threads={}. "
       "Large tar shards avoid that wait, and would gain up to {:.1f}× (estimated).",
       percent_text(std::min(latency / source.wall, 1.0)), source.record.name,
-      4 * source.record.workers, gain_without_latency(analysis, latency, machine));
+      4 * source.record.workers, gain_without_latency(analysis, latency, result));
 }
 
 std::string traffic_text(const Traffic& traffic) {

@@ -194,7 +194,7 @@ std::string remedy_text(const PointResult& best, const Result& result) {
     return "Read from local or faster storage, or read fewer bytes.";
   }
   if (tightest.resource == "network") {
-    return network_remedy(analysis, result.machine);
+    return network_remedy(analysis, result);
   }
   if (tightest.kind == LimitKind::lane && !on_device && has_tried_more_workers(best, result)) {
     return fmt::format("More threads for {} were tried, and gained nothing.", stage);
