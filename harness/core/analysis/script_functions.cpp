@@ -54,7 +54,7 @@ double waited_for_workers(const LoaderProfile& loader) {
 bool is_wanted(const std::string& phase, const LoaderProfile& loader,
                const std::set<std::string>& phases) {
   const bool in_loader = phase == "wait" || phase.starts_with("epoch_");
-  return (phases.empty() || phases.contains(phase)) && !(in_loader && loader.workers > 0);
+  return (phases.empty() || phases.contains(phase)) && (!in_loader || loader.workers == 0);
 }
 
 void charge_loop(const ScriptProfile& profile, const Loop& loop,
