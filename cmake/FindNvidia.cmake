@@ -1,5 +1,6 @@
-# Finds the CUDA runtime, cuBLAS and cuDNN. The plugins have no kernels, so nvcc compiles nothing.
-# Sets FUNNEL_HAVE_CUDA, and makes Nvidia::cudnn beside CMake's own CUDA:: targets.
+# Finds the CUDA runtime, cuBLAS and cuDNN. The one kernel is compiled by NVRTC, not by nvcc.
+# Sets FUNNEL_HAVE_CUDA, and makes Nvidia::cudnn beside CMake's own CUDA:: targets. It also makes
+# Nvidia::nvjpeg and Nvidia::nvrtc if both are in the toolkit, or in the folder FUNNEL_CUDA_EXTRAS.
 set(FUNNEL_WITH_CUDA AUTO CACHE STRING "Build the GPU back ends: AUTO, ON or OFF")
 
 set(FUNNEL_HAVE_CUDA FALSE)
@@ -25,5 +26,22 @@ if(FUNNEL_WITH_CUDA)
       "with headers in '${CUDNN_INCLUDE_DIR}'. "
       "Set CUDAToolkit_ROOT, and CMAKE_PREFIX_PATH if cuDNN is elsewhere.")
   endif()
+endif()
+
+if(FUNNEL_HAVE_CUDA)
+  set(places "${CUDAToolkit_BIN_DIR}/.." ${FUNNEL_CUDA_EXTRAS})
+  foreach(name nvrtc nvjpeg)
+    find_path(CUDA_EXTRA_${name}_INCLUDE_DIR ${name}.h
+      HINTS ${CUDAToolkit_INCLUDE_DIRS} ${places} PATH_SUFFIXES include)
+    find_library(CUDA_EXTRA_${name}_LIBRARY lib${name}.so.${CUDAToolkit_VERSION_MAJOR}
+      HINTS "${CUDAToolkit_LIBRARY_DIR}" ${places} PATH_SUFFIXES lib64 lib)
+    if(NOT CUDA_EXTRA_${name}_INCLUDE_DIR OR NOT CUDA_EXTRA_${name}_LIBRARY)
+      break()
+    endif()
+    add_library(Nvidia::${name} SHARED IMPORTED)
+    set_target_properties(Nvidia::${name} PROPERTIES
+      IMPORTED_LOCATION "${CUDA_EXTRA_${name}_LIBRARY}"
+      INTERFACE_INCLUDE_DIRECTORIES "${CUDA_EXTRA_${name}_INCLUDE_DIR}")
+  endforeach()
 endif()
 set(Nvidia_FOUND ${FUNNEL_HAVE_CUDA})

@@ -27,6 +27,7 @@ from suite import (
     traps,
     truth,
     watching,
+    whole_models,
 )
 from suite.bench import Bench, Row
 
@@ -43,6 +44,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "memory": footprint.memory,
     "million": million.million_files,
     "models": models.against_pytorch,
+    "whole-models": whole_models.against_plain_loops,
     "dataloader": python_stage.against_dataloader,
     "python-call": python_stage.call_cost,
     "doctor": doctor.answer_time,

@@ -50,10 +50,11 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
   add_list(run, "--threads", overrides.threads, "N,N", "Loader thread counts to sweep");
   add_list(run, "--image-size", overrides.image_size, "N,N", "Image sides to sweep, in pixels");
   add_text(run, "--model", overrides.model, "MODEL",
-           "resnet18, resnet50, or FILE.py:NAME of a step");
+           "torch:NAME, FILE.onnx, FILE.py:NAME, or the convolutions of resnet18 or resnet50");
   add_text(run, "--model-rate", overrides.model_rate, "IMG_PER_S", "Emulate a model of this speed");
   add_text(run, "--mode", overrides.mode, "MODE", "training or inference");
-  add_text(run, "--python", overrides.python, "PROGRAM", "The interpreter for Python stages");
+  add_text(run, "--python", overrides.python, "PROGRAM",
+           "The environment for Python, PyTorch and ONNX");
   add_list(run, "--set", overrides.set, "NAME.KEY=V1,V2", "Set or sweep a stage's parameter");
   add_plugin_path(run, overrides.plugin_path);
   add_text(run, "--label", options.label, "NAME", "What to call this machine in the result");
@@ -85,6 +86,8 @@ CLI::App* add_advise(CLI::App& app, RunOptions& options) {
   add_text(advise, "--gpus-per-host", options.gpus_per_host, "N",
            "Extrapolate the sizing to this many (default: 8)");
   add_text(advise, "--hosts", options.hosts, "N", "And to this many hosts (default: 1)");
+  advise.add_flag("--size-anyway", options.size_anyway,
+                  "Size a machine even if only a model's convolutions ran");
   return &advise;
 }
 

@@ -10,6 +10,8 @@ namespace funnel {
 std::vector<std::string> split(std::string_view text, char separator);
 std::string join(const std::vector<std::string>& parts, std::string_view separator);
 std::string replaced(std::string text, std::string_view from, std::string_view to);
+// Without ASCII white space at either end.
+std::string_view trim(std::string_view text);
 // Of ASCII letters only.
 std::string lower_case(std::string text);
 // "a", "a and b", "a, b and c".

@@ -26,6 +26,14 @@ inline bool has_image_extension(std::string_view name) {
   return ends_in_one_of(name, kImageExtensions);
 }
 
+// Such as the "._" twin that macOS leaves of each file, and all that is in a hidden folder.
+inline bool is_hidden_member(std::string_view name) {
+  while (name.starts_with("./") || name.starts_with("../")) {
+    name.remove_prefix(name.find('/') + 1);
+  }
+  return name.starts_with('.') || name.find("/.") != std::string_view::npos;
+}
+
 // Images that no decoder here reads.
 inline bool has_other_image_extension(std::string_view name) {
   constexpr std::array<std::string_view, 11> kEndings{

@@ -16,13 +16,6 @@ namespace {
 // By the name of a label's file, without its extension.
 using ShardLabels = std::unordered_map<std::string, std::int64_t>;
 
-bool is_hidden_member(std::string_view name) {
-  while (name.starts_with("./") || name.starts_with("../")) {
-    name.remove_prefix(name.find('/') + 1);
-  }
-  return name.starts_with('.') || name.find("/.") != std::string_view::npos;
-}
-
 void note_label(const TarMember& member, TarMembers& members, ShardLabels& labels) {
   constexpr std::array<std::string_view, 3> kEndings{".cls", ".cls2", ".class"};
   constexpr std::uint64_t kLongestLabel = 32;

@@ -6,6 +6,7 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <stdexcept>
 #include <string>
 #include <vector>
 
@@ -47,7 +48,7 @@ class Layer {
   [[nodiscard]] virtual std::vector<std::string> algorithms() const = 0;
 };
 
-// Reads a tensor with these strides, in elements, and writes it packed, in the engine's precision.
+// Reads a tensor with these strides, in elements, and writes it packed.
 struct Conversion {
   using Axes = std::array<std::int64_t, 4>;
   Axes sizes{};
@@ -69,15 +70,24 @@ struct Conversion {
 // Queues the conversion.
 using Converter = std::function<void(const void* from, void* to)>;
 
+// From making or first running a layer in a way that the library lacks for its shape.
+struct Unsupported : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
 // It outlives its layers and converters.
 class Engine {
  public:
   virtual ~Engine() = default;
 
-  // It may try algorithms on the operands. Later runs need the same ones to be null.
+  // How many ways it has to run a layer, such as layouts, of which any may be the fastest.
+  [[nodiscard]] virtual int ways() const { return 1; }
+  // It may try algorithms on the operands. Later runs need the same ones to be null. Only way 0
+  // suits every shape.
   virtual std::unique_ptr<Layer> make_layer(const Shape& shape, std::span<const float> weights,
-                                            const Operands& operands) = 0;
-  virtual Converter make_converter(const Conversion& conversion) = 0;
+                                            const Operands& operands, int way) = 0;
+  // One of the two types is float32, or they are the same.
+  virtual Converter make_converter(const Conversion& conversion, std::uint32_t to_dtype) = 0;
 };
 
 class Library {

@@ -27,6 +27,7 @@ struct Model {
   // "a 500-unit LSTM", and what its figure leaves out.
   std::string description;
   std::string caveat;
+  bool is_upper_bound = false;
   // What an item is, if it is not an image.
   std::string item;
 

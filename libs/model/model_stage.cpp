@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/clock.hpp"
 #include "model/self_check.hpp"
 
 namespace funnel::model {
@@ -77,6 +78,9 @@ void report_model(const Setup& setup, const Model& model, const Bench& bench,
   setup.fact("input", model.intake ? "the batch" : "random data");
   if (!model.caveat.empty()) {
     setup.fact(FUNNEL_FACT_CAVEAT, model.caveat);
+  }
+  if (model.is_upper_bound) {
+    setup.fact(FUNNEL_FACT_UPPER_BOUND, "yes");
   }
   if (!model.item.empty()) {
     setup.fact(FUNNEL_FACT_ITEM, model.item);
@@ -174,12 +178,25 @@ void ModelWorker::run(const Call& call) {
   struct {
     const void* input;
     void* output;
-  } const batch{call->input->data, call.output(output_).raw().data};
-  call.add_device_time(stream_->complete([this, &batch] {
+    double launch_seconds = 0;
+  } batch{call->input->data, call.output(output_).raw().data};
+  const double seconds = stream_->complete([this, &batch] {
+    const double start = wall_seconds();
     for (std::int64_t turn = 0; turn < repeat_; ++turn) {
       runner_->run(batch.input, batch.output);
     }
-  }));
+    batch.launch_seconds = wall_seconds() - start;
+  });
+  // A GPU that ends with the last launch has kept pace with them. Launching also takes long when
+  // its queue is full, but then it has much left to do.
+  constexpr double kLongestTail = 2e-3;
+  const bool is_launch_bound =
+      seconds > 0 && seconds - batch.launch_seconds < std::min(kLongestTail, 0.2 * seconds);
+  const double waited = is_launch_bound ? std::min(batch.launch_seconds, seconds) : 0;
+  call.add_device_time(seconds - waited);
+  if (is_launch_bound) {
+    call.add_counter(FUNNEL_COUNTER_HOST_SECONDS, waited);
+  }
   call.add_counter(FUNNEL_COUNTER_FLOPS, runner_->flops() * static_cast<double>(repeat_));
 }
 

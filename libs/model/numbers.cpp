@@ -103,4 +103,14 @@ std::vector<float> random_values(std::size_t count, float scale, std::uint64_t s
   return values;
 }
 
+std::vector<float> transposed(std::span<const float> values, std::int64_t rows,
+                              std::int64_t columns) {
+  std::vector<float> turned(values.size());
+  for (std::int64_t index = 0; index < std::ssize(values); ++index) {
+    const std::int64_t inside = index % (rows * columns);
+    turned[index - inside + (inside % columns * rows) + (inside / columns)] = values[index];
+  }
+  return turned;
+}
+
 }  // namespace funnel::model

@@ -28,4 +28,8 @@ std::vector<float> decoded(std::span<const std::byte> bytes, std::uint32_t dtype
 // Uniform between -scale and scale. Zeros would flatter a GPU, which draws less power on them.
 std::vector<float> random_values(std::size_t count, float scale, std::uint64_t seed);
 
+// Of each [rows, columns] matrix in the values.
+std::vector<float> transposed(std::span<const float> values, std::int64_t rows,
+                              std::int64_t columns);
+
 }  // namespace funnel::model

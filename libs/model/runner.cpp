@@ -11,6 +11,59 @@ std::vector<float> weights_for(const Shape& shape) {
   return random_values(sizes.w, std::sqrt(3 / static_cast<float>(sizes.fan_in)), 3);
 }
 
+namespace {
+
+// NVIDIA's libraries do not convert between the two 16-bit types.
+Converter converter_for(const Bench& bench, const Conversion& given) {
+  const std::uint32_t wanted = dtype_of(bench.precision);
+  if (given.dtype == wanted || given.dtype == FUNNEL_DTYPE_FLOAT32 ||
+      wanted == FUNNEL_DTYPE_FLOAT32) {
+    return bench.engine->make_converter(given, wanted);
+  }
+  const Conversion::Axes strides = given.packed_strides();
+  return [widen = bench.engine->make_converter(given, FUNNEL_DTYPE_FLOAT32),
+          narrow = bench.engine->make_converter({given.sizes, strides}, wanted),
+          between = bench.stream->allocate(given.sizes[0] * strides[0] * sizeof(float))](
+             const void* from, void* to) {
+    widen(from, between.get());
+    narrow(between.get(), to);
+  };
+}
+
+// The first run loads kernels, so the shortest counts.
+double seconds_for(Layer& layer, const Operands& operands, Stream& stream) {
+  constexpr int kRuns = 4;
+  double least = INFINITY;
+  for (int run = 0; run < kRuns; ++run) {
+    least = std::min(least, stream.complete([&] { layer.run(operands); }));
+  }
+  return least;
+}
+
+std::unique_ptr<Layer> fastest_layer(const Bench& bench, const Shape& shape,
+                                     const Operands& operands) {
+  const std::vector<float> weights = weights_for(shape);
+  std::unique_ptr<Layer> best =
+      bench.engine->make_layer(shape, weights, operands, bench.way.value_or(0));
+  std::optional<double> least;
+  for (int way = 1; !bench.way && way < bench.engine->ways(); ++way) {
+    try {
+      std::unique_ptr<Layer> other = bench.engine->make_layer(shape, weights, operands, way);
+      const double seconds = seconds_for(*other, operands, *bench.stream);
+      least = least ? *least : seconds_for(*best, operands, *bench.stream);
+      if (seconds < *least) {
+        least = seconds;
+        best = std::move(other);
+      }
+    } catch (const Unsupported&) {  // NOLINT(bugprone-empty-catch): the first way stands
+    } catch (const OutOfMemory&) {  // NOLINT(bugprone-empty-catch): likewise
+    }
+  }
+  return best;
+}
+
+}  // namespace
+
 Runner::Runner(const Bench& bench, const Model& model)
     : stream_(bench.stream), reads_input_(model.intake.has_value()) {
   const std::uint32_t dtype = dtype_of(bench.precision);
@@ -32,7 +85,7 @@ Runner::Runner(const Bench& bench, const Model& model)
     dx_ = stream_->allocate(most_x * bytes_of(dtype));
   }
   if (model.intake && (model.intake->dtype != dtype || !model.intake->is_packed())) {
-    converter_ = bench.engine->make_converter(*model.intake);
+    converter_ = converter_for(bench, *model.intake);
   }
 
   for (std::size_t index = 0; index < model.layers.size(); ++index) {
@@ -51,7 +104,7 @@ Runner::Runner(const Bench& bench, const Model& model)
       }
     }
     if (!step.layer) {
-      step.layer = bench.engine->make_layer(shape, weights_for(shape), step.operands);
+      step.layer = fastest_layer(bench, shape, step.operands);
     }
     const int passes = 1 + (bench.training ? 1 : 0) + (step.operands.dx != nullptr ? 1 : 0);
     flops_ += sizes_of(shape).flops * passes;

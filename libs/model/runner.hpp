@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,6 +18,8 @@ struct Bench {
   Engine* engine = nullptr;
   Precision precision = Precision::fp32;
   bool training = false;
+  // Without it, each layer runs in the way that is fastest.
+  std::optional<int> way;
 };
 
 // The weights that a runner gives a layer: small enough to keep the sums near one.

@@ -113,7 +113,17 @@ void try_model(const Bench& bench, const Model& model, Judge& judge) {
 std::string self_check(const Bench& bench, std::span<const Model> trials) {
   Judge judge(bench.precision);
   for (const Model& trial : trials) {
-    try_model(bench, trial, judge);
+    for (int way = 0; way < bench.engine->ways(); ++way) {
+      Bench one = bench;
+      one.way = way;
+      try {
+        try_model(one, trial, judge);
+      } catch (const Unsupported&) {
+        if (way == 0) {
+          throw;
+        }
+      }
+    }
   }
   return judge.verdict();
 }

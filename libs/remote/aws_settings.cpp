@@ -27,27 +27,21 @@ std::string variable(std::initializer_list<const char*> names, const std::string
   return fallback;
 }
 
-std::string trimmed(const std::string& text) {
-  const std::size_t first = text.find_first_not_of(" \t\r");
-  return first == std::string::npos
-             ? ""
-             : text.substr(first, text.find_last_not_of(" \t\r") + 1 - first);
-}
-
 // False if the file has no such section.
 bool read_section(const std::string& file, const std::string& name, Profile& profile) {
   bool found = false;
   bool inside = false;
   for (const std::string& raw :
        split(to_utf8(read_file(absolute_from(".", file)).value_or("")), '\n')) {
-    const std::string line = trimmed(raw);
+    const std::string line(trim(raw));
     if (line.starts_with('[')) {
-      const std::string section = trimmed(line.substr(1, line.find(']') - 1));
-      inside = section == name ||
-               (section.starts_with("profile ") && trimmed(section.substr(8)) == name);
+      const std::string section(trim(line.substr(1, line.find(']') - 1)));
+      inside =
+          section == name || (section.starts_with("profile ") && trim(section.substr(8)) == name);
       found = found || inside;
     } else if (const std::size_t equals = line.find('='); inside && equals != std::string::npos) {
-      profile[lower_case(trimmed(line.substr(0, equals)))] = trimmed(line.substr(equals + 1));
+      profile[lower_case(std::string(trim(line.substr(0, equals))))] =
+          trim(line.substr(equals + 1));
     }
   }
   return found;

@@ -2,8 +2,8 @@
 
 #include <opencv2/core.hpp>
 
+#include "image/random.hpp"
 #include "image/scratch.hpp"
-#include "random.hpp"
 
 namespace funnel::image {
 

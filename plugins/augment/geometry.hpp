@@ -3,13 +3,9 @@
 
 #include <opencv2/core.hpp>
 
-#include "random.hpp"
+#include "image/random.hpp"
 
 namespace funnel::image {
-
-// A region distributed as in torchvision's RandomResizedCrop: from min_area of the image to all of
-// it, with an aspect ratio from 3:4 to 4:3.
-cv::Rect random_crop(cv::Size image, double min_area, Random& random);
 
 // The affine map from input to output for a turn of up to max_degrees either way and a
 // magnification within max_zoom of 1, both about the centre.

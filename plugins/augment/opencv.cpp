@@ -5,9 +5,10 @@
 #include "color_jitter.hpp"
 #include "funnel/plugin.hpp"
 #include "geometry.hpp"
+#include "image/crop/random_crop.hpp"
 #include "image/opencv_views.hpp"
+#include "image/random.hpp"
 #include "image/resize/resampler.hpp"
-#include "random.hpp"
 
 namespace funnel::image {
 namespace {
@@ -85,7 +86,8 @@ class OpenCvAugment {
 
     Random parts(call.seed());
     run_part(call, "crop", crop_, parts.split(), [&](Random& random) {
-      resampler_.resize(image(random_crop(image.size(), crop_min_area_, random)), unwarped);
+      const Box box = random_crop(image.cols, image.rows, crop_min_area_, random);
+      resampler_.resize(image(cv::Rect(box.left, box.top, box.width, box.height)), unwarped);
       image = unwarped;
     });
     run_part(call, "flip", flip_, parts.split(), [&](Random& random) {

@@ -83,6 +83,7 @@ Model plan(const Setup& setup, const funnel_buffer* input) {
   }
   model.description = network.title;
   model.caveat = "Only convolutions are timed, so this is an upper bound on the model's speed.";
+  model.is_upper_bound = true;
   return model;
 }
 

@@ -7,6 +7,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "base/precise_sleep.hpp"
 #include "funnel/plugin.hpp"
@@ -21,15 +22,30 @@ struct Model {
   double images_per_second;
 };
 
-// The presets are MLPerf Storage's compute times for ResNet-50, per batch of 400.
+struct Preset {
+  const char* name;
+  const char* description;
+  double images_per_second;
+};
+
+// docs/reference/stages.md gives the source of each figure.
+constexpr std::array<Preset, 7> kPresets{
+    {{"a100", "A100 training ResNet-50", 400 / 0.435},
+     {"h100", "H100 training ResNet-50", 400 / 0.224},
+     {"v100_amp", "V100 training ResNet-50 in mixed precision", 1200},
+     {"a10_amp", "A10 training ResNet-50 in mixed precision", 638},
+     {"a100_amp", "A100 training ResNet-50 in mixed precision", 2470},
+     {"h100_amp", "H100 training ResNet-50 in mixed precision", 2791},
+     {"t4_amp_inference", "T4 serving ResNet-50 in mixed precision", 1198}}};
+
 Model model_of(const funnel::Setup& setup) {
   if (setup.has("images_per_second")) {
     return {"an emulated GPU", setup.number("images_per_second")};
   }
-  if (setup.has("preset") && setup.text("preset") == "h100") {
-    return {"an emulated H100 training ResNet-50", 400 / 0.224};
-  }
-  return {"an emulated A100 training ResNet-50", 400 / 0.435};
+  const Preset& preset = setup.has("preset")
+                             ? *std::ranges::find(kPresets, setup.text("preset"), &Preset::name)
+                             : kPresets.front();
+  return {std::string("an emulated ") + preset.description, preset.images_per_second};
 }
 
 // Entries that name one device take turns on it, as on a real one.
@@ -60,6 +76,8 @@ class EmulatedGpu {
  public:
   static funnel::Declaration declare() {
     using funnel::Param;
+    std::vector<const char*> presets;
+    std::ranges::transform(kPresets, std::back_inserter(presets), &Preset::name);
     return {.stage = "emulated_gpu",
             .backend = "sleep",
             .help =
@@ -75,9 +93,9 @@ class EmulatedGpu {
                            .range(0.001, 1e9)
                            .optional(),
                        Param::text("preset", nullptr,
-                                   "ResNet-50 training, as MLPerf Storage emulates it. Without "
+                                   "A card's published rate for ResNet-50. Without "
                                    "images_per_second, a100.")
-                           .choices({"a100", "h100"})
+                           .choices(presets)
                            .optional(),
                        Param::number("overhead_us", "0", "Microseconds added to each batch.")
                            .range(0, 3.6e9)}};

@@ -1,2 +1,7 @@
-file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
-funnel_add_plugin(python process SOURCES ${sources} LIBRARIES funnel_base ${CMAKE_DL_LIBS})
+add_library(funnel_python STATIC
+  code.cpp formats.cpp meter.cpp process.cpp settings.cpp shared_buffer.cpp torch.cpp worker.cpp)
+target_link_libraries(funnel_python PUBLIC funnel_base ${CMAKE_DL_LIBS})
+
+funnel_add_plugin(python process SOURCES python.cpp LIBRARIES funnel_python)
+funnel_add_plugin(torch cpu SOURCES torch_cpu.cpp LIBRARIES funnel_python)
+funnel_add_plugin(torch cuda SOURCES torch_cuda.cpp LIBRARIES funnel_python funnel_cuda)

@@ -50,8 +50,11 @@ std::shared_ptr<const Code::Loaded> load_once(const Setup& setup, const std::str
 
 }  // namespace
 
-Code::Code(const Setup& setup)
-    : role_(role_of(setup)), interpreter_(interpreter_of(setup)), request_(load_request(setup)) {
+Code::Code(const Setup& setup, Settings settings)
+    : role_(settings.role),
+      kind_(settings.kind),
+      interpreter_(std::move(settings.interpreter)),
+      request_(std::move(settings.request)) {
   if (role_ != Role::model) {
     loaded_ = load_once(setup, interpreter_, request_);
     dataset_ = loaded_->reply.at("dataset");

@@ -13,9 +13,10 @@ namespace funnel::python {
 
 class Code {
  public:
-  explicit Code(const Setup& setup);
+  Code(const Setup& setup, Settings settings);
 
   [[nodiscard]] Role role() const { return role_; }
+  [[nodiscard]] std::uint32_t kind() const { return kind_; }
   // "loader.py:make_dataset".
   [[nodiscard]] std::string label() const { return request_.at("label"); }
   [[nodiscard]] bool uses_root() const { return dataset_.value("uses_root", false); }
@@ -31,6 +32,7 @@ class Code {
 
  private:
   Role role_;
+  std::uint32_t kind_;
   std::string interpreter_;
   Json request_;
   // Null for a model, which only its worker loads, so that it is on the GPU once.

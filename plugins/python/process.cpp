@@ -13,6 +13,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/interpreter.hpp"
 #include "base/subprocess.hpp"
 #include "funnel/plugin.hpp"
 
@@ -28,11 +29,8 @@ constexpr std::array kThreadVariables{"OMP_NUM_THREADS",        "MKL_NUM_THREADS
                                       "OPENBLAS_NUM_THREADS",   "NUMEXPR_NUM_THREADS",
                                       "OPENCV_FOR_THREADS_NUM", "TF_NUM_INTRAOP_THREADS"};
 // In a syntax that every Python has, so that an old one can say so.
-constexpr const char* kLauncher = R"(import sys
-if sys.version_info < (3, 8):
+constexpr const char* kLauncher = R"(if sys.version_info < (3, 8):
     sys.exit("Funnel needs Python 3.8 or later, and this is " + sys.version.split()[0])
-if sys.path[0] == "":
-    del sys.path[0]
 sys.path.insert(0, sys.argv[1])
 from funnel_worker.main import main
 main(int(sys.argv[2])))";
@@ -97,9 +95,10 @@ Json unless_error(std::string_view text) {
 
 Process::Process(const std::string& interpreter, int threads) : interpreter_(interpreter) {
   const FileDescriptor theirs = connect();
-  // -B, since Funnel leaves nothing among the user's files.
+  std::vector<std::string> command = python_command(interpreter, kLauncher);
+  command.insert(command.end(), {worker_folder(), std::to_string(kWorkersSocket)});
   const std::optional<pid_t> pid = spawn(
-      {interpreter, "-B", "-c", kLauncher, worker_folder(), std::to_string(kWorkersSocket)},
+      command,
       {.environment = environment_for(threads), .redirections = {{theirs.get(), kWorkersSocket}}});
   if (!pid) {
     const std::string cause = errno_text();

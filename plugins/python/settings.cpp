@@ -1,12 +1,9 @@
 #include "settings.hpp"
 
-#include <unistd.h>
-
-#include <cstdlib>
 #include <filesystem>
-#include <nlohmann/json.hpp>
-#include <sstream>
 #include <string_view>
+
+#include "base/interpreter.hpp"
 
 namespace funnel::python {
 
@@ -24,44 +21,12 @@ std::string hex(std::string_view text) {
   return digits;
 }
 
-bool is_program(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored) && access(path.c_str(), X_OK) == 0;
-}
-
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value == nullptr ? "" : value;
-}
-
-// Empty if it is not there.
-std::string on_path(const std::string& name) {
-  std::istringstream folders(variable("PATH"));
-  for (std::string folder; std::getline(folders, folder, ':');) {
-    if (!folder.empty() && is_program(fs::path(folder) / name)) {
-      return fs::absolute(fs::path(folder) / name);
-    }
-  }
-  return "";
-}
-
 nlohmann::json arguments_of(const Setup& setup) {
   nlohmann::json arguments = nlohmann::json::parse(setup.text("arguments"));
   if (!arguments.is_object()) {
     throw BadInput(R"(arguments must be an object, as in {"train": true})");
   }
   return arguments;
-}
-
-}  // namespace
-
-Role role_of(const Setup& setup) {
-  const std::string role = setup.text("role");
-  if (role == "model" || (role == "auto" && std::string_view(setup->name) == "model")) {
-    return Role::model;
-  }
-  const bool first = setup.input_is_generated() || setup->input->kind == FUNNEL_KIND_NONE;
-  return role == "dataset" || (role == "auto" && first) ? Role::dataset : Role::transform;
 }
 
 std::uint32_t kind_given(const Setup& setup) {
@@ -78,33 +43,54 @@ std::uint32_t kind_given(const Setup& setup) {
   return FUNNEL_KIND_BYTES;
 }
 
-std::string interpreter_of(const Setup& setup) {
-  if (!setup.has("interpreter")) {
-    for (const char* name : {"python3", "python"}) {
-      if (std::string found = on_path(name); !found.empty()) {
-        return found;
-      }
-    }
-    throw BadInput("there is no python3 on the PATH. Activate your environment, or give --python");
+Settings common_settings(const Setup& setup, Role role, const std::string& label) {
+  const std::optional<std::string> given =
+      setup.has("interpreter") ? std::optional(setup.text("interpreter")) : std::nullopt;
+  const std::optional<std::string> interpreter = find_interpreter(given, setup->config_dir);
+  if (!interpreter) {
+    throw BadInput(no_interpreter_text(given));
   }
-  const std::string given = setup.text("interpreter");
-  // Links stay as they are: a virtual environment is known by the name that it is started under.
-  fs::path path = given.starts_with("~/") ? fs::path(variable("HOME") + given.substr(1))
-                                          : fs::path(setup->config_dir) / given;
-  if (given.find('/') == std::string::npos && !on_path(given).empty()) {
-    return on_path(given);
-  }
-  if (is_program(path / "bin/python")) {
-    path /= "bin/python";
-  }
-  if (!is_program(path)) {
-    throw BadInput("the interpreter " + given +
-                   " is neither a program nor an environment's folder");
-  }
-  return path;
+  constexpr std::array kRoles{"transform", "dataset", "model"};
+  const nlohmann::json request{
+      {"do", "load"},
+      {"label", label},
+      {"role", kRoles.at(static_cast<std::size_t>(role))},
+      {"root", hex(setup->dataset_path == nullptr ? "" : setup->dataset_path)},
+      {"arguments", nlohmann::json::object()},
+      {"image_size", setup->image_size},
+      {"input", "tensor"},
+      {"gives", ""},
+      {"sweep", {{"batch_size", setup->batch_size}, {"workers", setup->workers}}},
+      {"threads", setup->inner_threads}};
+  return {role, FUNNEL_KIND_NONE, *interpreter, request};
 }
 
-nlohmann::json load_request(const Setup& setup) {
+}  // namespace
+
+Param interpreter_param() {
+  return Param::text("interpreter", nullptr,
+                     "A Python, or an environment's folder. Without it, python3 on the PATH.")
+      .optional()
+      .tuning();
+}
+
+Role role_of(const Setup& setup) {
+  const std::string role = setup.text("role");
+  if (role == "model" || (role == "auto" && std::string_view(setup->name) == "model")) {
+    return Role::model;
+  }
+  const bool first = setup.input_is_generated() || setup->input->kind == FUNNEL_KIND_NONE;
+  return role == "dataset" || (role == "auto" && first) ? Role::dataset : Role::transform;
+}
+
+Settings model_settings(const Setup& setup, const std::string& label,
+                        const nlohmann::json& arguments) {
+  Settings settings = common_settings(setup, Role::model, label);
+  settings.request["torch"] = arguments;
+  return settings;
+}
+
+Settings users_settings(const Setup& setup) {
   const std::string function = setup.text("function");
   const std::size_t colon = function.rfind(':');
   if (colon == std::string::npos || colon + 1 == function.size() ||
@@ -116,19 +102,15 @@ nlohmann::json load_request(const Setup& setup) {
   if (std::error_code ignored; !fs::is_regular_file(file, ignored)) {
     throw BadInput(file.string() + " does not exist");
   }
-  constexpr std::array kRoles{"transform", "dataset", "model"};
-  return {{"do", "load"},
-          {"file", hex(file.string())},
-          {"name", function.substr(colon + 1)},
-          {"label", fs::path(function).filename().string()},
-          {"role", kRoles.at(static_cast<std::size_t>(role_of(setup)))},
-          {"root", hex(setup->dataset_path == nullptr ? "" : setup->dataset_path)},
-          {"arguments", arguments_of(setup)},
-          {"image_size", setup->image_size},
-          {"input", setup.text("input")},
-          {"gives", kind_given(setup) == FUNNEL_KIND_IMAGE ? "image" : ""},
-          {"sweep", {{"batch_size", setup->batch_size}, {"workers", setup->workers}}},
-          {"threads", setup->inner_threads}};
+  const nlohmann::json arguments = arguments_of(setup);
+  Settings settings = common_settings(setup, role_of(setup), fs::path(function).filename());
+  settings.kind = kind_given(setup);
+  settings.request.update({{"file", hex(file.string())},
+                           {"name", function.substr(colon + 1)},
+                           {"arguments", arguments},
+                           {"input", setup.text("input")},
+                           {"gives", settings.kind == FUNNEL_KIND_IMAGE ? "image" : ""}});
+  return settings;
 }
 
 }  // namespace funnel::python

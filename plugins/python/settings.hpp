@@ -1,8 +1,8 @@
-// What a python entry's parameters, and its place in the pipeline, mean.
+// What a worker is to run, from an entry's parameters and its place in the pipeline.
 #pragma once
 
 #include <cstdint>
-#include <nlohmann/json_fwd.hpp>
+#include <nlohmann/json.hpp>
 #include <string>
 
 #include "funnel/plugin.hpp"
@@ -11,14 +11,22 @@ namespace funnel::python {
 
 enum class Role : std::uint8_t { transform, dataset, model };
 
+struct Settings {
+  Role role = Role::model;
+  // Of the output.
+  std::uint32_t kind = FUNNEL_KIND_NONE;
+  std::string interpreter;
+  // What the worker needs to load the code.
+  nlohmann::json request;
+};
+
+Param interpreter_param();
 Role role_of(const Setup& setup);
 
-// The kind of the output.
-std::uint32_t kind_given(const Setup& setup);
-
 // These throw BadInput if a parameter names something that is not there.
-std::string interpreter_of(const Setup& setup);
-// What the worker needs to load the user's code.
-nlohmann::json load_request(const Setup& setup);
+Settings users_settings(const Setup& setup);
+// For one of the worker's own models.
+Settings model_settings(const Setup& setup, const std::string& label,
+                        const nlohmann::json& arguments);
 
 }  // namespace funnel::python

@@ -27,15 +27,13 @@ using remote::Object;
 constexpr unsigned kNumberBits = 32;
 constexpr std::int64_t kLargestItem = std::int64_t{1} << 30U;
 
-// macOS leaves a "._" twin of each file.
-bool is_hidden(std::string_view name) { return name.substr(name.rfind('/') + 1).starts_with('.'); }
-
 std::vector<Object> local_shards(const std::string& path) {
   std::vector<std::string> files{path};
   if (fs::is_directory(path)) {
     files.clear();
     for (const auto& entry : fs::recursive_directory_iterator(path)) {
-      if (disk::has_shard_extension(entry.path().native()) && !is_hidden(entry.path().native())) {
+      if (disk::has_shard_extension(entry.path().native()) &&
+          !disk::is_hidden_member(entry.path().lexically_relative(path).native())) {
         files.push_back(entry.path());
       }
     }
@@ -211,7 +209,7 @@ class StreamRead {
       const std::optional<Member> member = reader_.next();
       if (!member) {
         open_next_shard();
-      } else if (!is_hidden(member->name) &&
+      } else if (!disk::is_hidden_member(member->name) &&
                  (shared_->include.is_set() ? shared_->include.matches(member->name)
                                             : disk::has_image_extension(member->name))) {
         if (member->bytes > kLargestItem) {

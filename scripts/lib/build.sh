@@ -49,7 +49,8 @@ configure() {
   local output options=(--preset "$1" -B "$BUILD_DIR")
   if [[ -n ${CUDAToolkit_ROOT:-} ]]; then
     # The cache may hold another toolkit's files.
-    options+=(-U 'CUDA*' -U 'CUDNN*' -D "CUDAToolkit_ROOT=$CUDAToolkit_ROOT")
+    options+=(-U 'CUDA*' -U 'CUDNN*' -D "CUDAToolkit_ROOT=$CUDAToolkit_ROOT"
+      -D "FUNNEL_CUDA_EXTRAS=${FUNNEL_CUDA_EXTRAS:-}")
   fi
   if ! output=$(cd -- "$ROOT" && cmake "${options[@]}" 2>&1); then
     say "$output"

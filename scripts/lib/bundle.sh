@@ -7,7 +7,7 @@ declare -A NEWEST_VERSION=([GLIBC]=2.35 [GLIBCXX]=3.4.30 [CXXABI]=1.3.13 [GCC]=1
 # Every system has these, and they must match its loader and its GPU driver.
 SYSTEM_LIBRARY='^(ld-linux-x86-64|lib(c|m|mvec|dl|pthread|rt|resolv|util|stdc\+\+|gcc_s))\.so\.'
 # The plugins look for these on the machine that has the GPU.
-NVIDIA_LIBRARY='^lib(cuda|cudart|cublas|cublasLt|cudnn[a-z_]*|nvidia-ml)\.so\.'
+NVIDIA_LIBRARY='^lib(cuda|cudart|cublas|cublasLt|cudnn[a-z_]*|nvjpeg|nvidia-ml)\.so\.'
 # It must be that of the cluster's launcher.
 MPI_LIBRARY='^libmpi\.so\.'
 # Their code is compiled into the programs and plugins.

@@ -10,6 +10,11 @@ declare -A CUDA_WHEELS=(
   [13]="nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85
         nvidia-cublas==13.1.0.3 nvidia-cudnn-cu13==9.19.0.56"
 )
+# For decoding on the GPU, where the toolkit lacks them. A driver refuses the PTX of a later NVRTC.
+declare -A EXTRA_WHEELS=(
+  [12]="nvidia-nvjpeg-cu12==12.4.0.76 nvidia-cuda-nvrtc-cu12==12.0.140"
+  [13]="nvidia-nvjpeg==13.0.1.86 nvidia-cuda-nvrtc==13.0.88"
+)
 
 # cuda_major_of TOOLKIT: prints nothing unless it has cuBLAS and cuDNN 9 too.
 cuda_major_of() {
@@ -56,6 +61,14 @@ downloaded_toolkit() {
   echo "$toolkit"
 }
 
+# downloaded_extras MAJOR: prints their folders as a CMake list.
+downloaded_extras() {
+  local venv=$DOWNLOAD_DIR/cuda$1-extras wheels
+  read -r -a wheels <<<"${EXTRA_WHEELS[$1]}"
+  provide_venv "$venv" --no-deps "${wheels[@]}" &&
+    printf '%s;' "$venv"/lib/python3*/site-packages/nvidia/*/
+}
+
 # use_cuda MAJOR...: points `configure` and the plugins at the first of these that is installed, or
 # else at a download of the first.
 use_cuda() {
@@ -65,7 +78,11 @@ use_cuda() {
   done
   if [[ -z $toolkit ]]; then
     say "CUDA $1 with cuDNN 9 is not installed, so NVIDIA's wheels (about 1 GB) are used."
+    major=$1
     toolkit=$(downloaded_toolkit "$1") || return
+  fi
+  if [[ ! -f $toolkit/include/nvjpeg.h || ! -f $toolkit/include/nvrtc.h ]]; then
+    FUNNEL_CUDA_EXTRAS=$(downloaded_extras "$major") || return
   fi
   export CUDAToolkit_ROOT=$toolkit CUDA_HOME=$toolkit
 }

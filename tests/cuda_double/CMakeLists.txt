@@ -27,6 +27,12 @@ target_include_directories(cuda_double SYSTEM PRIVATE
   ${CUDAToolkit_INCLUDE_DIRS} "${CUDNN_INCLUDE_DIR}")
 target_compile_options(cuda_double PRIVATE -O2)
 target_link_libraries(cuda_double PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
+if(TARGET Nvidia::nvjpeg)
+  find_package(JPEG REQUIRED)
+  target_sources(cuda_double PRIVATE kernel.cpp nvjpeg.cpp)
+  target_include_directories(cuda_double SYSTEM PRIVATE "${CUDA_EXTRA_nvjpeg_INCLUDE_DIR}")
+  target_link_libraries(cuda_double PRIVATE funnel_headers JPEG::JPEG)
+endif()
 funnel_pose_as(cuda_double cuda cuda-double)
 
 # Linked first, the double hides the real symbols just as it does when preloaded.

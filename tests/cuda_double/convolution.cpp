@@ -185,6 +185,7 @@ cudnnStatus_t execute(cudnnHandle_t handle, const Convolution& c, const void* x,
   if (const cudnnStatus_t status = support_for(c, algorithm); status != CUDNN_STATUS_SUCCESS) {
     return status;
   }
+  submit_delay_if_slow(stream, c.w.strides[1] == 1 ? "NHWC" : "NCHW");
   const Operands operands = operands_of(c, x, w, y);
   const Range scratch = scratch_range("the workspace", workspace.address, workspace.size,
                                       workspace_needed(c, algorithm, c.math));

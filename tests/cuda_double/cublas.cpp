@@ -187,6 +187,7 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t transa,
     if (Atype == CUDA_R_16BF && !settings::has_bf16()) {
       return CUBLAS_STATUS_NOT_SUPPORTED;
     }
+    submit_delay_if_slow(state.bound_stream(), transa == CUBLAS_OP_N ? "OP_N" : "OP_T");
     const Matrix a = matrix("A", A, Atype, m, k, lda, transa == CUBLAS_OP_N);
     const Matrix b = matrix("B", B, Btype, k, n, ldb, transb == CUBLAS_OP_N);
     const Matrix c = matrix("C", C, Ctype, m, n, ldc, true);

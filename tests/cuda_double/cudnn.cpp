@@ -149,6 +149,9 @@ cudnnStatus_t cudnnTransformTensor(cudnnHandle_t handle, const void* alpha,
     if (!device_supports(from.type) || !device_supports(to.type)) {
       return CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH;
     }
+    if (from.type != to.type && from.type != Type::fp32 && to.type != Type::fp32) {
+      return CUDNN_STATUS_NOT_SUPPORTED;
+    }
     const Array input = from.at("x", x);
     const Array output = to.at("y", y);
     const bool compute = worth_computing(kFlopPerConversion * static_cast<double>(to.count()));

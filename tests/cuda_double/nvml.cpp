@@ -31,6 +31,14 @@ struct Memory {
   unsigned long long used;
 };
 
+struct MemoryV2 {
+  unsigned version;
+  unsigned long long total;
+  unsigned long long reserved;
+  unsigned long long free;
+  unsigned long long used;
+};
+
 struct Utilization {
   unsigned gpu;
   unsigned memory;
@@ -231,8 +239,22 @@ Status nvmlDeviceGetName(Device device, char* name, unsigned length) {
 Status nvmlDeviceGetMemoryInfo(Device device, Memory* memory) {
   return with_gpu(device, memory, [&](const Json& gpu) {
     const auto total = gpu.at("memory_total").get<unsigned long long>();
-    const auto used = gpu.at("memory_used").get<unsigned long long>();
+    const auto used =
+        gpu.at("memory_used").get<unsigned long long>() + gpu.value("memory_reserved", 0ULL);
     *memory = {total, total - used, used};
+    return kSuccess;
+  });
+}
+
+Status nvmlDeviceGetMemoryInfo_v2(Device device, MemoryV2* memory) {
+  return with_gpu(device, memory, [&](const Json& gpu) {
+    if (memory->version != (40U | (2U << 24U))) {
+      return kInvalidArgument;
+    }
+    const auto total = gpu.at("memory_total").get<unsigned long long>();
+    const auto reserved = gpu.at("memory_reserved").get<unsigned long long>();
+    const auto used = gpu.at("memory_used").get<unsigned long long>();
+    *memory = {memory->version, total, reserved, total - reserved - used, used};
     return kSuccess;
   });
 }

@@ -14,8 +14,8 @@ namespace cuda_double {
 
 namespace {
 
-constexpr std::array kResourceNames{"device_memory", "pinned_memory",  "streams",
-                                    "events",        "cublas_handles", "cudnn_handles"};
+constexpr std::array kResourceNames{"device_memory",  "pinned_memory", "streams",        "events",
+                                    "cublas_handles", "cudnn_handles", "nvjpeg_objects", "modules"};
 std::array<std::size_t, kResourceNames.size()> live{};
 
 // Never destroyed, like all the double's state: calls may come from any static destructor.

@@ -7,7 +7,16 @@
 // The counts that a test reads from CUDA_DOUBLE_REPORT, and the check for leaks.
 namespace cuda_double {
 
-enum class Resource : std::uint8_t { device_memory, pinned_memory, stream, event, cublas, cudnn };
+enum class Resource : std::uint8_t {
+  device_memory,
+  pinned_memory,
+  stream,
+  event,
+  cublas,
+  cudnn,
+  nvjpeg,
+  module
+};
 
 struct CopiedBytes {
   std::size_t pinned = 0;

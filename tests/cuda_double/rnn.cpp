@@ -13,6 +13,15 @@ struct Description {
   Network net;
   cudnnDataType_t data_type{};
   bool padded = false;
+  cudnnRNNAlgo_t algorithm{};
+
+  // cuDNN documents the limits of the one for small states. The other's depend on the card.
+  [[nodiscard]] bool is_supported(bool training) const {
+    const bool has_gates = net.cell == rnn::Cell::lstm || net.cell == rnn::Cell::gru;
+    const std::size_t small = (has_gates ? 64U : 128U) * (training ? 2U : 3U);
+    return algorithm == CUDNN_RNN_ALGO_STANDARD ||
+           net.hidden <= (algorithm == CUDNN_RNN_ALGO_PERSIST_STATIC ? 1024 : small);
+  }
 };
 
 Description describe(cudnnRNNDescriptor_t descriptor) {
@@ -45,7 +54,8 @@ Description describe(cudnnRNNDescriptor_t descriptor) {
            static_cast<std::size_t>(inputs), static_cast<std::size_t>(hidden),
            static_cast<std::size_t>(layers)},
           type,
-          (flags & CUDNN_RNN_PADDED_IO_ENABLED) != 0};
+          (flags & CUDNN_RNN_PADDED_IO_ENABLED) != 0,
+          algorithm};
 }
 
 // Returns the layout, the steps and the batch size, in which x and y must agree.
@@ -336,6 +346,11 @@ cudnnStatus_t cudnnRNNForward(cudnnHandle_t handle, cudnnRNNDescriptor_t rnnDesc
     if (!device_supports(pass.net.type)) {
       return CUDNN_STATUS_NOT_SUPPORTED_ARCH_MISMATCH;
     }
+    const Description rnn = describe(rnnDesc);
+    if (!rnn.is_supported(fwdMode == CUDNN_FWD_MODE_TRAINING)) {
+      return CUDNN_STATUS_NOT_SUPPORTED;
+    }
+    submit_delay_if_slow(stream, rnn.algorithm == CUDNN_RNN_ALGO_STANDARD ? "STANDARD" : "PERSIST");
     const Array weights = weights_at("weightSpace", pass.net, weightSpace, weightSpaceSize);
     const Ends in{pass.inputs("x", x), pass.h("hx", hx), pass.c("cx", cx)};
     const Ends out{pass.outputs("y", y), pass.h("hy", hy), pass.c("cy", cy)};

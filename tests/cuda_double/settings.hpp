@@ -25,6 +25,9 @@ inline std::string_view report_path() { return text("CUDA_DOUBLE_REPORT"); }
 inline std::string_view failures() { return text("CUDA_DOUBLE_FAIL"); }
 inline std::string_view wrong_function() { return text("CUDA_DOUBLE_WRONG"); }
 
+inline long launch_microseconds() { return static_cast<long>(number("CUDA_DOUBLE_LAUNCH_US", 0)); }
+inline bool is_slow(std::string_view way) { return text("CUDA_DOUBLE_SLOW") == way; }
+
 inline std::size_t memory_bytes() {
   return static_cast<std::size_t>(number("CUDA_DOUBLE_MEMORY_MB", 16384) * 1024 * 1024);
 }

@@ -100,12 +100,21 @@ void submit(Stream& stream, Work work) {
   for (const Range& range : work.reads) {
     check_range(stream, work, range, false);
   }
+  if (settings::launch_microseconds() > 0 && !work.writes.empty()) {
+    usleep(static_cast<useconds_t>(settings::launch_microseconds()));
+  }
   stream.pending.push_back(std::move(work));
   std::size_t busy = 0;
   for (const auto& [handle, each] : streams().live()) {
     busy += each->busy() ? 1 : 0;
   }
   totals().most_busy_streams = std::max(totals().most_busy_streams, busy);
+}
+
+void submit_delay_if_slow(Stream& stream, std::string_view way) {
+  if (settings::is_slow(way)) {
+    submit(stream, {.run = [] { usleep(20'000); }});
+  }
 }
 
 bool worth_computing(double flop) {

@@ -52,6 +52,9 @@ struct Binding {
 // Queues work, having checked it against all the work that might run at the same time.
 void submit(Stream& stream, Work work);
 
+// Queues a pause if CUDA_DOUBLE_SLOW names this way of doing the work.
+void submit_delay_if_slow(Stream& stream, std::string_view way);
+
 // Whether an operation is small enough to compute. Counts it for the report.
 bool worth_computing(double flop);
 // What converting one element costs, in multiplications and additions.

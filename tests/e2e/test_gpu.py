@@ -201,3 +201,66 @@ def test_the_gpus_state_is_recorded_and_another_job_is_pointed_out(gpu):
     # A run shorter than NVML's window cannot tell its own utilisation.
     (seen,) = gpu.sweep([GEMM])["points"][0]["gpus"]
     assert (seen["utilization_percent"], seen["pcie_width"]) == (None, 16)
+
+
+def watched_by_nvml(gpu, **card):
+    state = gpu.folder / "nvml.json"
+    state.write_text(json.dumps({"gpus": [{"bus_id": "0000:0A:00.0"} | card]}))
+    gpu.env["LD_LIBRARY_PATH"] = str(gpu.build / "tests/nvml-double")
+    gpu.env |= {"NVML_DOUBLE_STATE": str(state), "CUDA_DOUBLE_DELAY_US": "2000"}
+
+
+def test_the_drivers_reserve_is_not_counted_as_used(gpu):
+    watched_by_nvml(gpu, memory_total=1000, memory_used=10, memory_reserved=300)
+    assert gpu.sweep([GEMM])["points"][0]["gpus"][0]["memory_used_bytes"] == 10
+
+
+@pytest.mark.parametrize("others", [[], [1]])
+def test_funnels_own_python_worker_is_not_another_job(gpu, python, others):
+    watched_by_nvml(gpu)
+    code = f"""
+        state = json.load(open("nvml.json"))
+        state["gpus"][0]["processes"] = [{{"pid": n}} for n in [os.getpid(), os.getppid(), *{others}]]
+        json.dump(state, open("nvml.json", "w"))
+        def f(batch): pass
+    """
+    (point,) = gpu.sweep([GEMM, D2H, python(code, name="model")])["points"]
+    assert point["gpus"][0]["own_processes"] == 2
+    assert ("gpu_shared" in gpu.last.stderr) == bool(others)
+
+
+@pytest.mark.parametrize(
+    ("model", "slow", "chosen"),
+    [
+        (RNN | {"hidden": 256, "precision": "fp16"}, "STANDARD", "RNN_ALGO_PERSIST_STATIC with"),
+        (RNN, "PERSIST", "RNN_ALGO_STANDARD"),
+        (CONV, "NHWC", "FMA_MATH in NCHW"),
+        (GEMM | {"precision": "tf32"}, "OP_N", "on transposed weights"),
+    ],
+)
+def test_a_layer_runs_in_the_way_that_is_fastest(gpu, model, slow, chosen):
+    gpu.env |= {"CUDA_DOUBLE_SLOW": slow, "CUDA_DOUBLE_SKIP_ABOVE_MFLOP": "1"}
+    (point,) = gpu.sweep([model], sweep={"image_size": 4})["points"]
+    assert chosen in point["stages"][-1]["facts"]["algorithm"]
+
+
+@pytest.mark.parametrize(
+    ("variable", "resource"), [("CUDA_DOUBLE_LAUNCH_US", "cpu"), ("CUDA_DOUBLE_DELAY_US", "gpu")]
+)
+def test_a_step_that_waits_for_its_launches_is_not_blamed_on_the_gpu(gpu, variable, resource):
+    gpu.env[variable] = "3000"
+    model = RNN | {"fused": False, "layers": 1, "cell": "plain", "hidden": 2}
+    (point,) = gpu.sweep([model], sweep={"batch_size": 1}, measure={"max_seconds": 0.5})["points"]
+    assert point["bottleneck"]["resource"] == resource
+    assert ("own thread to give it work" in " ".join(gpu.last.stdout.split())) == (
+        resource == "cpu"
+    )
+
+
+def test_convolutions_alone_give_a_bound_and_size_no_machine_unless_asked(gpu):
+    config = gpu.config([{"stage": "simulate", "cpu_us": 5000}, H2D, CONV], {"image_size": 4})
+    text = " ".join(gpu("advise", config, "-o", gpu.output).stdout.split())
+    assert "The GPU waits at most" in text
+    assert "No machine is sized" in text
+    assert gpu.result()["sizing"]["now"] is None
+    assert "at most this" in " ".join(gpu("advise", config, "--size-anyway").stdout.split())

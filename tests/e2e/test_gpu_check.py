@@ -63,7 +63,7 @@ def test_bad_options_exit_2(funnel):
 def test_the_built_in_self_checks_pass(check):
     text = (ROOT / "tools/gpu_check/gpu-check-cases.json").read_text()
     cases = json.loads(re.sub(r"(?m)^\s*//.*", "", text))
-    assert outcomes(check(self_checks=cases["self_checks"])) == ["passed"] * 4
+    assert outcomes(check(self_checks=cases["self_checks"])) == ["passed"] * 8
 
 
 @needs_double
@@ -81,6 +81,16 @@ def test_every_section_runs_and_no_rate_of_the_double_is_shown(funnel, check):
     assert all("test double has no speed" in row["note"] for row in rows[:2])
     assert "Passed on a test double, not a GPU" in check.text
     assert "/s" not in check.text
+
+
+@needs_double
+def test_whole_jobs_are_run_beside_plain_ones(funnel, check):
+    python = python_that(funnel, """echo '{"items_per_second": 1}'""")
+    jobs = {"max_seconds": 0.05, "checks": ["decode", "model"]}
+    decode, model = check("--python", python, status=1, jobs=jobs)
+    assert "It ran, but a test double has no speed" in decode["note"]
+    # The stand-in cannot run Funnel's own side of it.
+    assert model["outcome"] == "failed"
 
 
 @needs_double

@@ -82,11 +82,12 @@ def moved(gpu):
     return cudnn
 
 
-@pytest.mark.parametrize("variable", ["VIRTUAL_ENV", "CONDA_PREFIX", "FUNNEL_CUDA_PATH"])
+@pytest.mark.parametrize("variable", ["VIRTUAL_ENV", "CONDA_PREFIX", "FUNNEL_CUDA_PATH", "HOME"])
 def test_a_library_is_found_in_a_python_environment(gpu, moved, variable):
     assert re.search("libcudnX.so.9 was not found.*FUNNEL_CUDA_PATH", moved()["reason"])
     environment = gpu.folder / "my [env]"
-    folder = environment / "lib/python3.12/site-packages/nvidia/cudnn/lib"
+    inside = ".venv" if variable == "HOME" else ""
+    folder = environment / inside / "lib/python3.12/site-packages/nvidia/cudnn/lib"
     folder.mkdir(parents=True)
     (module,) = (gpu.build / "lib/funnel").glob("cuda*/cudnn.so")
     listing = subprocess.run(["ldd", module], capture_output=True, text=True, check=True).stdout

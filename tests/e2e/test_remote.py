@@ -18,7 +18,7 @@ def members(shard, count=12, size=3000):
         f"{shard}-{index}.jpg": f"{shard}-{index} ".encode().ljust(size, b"%c" % (97 + index))
         for index in range(count)
     }
-    return items | {"notes.txt": b"no item", f"._{shard}.jpg": b"no item"}
+    return items | {"notes.txt": b"no item", f"._{shard}.jpg": b"no", ".cache/a.jpg": b"no"}
 
 
 def seen_by(python):

@@ -8,6 +8,7 @@
 #include "gpu_check/diagnostics.hpp"
 #include "gpu_check/judgement.hpp"
 #include "gpu_check/report.hpp"
+#include "gpu_check/whole_jobs.hpp"
 #include "support/errors.hpp"
 #include "support/files.hpp"
 
@@ -50,6 +51,14 @@ TEST(GpuCheckSpeed, NeedsNinetyFivePercentOfPyTorch) {
   EXPECT_EQ(against_pytorch(951, answer).outcome, Outcome::passed);
   EXPECT_EQ(against_pytorch(949, answer).outcome, Outcome::failed);
   EXPECT_EQ(against_pytorch(949, answer).reference, "1");
+}
+
+TEST(GpuCheckJobs, ARateMustAgreeWithinATenthOrBeNoSlower) {
+  EXPECT_EQ(judge_ratio("", 109, 100).outcome, Outcome::passed);
+  EXPECT_EQ(judge_ratio("", 111, 100).outcome, Outcome::failed);
+  EXPECT_EQ(judge_ratio("", 89, 100).outcome, Outcome::failed);
+  EXPECT_EQ(judge_ratio("", 200, 100, true).outcome, Outcome::passed);
+  EXPECT_EQ(judge_ratio("", 99, 100, true).outcome, Outcome::failed);
 }
 
 TEST(GpuCheckSpeed, RefusesToCompareDifferentWork) {

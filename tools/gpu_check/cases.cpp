@@ -29,7 +29,7 @@ class Reader {
   Reader(const fs::path& file, fs::path configs_folder)
       : document_(read_document(file)), configs_folder_(std::move(configs_folder)) {
     require_keys(document_.root(), "",
-                 {"self_checks", "overlaps", "comparisons", "configs", "watched"});
+                 {"self_checks", "overlaps", "comparisons", "configs", "watched", "jobs"});
   }
 
   // stages is the length that each pipeline must have, or 0 for any.
@@ -55,6 +55,26 @@ class Reader {
     return cases;
   }
 
+  [[nodiscard]] Jobs jobs() const {
+    if (!document_.root().contains("jobs")) {
+      return {};
+    }
+    const Json& given = document_.root().at("jobs");
+    require_keys(given, "jobs", {"max_seconds", "checks"});
+    const Json names = given.value("checks", Json());
+    require(given.value("max_seconds", Json()).is_number() && names.is_array() &&
+                std::ranges::all_of(names,
+                                    [](const Json& name) {
+                                      return name.is_string() &&
+                                             std::ranges::count(kJobNames,
+                                                                name.get<std::string>()) > 0;
+                                    }),
+            "jobs",
+            "needs max_seconds, a number, and checks, a list of " +
+                listed({kJobNames.begin(), kJobNames.end()}, "or") + ".");
+    return {names, given.at("max_seconds")};
+  }
+
  private:
   void require(bool holds, const std::string& path, const std::string& complaint) const {
     if (!holds) {
@@ -73,7 +93,7 @@ class Reader {
   }
 
   [[nodiscard]] Case read_case(const Json& entry, const std::string& path) const {
-    require_keys(entry, path, {"name", "config", "pipeline", "sweep"});
+    require_keys(entry, path, {"name", "config", "dataset", "pipeline", "sweep"});
     const Json file = entry.value("config", Json());
     const Json name = entry.value("name", file);
     require(name.is_string(), path, "needs a name, or the name of a config.");
@@ -120,8 +140,9 @@ Cases load_cases(const fs::path& file, const fs::path& configs_folder) {
   cases.comparisons = reader.section("comparisons", 1);
   cases.configs = reader.section("configs", 0);
   cases.watched = reader.section("watched", 0);
-  if (cases.self_checks.empty() && cases.overlaps.empty() && cases.comparisons.empty() &&
-      cases.configs.empty() && cases.watched.empty()) {
+  cases.jobs = reader.jobs();
+  if (cases.jobs.names.empty() && cases.self_checks.empty() && cases.overlaps.empty() &&
+      cases.comparisons.empty() && cases.configs.empty() && cases.watched.empty()) {
     reject(file.string() + " has no cases.");
   }
   return cases;

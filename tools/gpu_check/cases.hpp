@@ -1,6 +1,7 @@
 // What the GPU check runs, as read from a cases file.
 #pragma once
 
+#include <array>
 #include <filesystem>
 #include <string>
 #include <vector>
@@ -15,6 +16,14 @@ struct Case {
   Json config;
 };
 
+inline constexpr std::array kJobNames{"model", "decode", "script", "cores"};
+
+// Which of the whole jobs to check, and the time for each of their measurements.
+struct Jobs {
+  std::vector<std::string> names;
+  double seconds = 0;
+};
+
 struct Cases {
   std::vector<Case> self_checks;
   std::vector<Case> overlaps;
@@ -22,6 +31,7 @@ struct Cases {
   std::vector<Case> configs;
   // Jobs that keep the GPU busy, for funnel watch. With none, doctor is not checked either.
   std::vector<Case> watched;
+  Jobs jobs;
 };
 
 // A case's "config" names a file in configs_folder. Throws an Error of kind bad_input.

@@ -2,6 +2,7 @@
 
 #include "base/error.hpp"
 #include "gpu_check/diagnostics.hpp"
+#include "gpu_check/whole_jobs.hpp"
 
 namespace funnel::gpu_check {
 
@@ -97,6 +98,7 @@ std::vector<Section> run_checks(Cases cases, const Gpu& gpu, Runner& runner, boo
   }
   sections.push_back(
       {"Doctor and watch", "", check_diagnostics(cases.watched, runner, needs_pytorch)});
+  sections.push_back(check_whole_jobs(cases.jobs, runner, needs_pytorch));
   sections.push_back({"Overlap", "Slower", {}});
   for (const Case& one : cases.overlaps) {
     sections.back().rows.push_back(overlap(one, runner));

@@ -87,7 +87,8 @@ std::vector<Row> check_diagnostics(const std::vector<Case>& busy_jobs, Runner& r
   if (busy_jobs.empty()) {
     return {};
   }
-  std::vector<Row> rows{judge_doctor(runner.run_doctor())};
+  std::vector<Row> rows{judge_doctor(runner.run_for_json(
+      "funnel doctor", {runner.programs().funnel, "doctor", "--require", "gpu", "--json"}))};
   const auto watch = [&](const std::string& what, const std::vector<std::string>& command,
                          const Expected& expected) {
     const std::string name = "watch " + what;

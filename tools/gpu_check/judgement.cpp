@@ -51,7 +51,7 @@ std::vector<Json> gpu_stages(const Json& point) {
   std::vector<Json> stages;
   for (const Json& stage : point.at("stages")) {
     const Json& backend = stage.at("backend");
-    if (backend == "cuda" || backend == "cublas" || backend == "cudnn") {
+    if (backend == "cuda" || backend == "cublas" || backend == "cudnn" || backend == "nvjpeg") {
       stages.push_back(stage);
     }
   }

@@ -22,18 +22,14 @@ struct Options {
   std::string output;
   std::string cases;
   std::string python;
-  // With a margin, for an answer within five minutes.
-  double budget_seconds = 290;
+  // With a margin, for an answer within eight minutes.
+  double budget_seconds = 465;
 };
 
-// So that Funnel finds NVIDIA's libraries where that Python's PyTorch has them.
-void offer_environment_of(const fs::path& python) {
-  if (!python.has_parent_path()) {
-    return;
-  }
+// So that Funnel finds NVIDIA's libraries there.
+void offer(const fs::path& folder) {
   const char* given = std::getenv("FUNNEL_CUDA_PATH");
-  const std::string path = (given == nullptr ? "" : given + std::string(":")) +
-                           fs::absolute(python).parent_path().parent_path().string();
+  const std::string path = (given == nullptr ? "" : given + std::string(":")) + folder.string();
   setenv("FUNNEL_CUDA_PATH", path.c_str(), 1);
 }
 
@@ -50,10 +46,18 @@ int check(const Options& options) {
     require_writable(output / "gpu-check.json");
   }
 
-  offer_environment_of(options.python);
-  Runner runner({bin / "funnel", options.python.empty() ? "python3" : options.python,
-                 share / "pytorch_rate.py"},
-                options.budget_seconds);
+  // scripts/gpu-kit puts nvJPEG here.
+  offer(share / "nvidia");
+  if (const fs::path python = options.python; python.has_parent_path()) {
+    offer(fs::absolute(python).parent_path().parent_path());
+  }
+  Runner runner(
+      {bin / "funnel",
+       options.python.empty()                          ? "python3"
+       : options.python.find('/') == std::string::npos ? options.python
+                                                       : fs::absolute(options.python).string(),
+       share / "pytorch_rate.py"},
+      options.budget_seconds);
   const Gpu gpu = find_gpu(runner);
   const std::vector<Section> sections = run_checks(cases, gpu, runner, !options.python.empty());
   const Report report{gpu, runner.libraries(), runner.warnings(), wall_seconds() - started,

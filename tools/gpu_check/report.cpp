@@ -72,9 +72,11 @@ std::string report_text(const Report& report) {
       continue;
     }
     rows.emplace_back();
-    rows.push_back(section.reference.empty() ? Cells{section.title}
-                                             : Cells{section.title, "Funnel", section.reference,
-                                                     ">=" + percent_text(kTargetRatio)});
+    rows.push_back(
+        section.reference.empty()
+            ? Cells{section.title}
+            : Cells{section.title, "Funnel", section.reference,
+                    section.ratios.empty() ? ">=" + percent_text(kTargetRatio) : section.ratios});
     for (const Row& row : section.rows) {
       rows.push_back(cells_of(row, notes));
     }

@@ -14,6 +14,8 @@ struct Section {
   // What its rows' ratios compare with, if they have any.
   std::string reference;
   std::vector<Row> rows;
+  // The heading of its ratios, if their target is not the usual one.
+  std::string ratios;
 };
 
 struct Gpu {

@@ -41,7 +41,7 @@ std::vector<std::string> Runner::command_for(const Case& one) {
   config.merge_patch(one.config);
   const fs::path file = scratch_.path() / "case.json";
   replace_file(file, dump(config, 1));
-  return {programs_.funnel, "run", file, "--json", "-o", scratch_.path() / "result.json"};
+  return {programs_.funnel, "run", file, "--json", "-o", result_file()};
 }
 
 Run Runner::run_funnel(const Case& one) {
@@ -69,12 +69,11 @@ Run Runner::run_funnel(const Case& one) {
   return run;
 }
 
-Run Runner::run_doctor() {
+Run Runner::run_for_json(const std::string& name, const std::vector<std::string>& command) {
   const double started = wall_seconds();
-  const Finished finished =
-      run_until(deadline_, {programs_.funnel, "doctor", "--require", "gpu", "--json"});
+  const Finished finished = run_until(deadline_, command);
   const Json result = object_or_null(finished.output);
-  record("funnel doctor", started, finished, result);
+  record(name, started, finished, result);
   return run_with(finished, result);
 }
 
@@ -91,13 +90,8 @@ Run Runner::run_watched(const std::string& name, const std::vector<std::string>&
 }
 
 Run Runner::run_script(const std::string& name, const std::vector<std::string>& command) {
-  std::vector<std::string> running{programs_.funnel,
-                                   "run",
-                                   "--json",
-                                   "--max-seconds=3",
-                                   "-o",
-                                   scratch_.path() / "script.json",
-                                   "--"};
+  std::vector<std::string> running{programs_.funnel, "run", "--json", "--max-seconds=3", "-o",
+                                   result_file(),    "--"};
   running.insert(running.end(), command.begin(), command.end());
   const double started = wall_seconds();
   const Finished finished = run_until(deadline_, running);

@@ -26,8 +26,8 @@ class Runner {
 
   // Its results are the sweep's points.
   Run run_funnel(const Case& one);
-  // Its one result is the JSON of `funnel doctor --require gpu`, if that printed any.
-  Run run_doctor();
+  // Its one result is the JSON that the command printed, if any.
+  Run run_for_json(const std::string& name, const std::vector<std::string>& command);
   // Its one result is the JSON of `funnel watch -- COMMAND`, if that saved any.
   Run run_watched(const std::string& name, const std::vector<std::string>& command);
   // Its one result is the point of `funnel run -- COMMAND`, if that printed any.
@@ -37,6 +37,7 @@ class Runner {
   // Writes the config. The command holds until this or run_funnel is next called.
   std::vector<std::string> command_for(const Case& one);
   [[nodiscard]] const Programs& programs() const { return programs_; }
+  [[nodiscard]] std::string result_file() const { return scratch_.path() / "result.json"; }
   // Its results answer the requests in order, as far as it got.
   Run run_pytorch(const std::vector<Json>& requests);
 

@@ -127,7 +127,7 @@ class Advisor {
     }
   }
 
-  void size_machine(const Layout& layout) {
+  void size_machine(const Request& request) {
     if (!runner_.baseline_runs().empty()) {
       const Measurement all = joined(runner_.baseline_runs());
       PointResult& point = result_->points[advice_->point];
@@ -147,8 +147,9 @@ class Advisor {
                {.fixes = chosen ? &*chosen : nullptr,
                 .are_faster = best_.has_value(),
                 .crowded = crowded_ ? &*crowded_ : nullptr,
-                .readers = readers_ ? std::stoi(readers_->change->settings.begin()->second) : 0},
-               layout);
+                .readers = readers_ ? std::stoi(readers_->change->settings.begin()->second) : 0,
+                .sizes_partial_model = request.size_anyway},
+               {request.gpus_per_host, request.hosts});
   }
 
   [[nodiscard]] bool was_interrupted() const { return runner_.was_interrupted(); }
@@ -382,7 +383,7 @@ void give_advice(Config config, const PlannedPoint& point, std::size_t index,
   }
   advisor.try_fixes();
   advisor.combine();
-  advisor.size_machine({request.gpus_per_host, request.hosts});
+  advisor.size_machine(request);
   if (advisor.was_interrupted()) {
     throw Error(ErrorKind::interrupted, "interrupted");
   }

@@ -17,6 +17,7 @@ struct Request {
   // What to extrapolate the sizing to.
   int gpus_per_host = 1;
   int hosts = 1;
+  bool size_anyway = false;
 };
 
 // Fills the result's advice for that point, whose figures it replaces by those of the trials. If

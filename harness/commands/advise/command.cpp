@@ -44,7 +44,8 @@ int advise_command(const RunOptions& options) {
   const advise::Request request{
       .sustained_seconds = sustained,
       .gpus_per_host = parsed_count(options.gpus_per_host.value_or("8"), "--gpus-per-host", 1024),
-      .hosts = parsed_count(options.hosts.value_or("1"), "--hosts", 100'000)};
+      .hosts = parsed_count(options.hosts.value_or("1"), "--hosts", 100'000),
+      .size_anyway = options.size_anyway};
   if (!options.script.empty()) {
     return advise_script(options, {request.gpus_per_host, request.hosts});
   }

@@ -14,11 +14,6 @@ namespace funnel::advise {
 
 namespace {
 
-bool has_setting(const StageSpec& stage, const char* key, const Value& value) {
-  const auto found = stage.params.find(key);
-  return found != stage.params.end() && found->second == value;
-}
-
 // Why the dataset cannot be replaced by a prepared copy, or nothing.
 std::string why_not_prepared(const Situation& situation) {
   std::error_code ignored;

@@ -30,6 +30,11 @@ Idea nothing_to_try(const std::string& id, const std::string& reason) {
   return idea;
 }
 
+bool has_setting(const StageSpec& stage, const char* key, const Value& value) {
+  const auto found = stage.params.find(key);
+  return found != stage.params.end() && found->second == value;
+}
+
 std::optional<std::size_t> stage_with(const Situation& situation, const std::string& parameter) {
   for (std::size_t index = 0; index < situation.descriptors.size(); ++index) {
     if (std::ranges::count(situation.descriptors[index]->params, parameter, &ParamSpec::name) > 0) {
@@ -41,8 +46,8 @@ std::optional<std::size_t> stage_with(const Situation& situation, const std::str
 
 bool computes_in_model(const Analysis& analysis) {
   const Limit& tightest = analysis.limits.front();
-  return tightest.resource == "cpu" &&
-         analysis.stages[tightest.largest_user(analysis.stages)].record.batch;
+  const StageCost& slowest = analysis.stages[tightest.largest_user(analysis.stages)];
+  return tightest.resource == "cpu" && slowest.record.batch && !slowest.is_host_bound();
 }
 
 bool has_a_real_model(const PointSpec& spec) {
@@ -54,6 +59,7 @@ bool has_a_real_model(const PointSpec& spec) {
 std::vector<Idea> ideas_for(const Situation& situation) {
   std::vector<Idea> ideas = data_ideas(situation);
   std::ranges::move(tuning_ideas(situation), std::back_inserter(ideas));
+  std::ranges::move(gpu_ideas(situation), std::back_inserter(ideas));
   for (Idea& idea : ideas) {
     if (idea.change && !idea.is_for_model && model_is_the_limit(*situation.analysis)) {
       idea = nothing_to_try(idea.fix.id,

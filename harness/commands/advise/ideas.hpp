@@ -37,14 +37,16 @@ struct Idea {
 // One for each id.
 std::vector<Idea> ideas_for(const Situation& situation);
 
-// The ones about the data, and those about how the work is spread.
+// The ones about the data, about how the work is spread, and about the model and its GPU.
 std::vector<Idea> data_ideas(const Situation& situation);
 std::vector<Idea> tuning_ideas(const Situation& situation);
+std::vector<Idea> gpu_ideas(const Situation& situation);
 
 Idea nothing_to_try(const std::string& id, const std::string& reason);
 // Whether the slowest stage is a model that works on the CPU, and so has threads of its own.
 bool computes_in_model(const Analysis& analysis);
 bool has_a_real_model(const PointSpec& spec);
+bool has_setting(const StageSpec& stage, const char* key, const Value& value);
 // The first stage that declares a parameter of this name, as an index into the spec's stages.
 std::optional<std::size_t> stage_with(const Situation& situation, const std::string& parameter);
 

@@ -80,6 +80,13 @@ void add_sizing(Result& result, TrialRunner& runner, const SizingTrials& trials,
   if (gpu == nullptr) {
     return;
   }
+  if (now.model_is_partial() && !trials.sizes_partial_model) {
+    sizing.caveat =
+        "No machine is sized, since only a part of the model ran: the whole is slower, and needs "
+        "fewer cores. Give --model torch:resnet50, or your model's --model-rate. --size-anyway "
+        "sizes for this upper bound.";
+    return;
+  }
   sizing.gpu_items_per_second = gpu->items_per_second;
   sizing.emulated = gpu->emulated;
   sizing.epoch_seconds_fed = epoch(kFedShare * gpu->items_per_second);
@@ -89,6 +96,9 @@ void add_sizing(Result& result, TrialRunner& runner, const SizingTrials& trials,
   loader.users_stages = users_stages(runner.baseline());
   loader.advised_workers = trials.readers;
   sizing.caveat = caveat_of(loader);
+  if (now.model_is_partial()) {
+    sizing.caveat.insert(0, "Only a part of the model ran, so the whole needs at most this. ");
+  }
   loader.storage_bytes_per_second = advice.sustained ? advice.sustained->last_bytes_per_second : 0;
   sizing.now = needs_of(loader, gpu->items_per_second, result.machine);
   // Point the user to their own code only once.

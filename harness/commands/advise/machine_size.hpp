@@ -23,6 +23,8 @@ struct SizingTrials {
   const Analysis* crowded = nullptr;
   // How many readers a trial showed to help, or zero.
   int readers = 0;
+  // Whether to size a machine even for a model of which only a part ran.
+  bool sizes_partial_model = false;
 };
 
 void add_sizing(Result& result, TrialRunner& runner, const SizingTrials& trials,

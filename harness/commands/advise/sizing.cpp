@@ -118,8 +118,10 @@ Range working_bytes(const Loader& loader, double workers) {
 }  // namespace
 
 const Limit* gpu_limit_of(const Analysis& analysis) {
-  const auto on_device = [](const Limit& limit) {
-    return limit.resource == "gpu" || limit.resource == "pcie";
+  const auto on_device = [&analysis](const Limit& limit) {
+    return limit.resource == "gpu" || limit.resource == "pcie" ||
+           (limit.kind == LimitKind::lane &&
+            analysis.stages[limit.largest_user(analysis.stages)].is_host_bound());
   };
   const auto found = std::ranges::find_if(analysis.limits, on_device);
   const bool fed = std::ranges::any_of(analysis.stages,

@@ -108,37 +108,6 @@ Idea more_readers(const Situation& situation) {
   return idea;
 }
 
-bool offers(const Situation& situation, std::size_t stage, const char* parameter,
-            const char* choice) {
-  const std::vector<ParamSpec>& params = situation.descriptors[stage]->params;
-  return std::ranges::count(std::ranges::find(params, parameter, &ParamSpec::name)->choices,
-                            choice) > 0;
-}
-
-Idea pinned_memory(const Situation& situation) {
-  constexpr const char* kId = "pinned_memory";
-  const std::optional<std::size_t> index = stage_with(situation, "memory");
-  if (!index || !offers(situation, *index, "memory", "pinned")) {
-    return nothing_to_try(kId, "No stage copies to a GPU.");
-  }
-  const StageSpec& stage = situation.spec->stages[*index];
-  Idea idea{.is_for_model = true};
-  Change& change = idea.change.emplace();
-  std::vector<std::string> flags;
-  for (const auto& [key, wanted] : {std::pair{"memory", "pinned"}, {"overlap", "true"}}) {
-    if (const auto now = stage.params.find(key);
-        now != stage.params.end() && to_text(now->second) != wanted) {
-      change.settings[stage.name + "." + key] = wanted;
-      flags.push_back(fmt::format("--set {}.{}={}", stage.name, key, wanted));
-    }
-  }
-  idea.fix = {
-      kId, "Copy from pinned memory, while the model runs", "", join(flags, " "),
-      R"(DataLoader(..., pin_memory=True), and batch.to("cuda", non_blocking=True) on a second stream)"};
-  return flags.empty() ? nothing_to_try(kId, "The copies are pinned and overlapped already.")
-                       : idea;
-}
-
 Idea batch_size(const Situation& situation) {
   constexpr const char* kId = "batch_size";
   const int now = situation.spec->environment.batch_size;
@@ -153,26 +122,6 @@ Idea batch_size(const Situation& situation) {
                   ? "An emulated GPU cannot show how a real model responds to it."
                   : "In training, the learning rate may have to change with it."};
   idea.change.emplace().settings["batch_size"] = std::to_string(larger);
-  return idea;
-}
-
-Idea lower_precision(const Situation& situation) {
-  constexpr const char* kId = "lower_precision";
-  const std::optional<std::size_t> index = stage_with(situation, "precision");
-  if (!index || !offers(situation, *index, "precision", "fp16")) {
-    return nothing_to_try(kId, "No stage offers fp16.");
-  }
-  const std::string& name = situation.spec->stages[*index].name;
-  for (const StageCost& stage : situation.analysis->stages) {
-    if (stage.record.name == name && stage.record.fact("precision").ends_with("16")) {
-      return nothing_to_try(kId,
-                            "The model runs in " + stage.record.fact("precision") + " already.");
-    }
-  }
-  Idea idea{.is_for_model = true};
-  idea.fix = {kId, "Run the model in fp16", "numbers", fmt::format("--set {}.precision=fp16", name),
-              R"(with torch.autocast("cuda", torch.float16): ...  # and a GradScaler in training)"};
-  idea.change.emplace().settings[name + ".precision"] = "fp16";
   return idea;
 }
 
@@ -192,8 +141,8 @@ std::optional<Warning> nested_pools(const Situation& situation) {
 }
 
 std::vector<Idea> tuning_ideas(const Situation& situation) {
-  return {more_threads(situation),  fewer_threads(situation), more_readers(situation),
-          pinned_memory(situation), batch_size(situation),    lower_precision(situation)};
+  return {more_threads(situation), fewer_threads(situation), more_readers(situation),
+          batch_size(situation)};
 }
 
 }  // namespace funnel::advise

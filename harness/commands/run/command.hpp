@@ -22,6 +22,7 @@ struct RunOptions {
   std::optional<std::string> hosts;
   std::optional<std::string> output;
   bool resume = false;
+  bool size_anyway = false;
   bool json = false;
   std::vector<std::string> command;
   // The command after --, which is then the pipeline.

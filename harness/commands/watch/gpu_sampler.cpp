@@ -118,6 +118,7 @@ std::vector<GpuPeriod> GpuSampler::sample(const std::vector<int>& job,
           holders && !seen.unmatched_processes ? std::optional(0.0) : std::nullopt, seconds);
       continue;
     }
+    period.job_has_context = true;
     period.job_memory_bytes.add(holders->job_memory_bytes, seconds);
     period.job_utilization.add(job_utilization(gpu, *holders, state.utilization_percent), seconds);
   }

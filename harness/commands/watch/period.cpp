@@ -32,6 +32,7 @@ Period& Period::operator+=(const Period& other) {
   }
   gpus.resize(std::max(gpus.size(), other.gpus.size()));
   for (std::size_t index = 0; index < other.gpus.size(); ++index) {
+    gpus[index].job_has_context |= other.gpus[index].job_has_context;
     for (Average GpuPeriod::* member :
          {&GpuPeriod::utilization, &GpuPeriod::memory_bytes, &GpuPeriod::pcie_to_gpu,
           &GpuPeriod::pcie_from_gpu, &GpuPeriod::job_utilization, &GpuPeriod::job_memory_bytes}) {

@@ -27,6 +27,7 @@ struct GpuPeriod {
   // Of the job's own processes, where NVML tells them apart.
   Average job_utilization;
   Average job_memory_bytes;
+  bool job_has_context = false;
 };
 
 struct Period {

@@ -51,9 +51,37 @@ std::size_t periods_before_gpu_work(Periods timeline) {
   return after >= 4 && 5 * after >= std::ssize(timeline) ? first - timeline.begin() : 0;
 }
 
+// Opening a context can show as work, since the driver clears memory. Readings that end with the
+// opening, before a long quiet, are therefore not the job's kernels.
+void drop_opening_readings(std::vector<Period>& timeline, std::size_t gpu) {
+  constexpr double kOpeningSeconds = 2;
+  std::vector<Average*> opening;
+  double held = 0;
+  for (Period& period : timeline) {
+    if (gpu >= period.gpus.size() || !period.gpus[gpu].job_has_context) {
+      continue;
+    }
+    Average& own = period.gpus[gpu].job_utilization;
+    if (held < kOpeningSeconds) {
+      opening.push_back(&own);
+    } else if (own.sum > 0) {
+      return;
+    }
+    held += period.seconds;
+  }
+  for (Average* own : opening) {
+    own->sum = held >= 2 * kOpeningSeconds ? 0 : own->sum;
+  }
+}
+
 }  // namespace
 
-Phases phases_of(Periods timeline, bool from_start, bool asked_for_traffic) {
+Phases phases_of(Periods recorded, bool from_start, bool asked_for_traffic) {
+  std::vector<Period> corrected(recorded.begin(), recorded.end());
+  for (std::size_t gpu = 0; from_start && gpu < total_of(recorded).gpus.size(); ++gpu) {
+    drop_opening_readings(corrected, gpu);
+  }
+  Periods timeline = corrected;
   Phases phases;
   const std::size_t quiet = std::ranges::find_if_not(timeline, &Period::is_idle) - timeline.begin();
   if (asked_for_traffic && quiet > 0 && quiet < timeline.size()) {

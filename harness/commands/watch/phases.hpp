@@ -15,6 +15,6 @@ struct Phases {
   Period steady;
 };
 
-Phases phases_of(std::span<const Period> timeline, bool from_start, bool asked_for_traffic);
+Phases phases_of(std::span<const Period> recorded, bool from_start, bool asked_for_traffic);
 
 }  // namespace funnel::watch

@@ -38,6 +38,12 @@ bool Analysis::loader_is_partial() const {
   });
 }
 
+bool Analysis::model_is_partial() const {
+  return std::ranges::any_of(stages, [](const StageCost& stage) {
+    return stage.record.facts.contains(FUNNEL_FACT_UPPER_BOUND);
+  });
+}
+
 double Analysis::hand_over_share() const {
   const Limit& tightest = limits.front();
   double seconds = 0;

@@ -88,6 +88,8 @@ struct Analysis {
   [[nodiscard]] bool emulated() const;
   // Whether a stage of the loader says that its figure leaves something out.
   [[nodiscard]] bool loader_is_partial() const;
+  // Whether only a part of the model ran, so that the whole would be slower.
+  [[nodiscard]] bool model_is_partial() const;
   // Of the tightest limit: moving items to and from Python, which the user's loader may not pay.
   [[nodiscard]] double hand_over_share() const;
   // Whether an emulated stage sets the rate, or any rank's.

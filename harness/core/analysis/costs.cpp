@@ -102,6 +102,11 @@ double StageCost::service() const {
   return std::max(device, wall - without_core + ((loaded_cpu - cpu) / parallelism));
 }
 
+double StageCost::host_seconds() const {
+  const auto found = counters.find(FUNNEL_COUNTER_HOST_SECONDS);
+  return found == counters.end() ? 0 : found->second;
+}
+
 std::optional<double> StageCost::tflops() const {
   const auto flops = counters.find(FUNNEL_COUNTER_FLOPS);
   return flops == counters.end() ? std::nullopt

@@ -42,6 +42,9 @@ struct StageCost {
 
   // A worker's time per item, with the slowdown that its neighbours cause but without queueing.
   [[nodiscard]] double service() const;
+  // Of a GPU stage: the part of that in which the GPU waits for the stage's own thread.
+  [[nodiscard]] double host_seconds() const;
+  [[nodiscard]] bool is_host_bound() const { return host_seconds() > wall / 2; }
   // Alone and by the wall clock, for a stage that counts its operations, or copies over PCIe.
   [[nodiscard]] std::optional<double> tflops() const;
   [[nodiscard]] std::optional<double> gigabytes_per_second() const;

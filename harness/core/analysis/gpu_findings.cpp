@@ -29,7 +29,7 @@ std::optional<Warning> shared(const GpuState& gpu) {
         fmt::format("it was {:.0f}% busy before the sweep", *gpu.prior_utilization_percent));
   }
   // A container sees other process numbers than NVML does, so they are only counted.
-  if (gpu.processes > 1U) {
+  if (gpu.processes > std::max(gpu.own_processes.value_or(1), 1U)) {
     signs.push_back(fmt::format("{} processes have it open", *gpu.processes));
   }
   if (signs.empty()) {
@@ -68,7 +68,7 @@ std::optional<Warning> narrow_link(const GpuState& gpu) {
 
 std::optional<Warning> short_calls(const Analysis& analysis) {
   const StageCost& stage = analysis.stages[analysis.limits.front().largest_user(analysis.stages)];
-  if (!is_on_gpu(stage) || stage.record.emulated || stage.device == 0 ||
+  if (!is_on_gpu(stage) || stage.record.emulated || stage.device == 0 || stage.is_host_bound() ||
       stage.device > 0.8 * stage.wall) {
     return std::nullopt;
   }
@@ -104,7 +104,9 @@ std::optional<double> gpu_busy_share(const Analysis& analysis) {
   for (const Limit& limit : analysis.limits) {
     double seconds = 0;
     for (const std::size_t index : limit.stages) {
-      seconds += is_on_gpu(analysis.stages[index]) ? limit.demand(analysis.stages[index]) : 0;
+      const StageCost& stage = analysis.stages[index];
+      const double waiting = limit.kind == LimitKind::device ? 0 : stage.host_seconds();
+      seconds += is_on_gpu(stage) ? limit.demand(stage) - waiting : 0;
     }
     if (limit.kind != LimitKind::cores && seconds > 0) {
       busiest = std::max(busiest.value_or(0),

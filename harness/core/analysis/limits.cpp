@@ -23,6 +23,9 @@ bool may_use_disk(const StageCost& stage) {
 
 // What a worker inside this stage is mostly doing.
 std::string occupation(const StageCost& stage, double cores) {
+  if (stage.is_host_bound()) {
+    return "cpu";
+  }
   if (uses_device(stage) || (may_use_disk(stage) && stage.cache_observed == "cold")) {
     return resource_text(stage.record.resource);
   }

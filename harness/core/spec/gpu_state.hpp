@@ -24,6 +24,8 @@ struct GpuState {
   std::optional<unsigned> max_pcie_width;
   // Those that hold a compute context, Funnel included.
   std::optional<unsigned> processes;
+  // Those of them that are Funnel's, with its Python workers.
+  std::optional<unsigned> own_processes;
   // Before the sweep began.
   std::optional<double> prior_utilization_percent;
 };

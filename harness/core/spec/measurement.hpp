@@ -70,6 +70,14 @@ struct Round {
 // The StageRecord::stage of a script's time outside its steps. No other stage works meanwhile.
 inline constexpr const char* kPauses = "pauses";
 
+// A stage's seconds for one batch, in the running pipeline.
+struct Latency {
+  std::size_t batches = 0;
+  double median = 0;
+  // With fewer than 100 batches, that is the slowest.
+  double p99 = 0;
+};
+
 struct StageRecord {
   std::string name;
   std::string stage;
@@ -84,6 +92,7 @@ struct StageRecord {
   bool emulated = false;
   bool to_host = false;
   Facts facts;
+  std::optional<Latency> latency;
 
   [[nodiscard]] Channel channel() const { return {resource, device, to_host}; }
   // Empty if the stage did not report it.

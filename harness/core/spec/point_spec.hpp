@@ -1,6 +1,7 @@
 // One sweep point, resolved: all that is needed to run it.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <string>
@@ -98,6 +99,11 @@ struct PointSpec {
   Environment environment;
   std::vector<StageSpec> stages;
   std::vector<LaneSpec> lanes;
+
+  [[nodiscard]] bool any_stage_has(std::uint32_t trait) const {
+    return std::ranges::any_of(stages,
+                               [trait](const StageSpec& stage) { return stage.has(trait); });
+  }
 };
 
 }  // namespace funnel

@@ -178,7 +178,9 @@ enum {
    * batches that vary. */
   FUNNEL_TRAIT_TAKES_ANY_BATCH = 1024,
   /* See FUNNEL_EXTENSION_ATTACHMENTS. */
-  FUNNEL_TRAIT_READS_ATTACHMENTS = 2048
+  FUNNEL_TRAIT_READS_ATTACHMENTS = 2048,
+  /* A batch stage whose calls the harness times in the running pipeline, as for a served model. */
+  FUNNEL_TRAIT_REPORTS_LATENCY = 4096
 };
 
 typedef struct funnel_traits {
@@ -288,10 +290,14 @@ typedef struct funnel_dataset {
 /* Of a stage that pads: all the places in its batches, and those that only hold padding. */
 #define FUNNEL_COUNTER_PLACES "places"
 #define FUNNEL_COUNTER_PADDING "padding"
+/* Of a GPU stage: the seconds in which the GPU waited for the call's own thread to give it work. */
+#define FUNNEL_COUNTER_HOST_SECONDS "host_seconds"
 /* What the stage is, for the summary's first lines. A batch stage's follows "Model: ". */
 #define FUNNEL_FACT_DESCRIPTION "description"
 /* A sentence on what the stage's figure leaves out. */
 #define FUNNEL_FACT_CAVEAT "caveat"
+/* Any text, from a model stage that runs only a part of the model, which is then slower. */
+#define FUNNEL_FACT_UPPER_BOUND "upper_bound"
 /* What an item is, in the singular, if it is not an image. The last stage before the batches that
  * says so names the rate. */
 #define FUNNEL_FACT_ITEM "item"

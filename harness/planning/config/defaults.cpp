@@ -72,6 +72,11 @@ constexpr const char* kRealModel = R"(    {{"stage": "h2d", "memory": "pinned"}}
     {{"stage": "conv", "name": "model", "network": "resnet50", "mode": "{}", "precision": "auto"}}
 )";
 
+constexpr const char* kWholeModel =
+    R"(    // Any model of torchvision's or timm's, with random weights. It needs PyTorch.
+    {{"stage": "torch", "name": "model", "network": "resnet50", "mode": "{}"}}
+)";
+
 // Commas inside brackets or quotes belong to a JSON value.
 std::vector<std::string> split_values(const std::string& text) {
   std::vector<std::string> values(1);
@@ -118,16 +123,15 @@ void sweep_over(Config& config, const std::string& key, const std::string& typed
 }
 
 void use_interpreter(Config& config, const std::string& typed) {
-  // The stage would take a relative path from the config's folder.
-  const bool is_path = typed.find('/') != std::string::npos || std::filesystem::is_directory(typed);
-  const Setting interpreter{
-      is_path ? absolute_from(std::filesystem::current_path(), typed).string() : typed, true,
-      "--python"};
-  if (std::ranges::count(config.pipeline, kPythonStage, &Entry::stage) == 0) {
-    interpreter.reject("the pipeline has no python stage.");
+  const Setting interpreter{interpreter_setting(typed), true, "--python"};
+  const auto needs_python = [](const Entry& entry) {
+    return entry.stage == kPythonStage || entry.stage == kTorchStage || entry.stage == kOnnxStage;
+  };
+  if (std::ranges::none_of(config.pipeline, needs_python)) {
+    interpreter.reject("the pipeline has no python stage, and no torch or onnx model.");
   }
   for (Entry& entry : config.pipeline) {
-    if (entry.stage == kPythonStage) {
+    if (needs_python(entry)) {
       entry.settings["interpreter"] = interpreter;
       std::erase_if(config.sweep,
                     [&](const Axis& axis) { return axis.key == entry.name + ".interpreter"; });
@@ -136,6 +140,28 @@ void use_interpreter(Config& config, const std::string& typed) {
 }
 
 }  // namespace
+
+std::string interpreter_setting(const std::string& typed) {
+  const bool is_path = typed.find('/') != std::string::npos || std::filesystem::is_directory(typed);
+  return is_path ? absolute_from(std::filesystem::current_path(), typed).string() : typed;
+}
+
+std::string stage_of_model(const std::string& typed) {
+  if (typed.starts_with("torch:")) {
+    return kTorchStage;
+  }
+  if (lower_case(typed).ends_with(".onnx")) {
+    return kOnnxStage;
+  }
+  return names_python(typed) ? kPythonStage : "conv";
+}
+
+std::vector<std::pair<std::string, std::string>> gpu_backends_for(const std::string& stage) {
+  if (stage == kTorchStage || stage == kOnnxStage) {
+    return {{stage, "cuda"}};
+  }
+  return {{"h2d", "cuda"}, {"conv", "cudnn"}};
+}
 
 bool names_python(const std::string& typed) {
   return typed.find(".py:") != std::string::npos || typed.ends_with(".py");
@@ -161,7 +187,8 @@ std::string default_config_text(const std::optional<std::string>& dataset, doubl
                                     model.mode == "training" ? kAugment : "")),
       fmt::arg("model", model.place == ModelPlace::emulated
                             ? kEmulatedModel
-                            : fmt::format(fmt::runtime(kRealModel), model.mode)),
+                            : fmt::format(fmt::runtime(model.is_whole ? kWholeModel : kRealModel),
+                                          model.mode)),
       // A CPU takes minutes over a GPU's batches.
       fmt::arg("batch_sizes", model.place == ModelPlace::cpu ? "8" : "64, 256"),
       fmt::arg("dataset",

@@ -2,7 +2,6 @@
 // model_choice name stages.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -17,13 +16,22 @@ enum class ModelPlace : std::uint8_t { emulated, gpu, cpu };
 struct DefaultModel {
   ModelPlace place = ModelPlace::emulated;
   std::string mode = "training";
+  // All of ResNet-50 in PyTorch, and not only its convolutions.
+  bool is_whole = false;
 };
 
-// The stages and back ends that the default pipeline needs for a GPU.
-inline constexpr std::array kDefaultGpuBackends{std::pair{"h2d", "cuda"},
-                                                std::pair{"conv", "cudnn"}};
-
 inline constexpr const char* kPythonStage = "python";
+inline constexpr const char* kTorchStage = "torch";
+inline constexpr const char* kOnnxStage = "onnx";
+inline constexpr const char* kGpuDecoder = "nvjpeg";
+
+// The stage that --model names: torch, onnx, python or conv.
+std::string stage_of_model(const std::string& typed);
+// The stages, with their back ends, that a model of this stage needs for a GPU.
+std::vector<std::pair<std::string, std::string>> gpu_backends_for(const std::string& stage);
+
+// What a stage is given for --python. It would take a relative path from the config's folder.
+std::string interpreter_setting(const std::string& typed);
 
 // Whether a word on the command line is meant as FILE.py:NAME.
 bool names_python(const std::string& typed);

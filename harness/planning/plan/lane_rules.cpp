@@ -24,6 +24,11 @@ bool shares_lane(const ResolvedEntry& before, const ResolvedEntry& entry) {
       before.spec.is_batch() != entry.spec.is_batch()) {
     return false;
   }
+  // A decoder on the GPU has work on the CPU too, which can go on while the model runs.
+  if (before.spec.has(FUNNEL_TRAIT_TAKES_RAGGED) &&
+      before.spec.traits.resource == FUNNEL_RESOURCE_GPU) {
+    return false;
+  }
   return !entry.spec.is_batch() || takes_turns(before.spec, entry.spec) ||
          takes_turns(entry.spec, before.spec) || before.spec.channel() == entry.spec.channel();
 }

@@ -83,6 +83,11 @@ void stage_keys(Keys& keys, StageCost& stage, Analysis& analysis) {
   keys("counters", stage.counters);
   keys("parts_us", stage.part_seconds, kMicroseconds);
   keys("facts", stage.record.facts);
+  keys.nested("latency", stage.record.latency, [](Keys& own, Latency& latency) {
+    own("batches", latency.batches);
+    own("median_us", latency.median, kMicroseconds);
+    own("p99_us", latency.p99, kMicroseconds);
+  });
   if (stage.record.source || keys.has("cache_observed")) {
     stage.record.source = true;
     cache_keys(keys, stage, analysis.other_cache);
@@ -132,6 +137,7 @@ void gpu_keys(Keys& keys, GpuState& gpu) {
   keys("max_pcie_generation", gpu.max_pcie_generation);
   keys("max_pcie_width", gpu.max_pcie_width);
   keys("processes", gpu.processes);
+  keys("own_processes", gpu.own_processes);
 }
 
 // What a measured point and a predicted one have alike.

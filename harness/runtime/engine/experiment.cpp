@@ -37,6 +37,23 @@ std::vector<Durations> durations_in(const Stretch& stretch) {
   return durations;
 }
 
+std::optional<Latency> latency_of(std::size_t stage, std::size_t lane,
+                                  std::span<const Stretch> stretches) {
+  std::vector<double> seconds;
+  for (const Stretch& stretch : stretches) {
+    const auto& calls = stretch.lanes[lane].call_seconds;
+    if (const auto found = calls.find(stage); found != calls.end()) {
+      seconds.insert(seconds.end(), found->second.begin(), found->second.end());
+    }
+  }
+  if (seconds.empty()) {
+    return std::nullopt;
+  }
+  std::ranges::sort(seconds);
+  const std::size_t count = seconds.size();
+  return Latency{count, seconds[count / 2], seconds[count - 1 - (count / 100)]};
+}
+
 void add_to(std::vector<Durations>& totals, const std::vector<Durations>& more) {
   for (std::size_t lane = 0; lane < totals.size(); ++lane) {
     totals[lane] += more[lane];
@@ -298,7 +315,8 @@ std::vector<StageRecord> Experiment::stage_records() const {
                        .batch = stage.is_batch(),
                        .emulated = stage.has(FUNNEL_TRAIT_EMULATED),
                        .to_host = stage.channel().to_host,
-                       .facts = runner_.stage(index).notes().facts});
+                       .facts = runner_.stage(index).notes().facts,
+                       .latency = latency_of(index, lane, log_.stretches)});
     if (records.back().fact(FUNNEL_FACT_RESOURCE) == "gpu") {
       records.back().resource = FUNNEL_RESOURCE_GPU;
     }

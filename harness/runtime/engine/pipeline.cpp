@@ -16,9 +16,7 @@ Pipeline::Pipeline(StageRunner& runner, Collator* collator)
       collator_(collator),
       direct_(collator != nullptr && writes_into_batch(runner, collator->settings())),
       has_other_ranks_(runner.spec().environment.share.ranks > 1),
-      fans_out_(std::ranges::any_of(
-          runner.spec().stages,
-          [](const StageSpec& stage) { return stage.has(FUNNEL_TRAIT_FANS_OUT); })),
+      fans_out_(runner.spec().any_stage_has(FUNNEL_TRAIT_FANS_OUT)),
       queues_(runner.spec().lanes.size()),
       progress_(runner.worker_count()) {
   for (std::size_t lane = 1; lane < queues_.size(); ++lane) {
@@ -163,12 +161,17 @@ bool Pipeline::run_stages(Worker& worker, Progress& progress) {
     instance.receive(packet, scratch);
     const bool times_source = has_other_ranks_ && worker.lane == 0 && progress.next_stage == 0;
     bool passed = !instance.has_item_hook() || run_hook(instance, progress);
-    const double called = times_source ? wall_seconds() : 0;
+    const bool times_batch = instance.stage().spec().has(FUNNEL_TRAIT_REPORTS_LATENCY);
+    const double called = times_source || times_batch ? wall_seconds() : 0;
     passed = passed && instance.process(packet, progress.call_flags, scratch,
                                         into_batch ? &progress.slot->buffer : nullptr);
     if (times_source) {
       progress.work.source_seconds += wall_seconds() - called;
       ++progress.work.source_items;
+    }
+    if (times_batch) {
+      const std::size_t stage = runner_->lane(worker.lane).first + progress.next_stage;
+      progress.work.call_seconds[stage].push_back(wall_seconds() - called);
     }
     if (!passed) {
       if (progress.slot) {

@@ -72,8 +72,7 @@ Schedule::Schedule(const PointSpec& point, Outlook outlook)
   // A slow loader makes few batches, so count its items as they go into them. One impossible
   // rate may be chance, but after two only what leaves the pipeline is trusted.
   // A stage that takes ragged batches may yet skip some of them.
-  const bool is_ragged = std::ranges::any_of(
-      point.stages, [](const StageSpec& stage) { return stage.has(FUNNEL_TRAIT_TAKES_RAGGED); });
+  const bool is_ragged = point.any_stage_has(FUNNEL_TRAIT_TAKES_RAGGED);
   if (sample_lane_count(point) > 0 && !is_ragged && outlook_.restarts < 2 &&
       lap_seconds(lane_) > usual / 4 && batches_pass_freely(outlook_, environment.usable_cores)) {
     lane_ = sample_lane_count(point) - 1;

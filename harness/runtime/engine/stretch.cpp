@@ -35,6 +35,9 @@ LaneWork& LaneWork::operator+=(const LaneWork& other) {
     device_seconds[device] += busy;
   }
   durations += other.durations;
+  for (const auto& [stage, calls] : other.call_seconds) {
+    call_seconds[stage].insert(call_seconds[stage].end(), calls.begin(), calls.end());
+  }
   run_queue_seconds += other.run_queue_seconds;
   source_seconds += other.source_seconds;
   source_items += other.source_items;

@@ -37,6 +37,8 @@ struct LaneWork {
   std::map<Channel, double> device_seconds;
   // From taking an item or batch to passing it on, without waits for other lanes.
   Durations durations;
+  // Of each call, by the index of a stage that reports its latency.
+  std::map<std::size_t, std::vector<double>> call_seconds;
   // Only with several ranks.
   double run_queue_seconds = 0;
   double source_seconds = 0;

@@ -44,12 +44,14 @@ FUNNEL_SERIALISE(PipelineRound, items, seconds, cpu_seconds, cpu_items, run_queu
 FUNNEL_SERIALISE(Round, stages, pipeline, lone, other_cache, reference_seconds, elapsed_seconds)
 FUNNEL_SERIALISE(CostlyItem, name, seconds)
 FUNNEL_SERIALISE(ItemSurvey, items, median_seconds, costliest)
+FUNNEL_SERIALISE(Latency, batches, median, p99)
 FUNNEL_SERIALISE(StageRecord, name, stage, backend, lane, workers, inner_threads, device, resource,
-                 source, batch, emulated, to_host, facts)
+                 source, batch, emulated, to_host, facts, latency)
 FUNNEL_SERIALISE(Load, steal_cores, other_cores, throttled_share, own_cores)
 FUNNEL_SERIALISE(GpuState, bus_id, utilization_percent, sm_clock_mhz, max_sm_clock_mhz,
                  memory_clock_mhz, memory_used_bytes, memory_total_bytes, throttle_bits,
-                 pcie_generation, pcie_width, max_pcie_generation, max_pcie_width, processes)
+                 pcie_generation, pcie_width, max_pcie_generation, max_pcie_width, processes,
+                 own_processes)
 FUNNEL_SERIALISE(Measurement, stages, rounds, precise, dataset, skipped, warnings, load, gpus,
                  sample_shape, survey, helper_process_bytes)
 FUNNEL_SERIALISE(Trial, point, files, watch_memory)

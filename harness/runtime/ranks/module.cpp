@@ -64,6 +64,13 @@ std::unique_ptr<Transport> start_mpi(const Launch& launch, const std::filesystem
     throw refuse(fmt::format("the MPI module does not load ({})", dlerror()),
                  "Build Funnel with the launcher's own MPI");
   }
+  // Without any of these, MPI may end the process with a message that does not name the cause.
+  if (const Variables variables = own_variables();
+      launch.launcher == std::string_view("Slurm") && launch.rank == 0 &&
+      !variables.contains("PMIX_RANK") && !variables.contains("PMI_FD")) {
+    write_all(STDERR_FILENO,
+              "funnel: srun offers no PMI here. If MPI fails to start, use srun --mpi=pmix.\n");
+  }
   std::unique_ptr<Transport> transport(
       start_or_give_up(reinterpret_cast<TransportEntry>(entry), launch));
   if (launch.size > 0 && transport->size() != launch.size) {

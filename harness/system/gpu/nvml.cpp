@@ -21,6 +21,14 @@ struct MemoryUse {
   unsigned long long free;
   unsigned long long used;
 };
+// Unlike the first version, it does not count the driver's reserve as used.
+struct MemoryUseV2 {
+  unsigned version = sizeof(MemoryUseV2) | (2U << 24U);
+  unsigned long long total = 0;
+  unsigned long long reserved = 0;
+  unsigned long long free = 0;
+  unsigned long long used = 0;
+};
 struct PciInfo {
   std::array<char, 16> legacy_id;
   unsigned domain;
@@ -142,9 +150,15 @@ GpuState Nvml::read(Device device) const {
       .max_pcie_generation = ask<unsigned>("nvmlDeviceGetMaxPcieLinkGeneration", device),
       .max_pcie_width = ask<unsigned>("nvmlDeviceGetMaxPcieLinkWidth", device),
       .processes = process_count(device)};
-  if (const auto memory = ask<MemoryUse>("nvmlDeviceGetMemoryInfo", device)) {
-    state.memory_used_bytes = memory->used;
-    state.memory_total_bytes = memory->total;
+  const auto take = [&state](const auto& memory) {
+    if (memory) {
+      state.memory_used_bytes = memory->used;
+      state.memory_total_bytes = memory->total;
+    }
+    return memory.has_value();
+  };
+  if (!take(ask<MemoryUseV2>("nvmlDeviceGetMemoryInfo_v2", device))) {
+    take(ask<MemoryUse>("nvmlDeviceGetMemoryInfo", device));
   }
   return state;
 }

@@ -1,9 +1,14 @@
 #include "system/gpu/observation.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <chrono>
 #include <condition_variable>
 #include <thread>
+
+#include "base/files.hpp"
+#include "system/machine/descendants.hpp"
 
 namespace funnel {
 
@@ -42,6 +47,20 @@ GpuState combined(const std::vector<Sample>& samples) {
   return all;
 }
 
+// In a container NVML lists other numbers, so a process's own map of the driver counts too.
+unsigned own_processes_among(const std::vector<GpuProcess>& listed) {
+  std::vector<int> own{getpid()};
+  for (const ListedProcess& process : descendants()) {
+    own.push_back(process.first);
+  }
+  return std::ranges::count_if(own, [&listed](int pid) {
+    return std::ranges::count(listed, static_cast<unsigned>(pid), &GpuProcess::pid) > 0 ||
+           read_file("/proc/" + std::to_string(pid) + "/maps")
+                   .value_or("")
+                   .find("/dev/nvidia-uvm") != std::string::npos;
+  });
+}
+
 }  // namespace
 
 std::vector<GpuState> observe_gpus(const std::set<std::string>& bus_ids,
@@ -73,7 +92,11 @@ std::vector<GpuState> observe_gpus(const std::set<std::string>& bus_ids,
   std::vector<GpuState> states;
   states.reserve(samples.size());
   for (const auto& [bus_id, seen] : samples) {
-    states.emplace_back(combined(seen)).bus_id = bus_id;
+    GpuState& state = states.emplace_back(combined(seen));
+    state.bus_id = bus_id;
+    if (const auto listed = nvml->processes(nvml->device_at(bus_id))) {
+      state.own_processes = own_processes_among(*listed);
+    }
   }
   return states;
 }

@@ -4,6 +4,7 @@
 #include <charconv>
 
 #include "base/files.hpp"
+#include "base/text.hpp"
 
 namespace funnel::system_files {
 
@@ -11,12 +12,6 @@ namespace {
 
 // Far above proc/cpuinfo on the largest machines.
 constexpr std::size_t kMaxFileBytes = std::size_t{64} << 20U;
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n";
-  text.remove_prefix(std::min(text.find_first_not_of(kBlanks), text.size()));
-  return text.substr(0, text.find_last_not_of(kBlanks) + 1);
-}
 
 }  // namespace
 

@@ -310,6 +310,8 @@ std::string advice_view(const Result& result, const Style& style) {
     if (const std::string cluster = cluster_text(advice.sizing); !cluster.empty()) {
       paragraphs.push_back(wrapped(cluster));
     }
+  } else {
+    paragraphs.push_back(lines_if_any({advice.sizing.caveat}));
   }
   paragraphs.push_back(lines_if_any(
       {epoch_text(advice.sizing), cache_text(analysis, result), threads_text(advice)}));

@@ -137,6 +137,23 @@ std::string device_rates_view(const Result& result, const Style& style) {
   return rows.size() == 1 ? "" : shortened(rows, "lrll", style);
 }
 
+std::string latency_view(const Result& result, const Style& style) {
+  std::vector<Cells> rows{{"latency of a batch", "", "median", "99th percentile", "batches"}};
+  for (const PointResult& point : result.points) {
+    for (const StageCost& stage :
+         point.analysis ? point.analysis->stages : std::vector<StageCost>()) {
+      if (const std::optional<Latency>& latency = stage.record.latency) {
+        rows.front()[1] = point.analysis->unit();
+        rows.push_back({params_text(distinguishing(point.params, result)),
+                        rate_text(rate_of(point)), span_text(latency->median),
+                        span_text(latency->p99),
+                        with_commas(static_cast<double>(latency->batches))});
+      }
+    }
+  }
+  return rows.size() < 3 ? "" : shortened(rows, "lrrrr", style);
+}
+
 std::string what_ran_view(const Analysis& analysis) {
   constexpr std::size_t kLongestAlgorithm = 120;
   // Stages that ran on the same thing share a line.

@@ -14,6 +14,9 @@ std::string speed_up_view(const Result& result, const Style& style);
 // Each stage's best TFLOP/s or GB/s, for each combination of the stages' settings.
 std::string device_rates_view(const Result& result, const Style& style);
 
+// Each point's rate beside the time of one batch, or nothing.
+std::string latency_view(const Result& result, const Style& style);
+
 // The libraries, algorithms and GPUs of one point.
 std::string what_ran_view(const Analysis& analysis);
 

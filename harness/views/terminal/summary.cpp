@@ -129,7 +129,8 @@ std::string summary(const Result& result, const Style& style) {
   }
   for (const std::string& view :
        {memory_lines(result, style), result.points.size() > 1 ? grid_view(result, style) : "",
-        device_rates_view(result, style), speed_up_view(result, style)}) {
+        latency_view(result, style), device_rates_view(result, style),
+        speed_up_view(result, style)}) {
     text += paragraph(view);
   }
   return text;

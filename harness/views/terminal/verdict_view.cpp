@@ -119,10 +119,13 @@ std::string gpu_wait_text(const Analysis& analysis) {
     return loop_text(analysis.script->loops.front());
   }
   const double idle = 1 - gpu_busy_share(analysis).value_or(1);
-  return idle < 0.03 ? ""
-                     : fmt::format("The {} {} of the time.",
-                                   analysis.emulated() ? "emulated GPU would wait" : "GPU waits",
-                                   idle > 0.995 ? "over 99%" : percent_text(idle));
+  const std::string share = analysis.model_is_partial() ? "at most " + percent_text(idle)
+                            : idle > 0.995              ? "over 99%"
+                                                        : percent_text(idle);
+  return idle < 0.03
+             ? ""
+             : fmt::format("The {} {} of the time.",
+                           analysis.emulated() ? "emulated GPU would wait" : "GPU waits", share);
 }
 
 std::string settings_text(const PointResult& point) {
@@ -133,16 +136,29 @@ std::string settings_text(const PointResult& point) {
 
 std::string best_text(const PointResult& point, bool is_only_point) {
   const Throughput& measured = point.analysis->measured;
-  return fmt::format(
-      "{}: {} {} {}{} at {}.", is_only_point ? "Measured" : "Best",
-      rate_text(measured.items_per_second), point.analysis->unit(),
-      measured.margin ? "±" + percent_text(std::max(*measured.margin, 0.001)) : "(no interval)",
-      point.analysis->rate_is_emulated() ? " (emulated)" : "", settings_text(point));
+  return fmt::format("{}: {} {} {}{} at {}.", is_only_point ? "Measured" : "Best",
+                     rate_text(measured.items_per_second), point.analysis->unit(),
+                     measured.margin ? "±" + percent_text(std::max(*measured.margin, 0.001))
+                                     : "(no interval)",
+                     point.analysis->rate_is_emulated() ? " (emulated)" : "",
+                     settings_text(point)) +
+         (point.analysis->model_is_partial() ? " The whole model would reach at most that." : "");
 }
 
 std::string units_text(const Analysis& analysis) {
   std::vector<std::string> sentences;
   for (const StageCost& stage : analysis.stages) {
+    if (const std::optional<Latency>& latency = stage.record.latency) {
+      sentences.push_back(fmt::format(
+          "Latency of a batch in {}: median {}, 99th percentile {}{}.", stage.record.name,
+          span_text(latency->median), span_text(latency->p99),
+          latency->batches < 100 ? fmt::format(" (the slowest of only {})", latency->batches)
+                                 : ""));
+    }
+    if (const double on_cpu = total_in(stage.counters, "decoded_on_cpu"); on_cpu > 0) {
+      sentences.push_back(fmt::format("{} passed {} of the files to the CPU's decoder.",
+                                      stage.record.name, percent_text(on_cpu)));
+    }
     const std::string unit = stage.record.fact(FUNNEL_FACT_UNIT);
     if (const double per_item = total_in(stage.counters, unit); per_item > 0) {
       sentences.push_back(fmt::format("That is {} {} a second.",
@@ -195,6 +211,13 @@ std::string remedy_text(const PointResult& best, const Result& result) {
   }
   if (tightest.resource == "network") {
     return network_remedy(analysis, result);
+  }
+  if (tightest.kind == LimitKind::lane &&
+      analysis.stages[tightest.largest_user(analysis.stages)].is_host_bound()) {
+    return fmt::format(
+        "The GPU waits for {0}'s own thread to give it work. Use a larger batch, or more workers, "
+        "as with --set {0}.threads={1:.0f}.",
+        stage, tightest.capacity * 2 / analysis.rank_count());
   }
   if (tightest.kind == LimitKind::lane && !on_device && has_tried_more_workers(best, result)) {
     return fmt::format("More threads for {} were tried, and gained nothing.", stage);

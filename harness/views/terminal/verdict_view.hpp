@@ -19,7 +19,7 @@ std::string gpu_wait_text(const Analysis& analysis);
 std::string settings_text(const PointResult& point);
 // The rate with its interval, and the settings.
 std::string best_text(const PointResult& point, bool is_only_point);
-// The rate in a stage's second unit, and the share of padding, or nothing.
+// What stages add to the rate, such as a second unit, latency or the share of padding, or nothing.
 std::string units_text(const Analysis& analysis);
 // That the best point's lead over a cheaper one may be noise, or nothing.
 std::string doubt_text(const PointResult& best, const Result& result, const char* called = "that");

@@ -8,12 +8,6 @@
 namespace funnel::image {
 namespace {
 
-// One direction of the upright picture: its pixels, and the stored bytes from one to the next.
-struct Axis {
-  std::ptrdiff_t length;
-  std::ptrdiff_t step;
-};
-
 // Turning reads down columns; narrow bands keep the rows that it touches in the cache.
 constexpr std::ptrdiff_t kBandPixels = 64;
 
@@ -25,31 +19,30 @@ void UprightOutput::write_turned(const Call& call, const DecodePlan& plan, Bytes
   turn_upright(plan, stored, call.output(format).bytes().data());
 }
 
-void turn_upright(const DecodePlan& plan, Bytes stored, std::uint8_t* upright) {
+CropView upright_view(const DecodePlan& plan, const std::uint8_t* stored) {
   const int orientation = plan.orientation;
-  Axis across{plan.width, 3};
-  Axis down{plan.height, static_cast<std::ptrdiff_t>(plan.row_bytes())};
-  const std::uint8_t* origin = stored.data();
-  const auto reverse = [&origin](Axis& axis) {
-    origin += (axis.length - 1) * axis.step;
-    axis.step = -axis.step;
-  };
+  CropView view{stored, 3, static_cast<long long>(plan.row_bytes()), plan.width, plan.height};
   if (orientation >= 5) {
-    std::swap(across, down);
+    std::swap(view.x_step, view.y_step);
+    std::swap(view.width, view.height);
   }
   if (orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7) {
-    reverse(across);
+    view.origin += (view.width - 1) * std::exchange(view.x_step, -view.x_step);
   }
   if (orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8) {
-    reverse(down);
+    view.origin += (view.height - 1) * std::exchange(view.y_step, -view.y_step);
   }
+  return view;
+}
 
-  for (std::ptrdiff_t band = 0; band < across.length; band += kBandPixels) {
-    const std::ptrdiff_t band_end = std::min(band + kBandPixels, across.length);
-    for (std::ptrdiff_t y = 0; y < down.length; ++y) {
+void turn_upright(const DecodePlan& plan, Bytes stored, std::uint8_t* upright) {
+  const CropView view = upright_view(plan, stored.data());
+  for (std::ptrdiff_t band = 0; band < view.width; band += kBandPixels) {
+    const std::ptrdiff_t band_end = std::min<std::ptrdiff_t>(band + kBandPixels, view.width);
+    for (std::ptrdiff_t y = 0; y < view.height; ++y) {
       for (std::ptrdiff_t x = band; x < band_end; ++x) {
-        std::memcpy(upright + (y * across.length + x) * 3,
-                    origin + (y * down.step + x * across.step), 3);
+        std::memcpy(upright + (y * view.width + x) * 3,
+                    view.origin + (y * view.y_step + x * view.x_step), 3);
       }
     }
   }

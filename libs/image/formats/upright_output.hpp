@@ -4,10 +4,14 @@
 #include <span>
 
 #include "funnel/cpp/context.hpp"
+#include "image/crop_kernel.hpp"
 #include "image/formats/decode_plan.hpp"
 #include "image/scratch.hpp"
 
 namespace funnel::image {
+
+// Packed pixels in their stored orientation, as they are seen upright.
+CropView upright_view(const DecodePlan& plan, const std::uint8_t* stored);
 
 // Fills upright, which has as many bytes as stored, by the plan's size and orientation.
 void turn_upright(const DecodePlan& plan, Bytes stored, std::uint8_t* upright);

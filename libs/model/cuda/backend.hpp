@@ -10,11 +10,15 @@ namespace funnel::cuda {
 struct Modules {
   Runtime* runtime = nullptr;
   model::Library* library = nullptr;
+  JpegLibrary* jpeg = nullptr;
 };
 
-// Of the newest CUDA that works here. library is "cudnn", "cublas", or null for the runtime alone.
-// Throws Unavailable; without a driver, nothing is loaded.
+// Of the newest CUDA that works here. library is "cudnn", "cublas", "nvjpeg", or null for the
+// runtime alone. Throws Unavailable; without a driver, nothing is loaded.
 Modules load_modules(const char* library);
+
+// For a stage whose library finds CUDA by itself. Throws Unavailable.
+void require_gpu();
 
 // Gives the harness its pinned and device memory.
 template <typename Backend>
@@ -67,6 +71,11 @@ struct Cudnn : GpuBackend<Cudnn> {
 
 struct Cublas : GpuBackend<Cublas> {
   static constexpr const char* kName = "cublas";
+  static constexpr const char* kLibrary = kName;
+};
+
+struct Nvjpeg : GpuBackend<Nvjpeg> {
+  static constexpr const char* kName = "nvjpeg";
   static constexpr const char* kLibrary = kName;
 };
 

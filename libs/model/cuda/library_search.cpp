@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <glob.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <set>
 #include <sstream>
@@ -59,14 +60,16 @@ Paths prefixes() {
   }
   for (const fs::path& home : listed_in("HOME")) {
     add(matches(home, "{.local,.pyenv/versions/*,*conda*,*conda*/envs/*,miniforge*/envs/*}"));
+    add(matches(home, "{.venv,venv,.virtualenvs/*}"));
   }
   add(matches("/usr", "local"));
-  add(matches("/opt", "{*,*/envs/*}"));
+  add(matches("/opt", "{*,*/envs/*,*/.venv,*/venv}"));
   return all;
 }
 
-fs::path find_library(const std::string& name) {
-  for (const fs::path& prefix : prefixes()) {
+fs::path find_library(const std::string& name, Paths places = {}) {
+  std::ranges::copy(prefixes(), std::back_inserter(places));
+  for (const fs::path& prefix : places) {
     const Paths found = matches(
         prefix,
         "{,lib64/,lib/,nvidia/*/lib/,lib/python3*/{site,dist}-packages/nvidia/*/lib/}" + name);
@@ -76,7 +79,10 @@ fs::path find_library(const std::string& name) {
   }
   throw Unavailable(name +
                     " was not found in the system or a Python environment. Set FUNNEL_CUDA_PATH "
-                    "to the folder or environment that has it");
+                    "to the folder or environment that has it" +
+                    (name == "libnvjpeg.so.13"   ? ", or pip install nvidia-nvjpeg"
+                     : name == "libnvjpeg.so.12" ? ", or pip install nvidia-nvjpeg-cu12"
+                                                 : ""));
 }
 
 void* load(const fs::path& file, std::set<std::string>& sought) {
@@ -99,6 +105,10 @@ void* load(const fs::path& file, std::set<std::string>& sought) {
 void* load_with_dependencies(const fs::path& file) {
   std::set<std::string> sought;
   return load(file, sought);
+}
+
+void load_by_name(const std::string& name, const fs::path& first_place) {
+  load_with_dependencies(find_library(name, {first_place}));
 }
 
 }  // namespace funnel::cuda

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 namespace funnel::cuda {
 
 // dlopen, after loading whichever of its dependencies the loader misses. Throws Unavailable.
 void* load_with_dependencies(const std::filesystem::path& file);
+
+// For another library that will ask the loader for it. first_place is an environment's packages.
+void load_by_name(const std::string& name, const std::filesystem::path& first_place);
 
 }  // namespace funnel::cuda

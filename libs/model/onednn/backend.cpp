@@ -23,8 +23,8 @@ class OneDnnEngine : public Engine {
  public:
   explicit OneDnnEngine(Stream& stream) : factory_(stream) {}
 
-  std::unique_ptr<Layer> make_layer(const Shape& shape, Weights weights,
-                                    const Operands& operands) override {
+  std::unique_ptr<Layer> make_layer(const Shape& shape, Weights weights, const Operands& operands,
+                                    int /*way*/) override {
     try {
       return std::visit([&](const auto& one) { return layer_of(factory_, one, weights, operands); },
                         shape);
@@ -36,7 +36,7 @@ class OneDnnEngine : public Engine {
     }
   }
 
-  Converter make_converter(const Conversion& conversion) override {
+  Converter make_converter(const Conversion& conversion, std::uint32_t /*to_dtype*/) override {
     const Dims sizes(conversion.sizes.begin(), conversion.sizes.end());
     const Desc given(sizes, type_of(conversion.dtype),
                      Dims(conversion.strides.begin(), conversion.strides.end()));

@@ -55,7 +55,8 @@ class Calls:
         role = self._role
         extras: dict[str, Any] = {}
         if isinstance(role, Model):
-            own = self._step(role, self._batches.view(fds[0], offset, size), attached, taken)
+            view = self._batches.view(fds[0], offset, size) if fds else None
+            own = self._step(role, view, attached, taken)
             given, label, attached, extras["facts"] = NOTHING, -1, 0, self._waiter.facts
         elif isinstance(role, Transform):
             item, is_text = self._input(role, size, attached, taken)
@@ -126,7 +127,12 @@ class Calls:
         )
         return [batch if fields.has_data(first) else whole, *labels], whole
 
-    def _step(self, model: Model, view: memoryview, attached: int, taken: Format) -> int:
+    def _step(self, model: Model, view: memoryview | None, attached: int, taken: Format) -> int:
+        if view is None:
+            # The batch is on a GPU already, where only its shape can follow it.
+            start = perf_counter_ns()
+            self._waiter.wait_for(model.target.on_random_batch(taken[1]))
+            return perf_counter_ns() - start
         is_tensor = model.input == "tensor"
         # Only a tensor can tell afterwards whether it was written to.
         batch = values.read(view if is_tensor else view.toreadonly(), taken, model.input)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 import sys
 import traceback
 from pathlib import Path
@@ -16,6 +17,13 @@ class BadInput(Exception):
 
 class BadValue(Exception):
     """The user's code gave something that Funnel cannot pass on."""
+
+
+def require_pytorch() -> None:
+    if importlib.util.find_spec("torch") is None:
+        raise BadInput(
+            f"{sys.executable} has no PyTorch. Activate your environment, or give --python."
+        )
 
 
 def users_traceback(error: BaseException) -> str:

@@ -18,7 +18,17 @@ from typing import Any, NoReturn
 from . import calls, errors, gpu, loaders, loading, parts, roles
 from .channel import Channel, as_json
 
-LIBRARIES = ("torch", "torchvision", "albumentations", "jax", "tensorflow", "cv2", "PIL", "numpy")
+LIBRARIES = (
+    "torch",
+    "torchvision",
+    "timm",
+    "albumentations",
+    "jax",
+    "tensorflow",
+    "cv2",
+    "PIL",
+    "numpy",
+)
 
 
 def versions() -> str:
@@ -45,6 +55,13 @@ class Server:
         self._channel = Channel(fd)
 
     def load(self, request: dict[str, Any], _: list[int]) -> dict[str, Any]:
+        if "torch" in request:
+            errors.require_pytorch()
+            from .torch_model import Step
+
+            step = Step(**request["torch"])
+            self.role = roles.Model(step, request)
+            return {"facts": {"library": versions(), "interpreter": sys.executable, **step.facts}}
         file = Path(os.fsdecode(bytes.fromhex(request["file"])))
         self.role = roles.ROLES[request["role"]](loading.load(file, request["name"]), request)
         gives_batches = isinstance(self.role, roles.Dataset) and self.role.gives_batches

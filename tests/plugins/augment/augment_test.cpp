@@ -11,7 +11,7 @@
 #include <utility>
 #include <vector>
 
-#include "augment/random.hpp"
+#include "image/random.hpp"
 #include "support/test_images.hpp"
 
 namespace funnel::test {

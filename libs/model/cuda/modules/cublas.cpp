@@ -55,18 +55,26 @@ struct Session {
 
 class Gemm : public Layer {
  public:
-  Gemm(const Session& session, const GemmShape& gemm, std::span<const float> weights, bool training)
-      : session_(&session), gemm_(gemm), dtype_(dtype_of(session.precision)) {
+  Gemm(const Session& session, const GemmShape& gemm, std::span<const float> weights, bool training,
+       bool as_linear)
+      : session_(&session),
+        gemm_(gemm),
+        dtype_(dtype_of(session.precision)),
+        as_linear_(as_linear) {
     w_ = session.stream->allocate(weights.size() * bytes_of(dtype_));
-    session.stream->write(w_.get(), weights, dtype_);
+    session.stream->write(w_.get(), as_linear ? transposed(weights, gemm.k, gemm.n) : weights,
+                          dtype_);
     dw_ = training ? session.stream->allocate(weights.size() * bytes_of(dtype_)) : nullptr;
   }
 
   void run(const Operands& operands) override {
     const auto [m, n, k] = gemm_;
-    session_->multiply(gemm_, {operands.x, k}, {w_.get(), n}, operands.y);
+    const std::int64_t columns = as_linear_ ? k : n;
+    session_->multiply(gemm_, {operands.x, k},
+                       {w_.get(), columns, as_linear_ ? CUBLAS_OP_T : CUBLAS_OP_N}, operands.y);
     if (operands.dx != nullptr) {
-      session_->multiply({m, k, n}, {operands.dy, n}, {w_.get(), n, CUBLAS_OP_T}, operands.dx);
+      session_->multiply({m, k, n}, {operands.dy, n},
+                         {w_.get(), columns, as_linear_ ? CUBLAS_OP_N : CUBLAS_OP_T}, operands.dx);
     }
     if (dw_) {
       session_->multiply({k, n, m}, {operands.x, k, CUBLAS_OP_T}, {operands.dy, n}, dw_.get());
@@ -77,14 +85,17 @@ class Gemm : public Layer {
     return session_->stream->read(dw_.get(), gemm_.k * gemm_.n, dtype_);
   }
   [[nodiscard]] std::vector<std::string> algorithms() const override {
-    return {session_->precision == Precision::tf32 ? "GEMM_DEFAULT with COMPUTE_32F_FAST_TF32"
-                                                   : "GEMM_DEFAULT with COMPUTE_32F"};
+    return {std::string("GEMM_DEFAULT with COMPUTE_32F") +
+            (session_->precision == Precision::tf32 ? "_FAST_TF32" : "") +
+            (as_linear_ ? " on transposed weights" : "")};
   }
 
  private:
   const Session* session_;
   GemmShape gemm_;
   std::uint32_t dtype_;
+  // The weights are stored [n, k], as in nn.Linear.
+  bool as_linear_;
   Memory w_;
   Memory dw_;
 };
@@ -112,35 +123,20 @@ class CublasEngine : public Engine {
     FUNNEL_CHECKED(cublasSetWorkspace, handle, session_.workspace.get(), kWorkspaceBytes);
   }
 
+  [[nodiscard]] int ways() const override { return 2; }
   std::unique_ptr<Layer> make_layer(const Shape& shape, std::span<const float> weights,
-                                    const Operands& operands) override {
+                                    const Operands& operands, int way) override {
     return std::make_unique<Gemm>(session_, std::get<GemmShape>(shape), weights,
-                                  operands.dy != nullptr);
+                                  operands.dy != nullptr, way == 1);
   }
 
   // A product's input is a packed matrix already, so only its type changes.
-  Converter make_converter(const Conversion& conversion) override {
-    const std::uint32_t wanted = dtype_of(session_.precision);
-    if (conversion.dtype == FUNNEL_DTYPE_FLOAT32 || wanted == FUNNEL_DTYPE_FLOAT32) {
-      return cast(conversion, conversion.dtype, wanted);
-    }
-    // cuBLASLt has no cast between the two 16-bit types.
-    return [widen = cast(conversion, conversion.dtype, FUNNEL_DTYPE_FLOAT32),
-            narrow = cast(conversion, FUNNEL_DTYPE_FLOAT32, wanted),
-            between = session_.stream->allocate(conversion.packed_strides()[0] * sizeof(float))](
-               const void* from, void* to) {
-      widen(from, between.get());
-      narrow(between.get(), to);
-    };
-  }
-
- private:
-  Converter cast(const Conversion& conversion, std::uint32_t from_dtype, std::uint32_t to_dtype) {
+  Converter make_converter(const Conversion& conversion, std::uint32_t to_dtype) override {
     cublasLtMatrixTransformDesc_t raw = nullptr;
     FUNNEL_CHECKED(cublasLtMatrixTransformDescCreate, &raw, CUDA_R_32F);
     const std::shared_ptr<std::remove_pointer_t<cublasLtMatrixTransformDesc_t>> transform(
         raw, cublasLtMatrixTransformDescDestroy);
-    return [this, transform, given = layout_of(conversion, from_dtype),
+    return [this, transform, given = layout_of(conversion, conversion.dtype),
             wanted = layout_of(conversion, to_dtype)](const void* from, void* to) {
       // NVIDIA documents that a cuBLAS handle serves as a cuBLASLt one.
       FUNNEL_CHECKED(cublasLtMatrixTransform,
@@ -150,6 +146,7 @@ class CublasEngine : public Engine {
     };
   }
 
+ private:
   Session session_;
 };
 

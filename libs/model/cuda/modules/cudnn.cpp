@@ -14,17 +14,24 @@ class CudnnEngine : public Engine {
  public:
   CudnnEngine(Stream& stream, Precision precision) : session_(stream, precision) {}
 
+  // Three algorithms for an RNN, and two layouts for a convolution.
+  [[nodiscard]] int ways() const override { return 3; }
   std::unique_ptr<Layer> make_layer(const Shape& shape, std::span<const float> weights,
-                                    const Operands& operands) override {
-    if (const auto* conv = std::get_if<ConvShape>(&shape)) {
-      return make_convolution(session_, *conv, weights, operands);
+                                    const Operands& operands, int way) override {
+    if (const auto* rnn = std::get_if<RnnShape>(&shape)) {
+      return make_rnn(session_, *rnn, weights, operands.dy != nullptr, way);
     }
-    return make_rnn(session_, std::get<RnnShape>(shape), weights, operands.dy != nullptr);
+    // Only NCHW has Winograd for 32-bit numbers, and tensor cores want NHWC for the others.
+    if (way > (session_.dtype() == FUNNEL_DTYPE_FLOAT32 ? 1 : 0)) {
+      throw Unsupported("there is no other layout to try");
+    }
+    return make_convolution(session_, std::get<ConvShape>(shape), weights, operands,
+                            way == 0 ? CUDNN_TENSOR_NHWC : CUDNN_TENSOR_NCHW);
   }
 
-  Converter make_converter(const Conversion& conversion) override {
+  Converter make_converter(const Conversion& conversion, std::uint32_t to_dtype) override {
     using Shared = std::shared_ptr<TensorDesc::element_type>;
-    const Conversion packed{conversion.sizes, conversion.packed_strides(), session_.dtype()};
+    const Conversion packed{conversion.sizes, conversion.packed_strides(), to_dtype};
     return [this, given = Shared(describe_tensor(conversion)),
             wanted = Shared(describe_tensor(packed))](const void* from, void* to) {
       FUNNEL_CHECKED(cudnnTransformTensor, session_.handle(), &kOne, given.get(), from, &kZero,

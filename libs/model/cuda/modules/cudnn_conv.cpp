@@ -172,9 +172,9 @@ class Pass {
 class Convolution : public Layer {
  public:
   Convolution(Session& session, const ConvShape& conv, std::span<const float> weights,
-              const Operands& operands)
+              const Operands& operands, cudnnTensorFormat_t layout)
       : session_(&session),
-        tensors_(describe_tensors(conv, session.precision())),
+        tensors_(describe_tensors(conv, session.precision(), layout)),
         weight_count_(weights.size()) {
     const std::size_t bytes = weight_count_ * bytes_of(session.dtype());
     w_ = session.stream().allocate(bytes);
@@ -225,11 +225,77 @@ class Convolution : public Layer {
   std::optional<Pass<BackwardFilter>> to_weights_;
 };
 
+// Works in NCHW, and turns round the tensors whose values are looked at.
+class PlanarConvolution : public Layer {
+ public:
+  PlanarConvolution(Session& session, const ConvShape& conv, std::span<const float> weights,
+                    const Operands& operands)
+      : session_(&session),
+        given_(describe_tensors(conv, session.precision())),
+        planar_(describe_tensors(conv, session.precision(), CUDNN_TENSOR_NCHW)),
+        taps_(conv.kernel.height * conv.kernel.width),
+        channels_(conv.channels / conv.groups),
+        inner_(session, conv, transposed(weights, taps_, channels_), operands, CUDNN_TENSOR_NCHW) {
+    const auto buffer_if = [&session](bool needed, std::int64_t count) {
+      return needed ? session.stream().allocate(count * bytes_of(session.dtype())) : nullptr;
+    };
+    const Sizes sizes = sizes_of(conv);
+    x_ = buffer_if(operands.looked_at.x, sizes.x);
+    y_ = buffer_if(operands.looked_at.y, sizes.y);
+    dy_ = buffer_if(operands.looked_at.gradients && operands.dy != nullptr, sizes.y);
+    dx_ = buffer_if(operands.looked_at.gradients && operands.dx != nullptr, sizes.x);
+  }
+
+  void run(const Operands& operands) override {
+    turn(given_.x, operands.x, planar_.x, x_.get());
+    turn(given_.y, operands.dy, planar_.y, dy_.get());
+    inner_.run({x_ ? x_.get() : operands.x, y_ ? y_.get() : operands.y,
+                dy_ ? dy_.get() : operands.dy, dx_ ? dx_.get() : operands.dx});
+    turn(planar_.y, y_.get(), given_.y, operands.y);
+    turn(planar_.x, dx_.get(), given_.x, operands.dx);
+  }
+
+  std::vector<float> weight_gradients() override {
+    return transposed(inner_.weight_gradients(), channels_, taps_);
+  }
+
+  [[nodiscard]] std::vector<std::string> algorithms() const override {
+    std::vector<std::string> names = inner_.algorithms();
+    for (std::string& name : names) {
+      name += " in NCHW";
+    }
+    return names;
+  }
+
+ private:
+  void turn(const TensorDesc& is, const void* from, const TensorDesc& becomes, void* to) const {
+    if (from != nullptr && to != nullptr) {
+      FUNNEL_CHECKED(cudnnTransformTensor, session_->handle(), &kOne, is.get(), from, &kZero,
+                     becomes.get(), to);
+    }
+  }
+
+  Session* session_;
+  ConvTensors given_;
+  ConvTensors planar_;
+  std::int64_t taps_;
+  std::int64_t channels_;
+  Convolution inner_;
+  Memory x_;
+  Memory y_;
+  Memory dy_;
+  Memory dx_;
+};
+
 }  // namespace
 
 std::unique_ptr<Layer> make_convolution(Session& session, const ConvShape& shape,
-                                        std::span<const float> weights, const Operands& operands) {
-  return std::make_unique<Convolution>(session, shape, weights, operands);
+                                        std::span<const float> weights, const Operands& operands,
+                                        cudnnTensorFormat_t layout) {
+  if (layout == CUDNN_TENSOR_NCHW) {
+    return std::make_unique<PlanarConvolution>(session, shape, weights, operands);
+  }
+  return std::make_unique<Convolution>(session, shape, weights, operands, layout);
 }
 
 }  // namespace funnel::cuda

@@ -27,12 +27,11 @@ cudnnDataType_t type_of(std::uint32_t dtype) {
 }
 
 TensorDesc describe_images(std::int64_t batch, Extent size, std::int64_t channels,
-                           Precision precision) {
+                           Precision precision, cudnnTensorFormat_t layout) {
   require_countable(batch * size.height * size.width * channels);
   auto tensor = created<TensorDesc>(cudnnCreateTensorDescriptor);
-  FUNNEL_CHECKED(cudnnSetTensor4dDescriptor, tensor.get(), CUDNN_TENSOR_NHWC,
-                 type_of(dtype_of(precision)), narrow(batch), narrow(channels), narrow(size.height),
-                 narrow(size.width));
+  FUNNEL_CHECKED(cudnnSetTensor4dDescriptor, tensor.get(), layout, type_of(dtype_of(precision)),
+                 narrow(batch), narrow(channels), narrow(size.height), narrow(size.width));
   return tensor;
 }
 
@@ -61,8 +60,12 @@ void check(cudnnStatus_t status, const char* call) {
   }
   std::array<char, 512> detail{};
   cudnnGetLastErrorString(detail.data(), detail.size());
-  fail(call, cudnnGetErrorString(status) + std::string(detail[0] == 0 ? "" : ": ") + detail.data(),
-       status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED);
+  const std::string cause =
+      cudnnGetErrorString(status) + std::string(detail[0] == 0 ? "" : ": ") + detail.data();
+  if (CUDNN_STATUS_CATEGORY(status) == CUDNN_STATUS_NOT_SUPPORTED) {
+    throw Unsupported(call + (" failed: " + cause));
+  }
+  fail(call, cause, status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED);
 }
 
 cudnnMathType_t math_of(Precision precision) {
@@ -83,14 +86,15 @@ TensorDesc describe_tensor(const Conversion& layout) {
   return tensor;
 }
 
-ConvTensors describe_tensors(const ConvShape& conv, Precision precision) {
+ConvTensors describe_tensors(const ConvShape& conv, Precision precision,
+                             cudnnTensorFormat_t layout) {
   require_countable(sizes_of(conv).w);
   ConvTensors tensors;
-  tensors.x = describe_images(conv.batch, conv.input, conv.channels, precision);
-  tensors.y = describe_images(conv.batch, conv.output(), conv.filters, precision);
+  tensors.x = describe_images(conv.batch, conv.input, conv.channels, precision, layout);
+  tensors.y = describe_images(conv.batch, conv.output(), conv.filters, precision, layout);
   tensors.w = created<FilterDesc>(cudnnCreateFilterDescriptor);
-  FUNNEL_CHECKED(cudnnSetFilter4dDescriptor, tensors.w.get(), type_of(dtype_of(precision)),
-                 CUDNN_TENSOR_NHWC, narrow(conv.filters), narrow(conv.channels / conv.groups),
+  FUNNEL_CHECKED(cudnnSetFilter4dDescriptor, tensors.w.get(), type_of(dtype_of(precision)), layout,
+                 narrow(conv.filters), narrow(conv.channels / conv.groups),
                  narrow(conv.kernel.height), narrow(conv.kernel.width));
   return tensors;
 }
@@ -118,11 +122,12 @@ RnnTensors describe_tensors(const RnnShape& rnn, Precision precision) {
   return tensors;
 }
 
-RnnDesc describe_rnn(const RnnShape& rnn, Precision precision, cudnnDropoutDescriptor_t dropout) {
+RnnDesc describe_rnn(const RnnShape& rnn, Precision precision, cudnnDropoutDescriptor_t dropout,
+                     cudnnRNNAlgo_t algorithm) {
   auto described = created<RnnDesc>(cudnnCreateRNNDescriptor);
   // A projection as wide as the state means none.
-  FUNNEL_CHECKED(cudnnSetRNNDescriptor_v8, described.get(), CUDNN_RNN_ALGO_STANDARD,
-                 mode_of(rnn.cell), CUDNN_RNN_DOUBLE_BIAS, CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT,
+  FUNNEL_CHECKED(cudnnSetRNNDescriptor_v8, described.get(), algorithm, mode_of(rnn.cell),
+                 CUDNN_RNN_DOUBLE_BIAS, CUDNN_UNIDIRECTIONAL, CUDNN_LINEAR_INPUT,
                  type_of(dtype_of(precision)), CUDNN_DATA_FLOAT, math_of(precision),
                  narrow(rnn.input_size), narrow(rnn.hidden), narrow(rnn.hidden), narrow(rnn.layers),
                  dropout, CUDNN_RNN_PADDED_IO_ENABLED);

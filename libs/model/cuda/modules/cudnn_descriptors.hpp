@@ -35,7 +35,8 @@ struct ConvTensors {
   TensorDesc y;
   FilterDesc w;
 };
-ConvTensors describe_tensors(const model::ConvShape& conv, model::Precision precision);
+ConvTensors describe_tensors(const model::ConvShape& conv, model::Precision precision,
+                             cudnnTensorFormat_t layout = CUDNN_TENSOR_NHWC);
 ConvDesc describe_convolution(const model::ConvShape& conv, cudnnMathType_t math);
 
 // For one call.
@@ -46,6 +47,7 @@ struct RnnTensors {
 };
 RnnTensors describe_tensors(const model::RnnShape& rnn, model::Precision precision);
 RnnDesc describe_rnn(const model::RnnShape& rnn, model::Precision precision,
-                     cudnnDropoutDescriptor_t dropout);
+                     cudnnDropoutDescriptor_t dropout,
+                     cudnnRNNAlgo_t algorithm = CUDNN_RNN_ALGO_STANDARD);
 
 }  // namespace funnel::cuda

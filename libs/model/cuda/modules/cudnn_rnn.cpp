@@ -1,5 +1,6 @@
 // Recurrent layers on cuDNN: one call for the sequence, or one for each step.
 #include <algorithm>
+#include <array>
 
 #include "model/cuda/modules/cudnn_session.hpp"
 
@@ -8,6 +9,13 @@ namespace funnel::cuda {
 namespace {
 
 using namespace model;
+
+// The persistent ones keep the weights on the chip, and so suit only small states.
+using RnnAlgorithm = std::pair<cudnnRNNAlgo_t, const char*>;
+constexpr std::array<RnnAlgorithm, 3> kRnnAlgorithms{
+    {{CUDNN_RNN_ALGO_STANDARD, "RNN_ALGO_STANDARD"},
+     {CUDNN_RNN_ALGO_PERSIST_STATIC, "RNN_ALGO_PERSIST_STATIC"},
+     {CUDNN_RNN_ALGO_PERSIST_STATIC_SMALL_H, "RNN_ALGO_PERSIST_STATIC_SMALL_H"}}};
 
 // Several buffers of one size, each aligned as cudaMalloc would.
 class Slots {
@@ -40,15 +48,17 @@ struct Piece {
 
 class Rnn : public Layer {
  public:
-  Rnn(Session& session, const RnnShape& rnn, std::span<const float> weights, bool training)
+  Rnn(Session& session, const RnnShape& rnn, std::span<const float> weights, bool training,
+      const RnnAlgorithm& algorithm)
       : session_(&session),
         rnn_(rnn),
+        algorithm_(algorithm.second),
         mode_(training ? CUDNN_FWD_MODE_TRAINING : CUDNN_FWD_MODE_INFERENCE),
         tensors_(describe_tensors(rnn, session.precision())),
         dropout_(created<DropoutDesc>(cudnnCreateDropoutDescriptor)) {
     Stream& stream = session.stream();
     FUNNEL_CHECKED(cudnnSetDropoutDescriptor, dropout_.get(), session.handle(), 0, nullptr, 0, 0);
-    described_ = describe_rnn(rnn, session.precision(), dropout_.get());
+    described_ = describe_rnn(rnn, session.precision(), dropout_.get(), algorithm.first);
     load(weights);
 
     const std::vector lengths(rnn.batch, static_cast<std::int32_t>(rnn.steps_per_call()));
@@ -95,7 +105,7 @@ class Rnn : public Layer {
   }
 
   [[nodiscard]] std::vector<std::string> algorithms() const override {
-    return {"RNN_ALGO_STANDARD with " + math_text(math_of(session_->precision()))};
+    return {algorithm_ + " with " + math_text(math_of(session_->precision()))};
   }
 
  private:
@@ -184,6 +194,7 @@ class Rnn : public Layer {
 
   Session* session_;
   RnnShape rnn_;
+  std::string algorithm_;
   cudnnForwardMode_t mode_;
   RnnTensors tensors_;
   // The RNN's descriptor points to it.
@@ -204,8 +215,8 @@ class Rnn : public Layer {
 }  // namespace
 
 std::unique_ptr<Layer> make_rnn(Session& session, const RnnShape& shape,
-                                std::span<const float> weights, bool training) {
-  return std::make_unique<Rnn>(session, shape, weights, training);
+                                std::span<const float> weights, bool training, int way) {
+  return std::make_unique<Rnn>(session, shape, weights, training, kRnnAlgorithms.at(way));
 }
 
 }  // namespace funnel::cuda

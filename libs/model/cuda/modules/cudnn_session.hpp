@@ -35,8 +35,9 @@ std::string math_text(cudnnMathType_t math);
 
 std::unique_ptr<model::Layer> make_convolution(Session& session, const model::ConvShape& shape,
                                                std::span<const float> weights,
-                                               const model::Operands& operands);
+                                               const model::Operands& operands,
+                                               cudnnTensorFormat_t layout);
 std::unique_ptr<model::Layer> make_rnn(Session& session, const model::RnnShape& shape,
-                                       std::span<const float> weights, bool training);
+                                       std::span<const float> weights, bool training, int way);
 
 }  // namespace funnel::cuda

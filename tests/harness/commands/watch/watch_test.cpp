@@ -95,6 +95,7 @@ void extend(Recording& recording, int seconds, const Load& load) {
     if (load.gpu) {
       recording.gpus = {{.processes_listed = true, .job_processes = {1}}};
       period.gpus.emplace_back().job_utilization.add(load.gpu, 1);
+      period.gpus[0].job_has_context = true;
       period.gpus[0].utilization.add(load.gpu, 1);
     }
   }
@@ -150,6 +151,17 @@ TEST(Phases, StartUpIsKeptApart) {
   extend(compiling, 12, {.cores = 1, .saturated = 1, .gpu = 0});
   extend(compiling, 6, {.cores = 1, .saturated = 1, .gpu = 95});
   EXPECT_EQ(diagnose(compiling).bound, "gpu");
+}
+
+TEST(Phases, AReadingWhileAContextOpensIsNotWork) {
+  for (const double percent : {2, 90}) {
+    Recording job{.from_start = true};
+    extend(job, 1, {.gpu = percent});
+    extend(job, 8, {.gpu = 0});
+    EXPECT_EQ(diagnose(job).gpu.overall.status, GpuStatus::idle_context);
+    extend(job, 1, {.gpu = 2});
+    EXPECT_EQ(diagnose(job).gpu.overall.status, GpuStatus::computing);
+  }
 }
 
 TEST(Phases, AJobsPausesCountUnlessTrafficWasAskedFor) {

@@ -1,0 +1,3 @@
+#include "torch.hpp"
+
+FUNNEL_PLUGIN(funnel::python::Torch<true>)

@@ -1,0 +1,1 @@
+funnel_add_test(onnx LIBRARIES funnel_onnx)
