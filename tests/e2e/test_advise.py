@@ -11,7 +11,7 @@ LOADER = [{"stage": "disk_read"}, {"stage": "decode", "backend": "turbojpeg"}]
 MODEL = {"stage": "emulated_gpu", "name": "model", "images_per_second": 1e6}
 ALL_IDS = {"pre_resize", "scaled_decode", "resize_first", "more_threads", "fewer_threads"}
 ALL_IDS |= {"more_readers", "pack_shards", "pinned_memory", "batch_size", "lower_precision"}
-ALL_IDS |= {"baseline_jpeg"}
+ALL_IDS |= {"baseline_jpeg", "compile", "gpu_decode", "channels_last"}
 
 
 def advise(funnel, pipeline, *arguments, **keys):

@@ -31,7 +31,7 @@ def test_init_prints_plain_json(funnel):
 def test_stages_lists_the_built_in_ones(funnel):
     stages = json.loads(funnel("stages", "--json").stdout)["stages"]
     backends = {stage["name"]: [one["name"] for one in stage["backends"]] for stage in stages}
-    assert backends["decode"] == ["opencv", "turbojpeg", "native"]
+    assert backends["decode"][:3] == ["opencv", "turbojpeg", "native"]
     expected = {"disk_read", "resize", "augment", "normalize", "simulate", "emulated_gpu"}
     assert expected < set(backends)
     for name in [None, *backends]:

@@ -9,11 +9,12 @@ import pytest
 from conftest import BUILD, ROOT
 from web_server import WebServer, tar_of
 
-ON_THE_GPU = ("cuda", "cudnn", "cublas")
+ON_THE_GPU = ("cuda", "cudnn", "cublas", "nvjpeg")
+NEED_PYTHON_PACKAGES = ("python", "torch", "onnx")
 BUILT_IN = sorted(
     file
     for file in (BUILD / "lib/funnel").glob("*.so")
-    if file.name.split(".")[1] not in ON_THE_GPU and not file.name.startswith("python.")
+    if file.name.split(".")[1] not in ON_THE_GPU and not file.name.startswith(NEED_PYTHON_PACKAGES)
 )
 ALL_PASSED = dict.fromkeys(["load", "parameters", "calls", "input", "output", "memory"], "passed")
 

@@ -37,10 +37,15 @@ const Limit* serial_limit_below(const Analysis& analysis, double rate) {
   return found == analysis.limits.end() ? nullptr : &*found;
 }
 
-// Where the CPU binds, the pipeline's own CPU time includes what the stages cost each other.
+// Where the CPU binds, the pipeline's own CPU time includes what the stages cost each other. Where
+// the GPU does, it rests on far more items than the stages were timed on alone.
 double cpu_per_item(const Analysis& analysis) {
-  const bool cpu_bound = analysis.limits.front().resource == "cpu";
-  return std::max(analysis.cpu_seconds(), cpu_bound ? analysis.measured.cpu_seconds_per_item : 0);
+  const std::string& resource = analysis.limits.front().resource;
+  const double together = analysis.measured.cpu_seconds_per_item;
+  if (resource == "gpu" && together > 0 && !analysis.script) {
+    return together;
+  }
+  return std::max(analysis.cpu_seconds(), resource == "cpu" ? together : 0);
 }
 
 std::string qualifications(const Needs& needs, const Loader& loader, const Layout& layout) {

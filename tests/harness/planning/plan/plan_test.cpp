@@ -167,7 +167,7 @@ TEST(Mistakes, InTheSweepAreFoundAtAnyPoint) {
             "sweep.threads[1]: threads must be a whole number from 1 to 1024"},
            {R"("modle.preset": "a100")", R"(Did you mean "model"?)"},
            {R"("emulated_gpu.preset": "a100")", R"(Did you mean "model"?)"},
-           {R"("model.preset": ["a100", "b200"])", "must be a100 or h100"},
+           {R"("model.preset": ["a100", "b200"])", "must be a100, h100, "},
            {R"("model.name": "x")", "cannot be swept"}}) {
     const std::string text =
         pipeline(R"({"stage": "emulated_gpu", "name": "model"})", R"(, "sweep": {)" + sweep + "}");

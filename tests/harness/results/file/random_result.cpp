@@ -146,7 +146,8 @@ class Inventor {
                        .batch = !source && flag(),
                        .emulated = flag(),
                        .to_host = flag(),
-                       .facts = {{FUNNEL_FACT_ITEM, text()}}},
+                       .facts = {{FUNNEL_FACT_ITEM, text()}},
+                       .latency = maybe(Latency{count(), seconds(), seconds()})},
             .wall = seconds(),
             .cpu = seconds(),
             .asleep = seconds(),
@@ -172,7 +173,7 @@ class Inventor {
     return {text(),         maybe(figure()), maybe(count()), maybe(count()),
             maybe(count()), maybe(bytes()),  maybe(bytes()), maybe<std::uint64_t>(count()),
             maybe(count()), maybe(count()),  maybe(count()), maybe(count()),
-            maybe(count()), maybe(figure())};
+            maybe(count()), maybe(count()),  maybe(figure())};
   }
 
   Analysis analysis() {
