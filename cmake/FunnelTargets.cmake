@@ -38,6 +38,13 @@ function(funnel_print_plugin_summary)
   foreach(line IN LISTS left_out)
     message(STATUS "Left out ${line}")
   endforeach()
+  # pip hides these lines, so a plugin would go missing without a word.
+  if(SKBUILD)
+    list(FILTER left_out EXCLUDE REGEX "^GPU ")
+    list(TRANSFORM left_out REPLACE ".*: install " "")
+    list(REMOVE_DUPLICATES left_out)
+    funnel_stop_without("${left_out}")
+  endif()
 endfunction()
 
 # Adds every folder that has a CMakeLists.txt, here or inside a folder that has none.

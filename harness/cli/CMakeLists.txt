@@ -1,6 +1,6 @@
 find_package(CLI11 2.1 REQUIRED)
 
-add_executable(funnel command_line.cpp main.cpp)
+add_executable(funnel command_line.cpp completion.cpp main.cpp)
 target_link_libraries(funnel PRIVATE CLI11::CLI11
   funnel_advise funnel_doctor funnel_plugin_commands funnel_prepare funnel_report)
 set_target_properties(funnel PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")

@@ -7,9 +7,11 @@
 #include <iostream>
 #include <memory>
 
+#include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "cli/completion.hpp"
 #include "commands/advise/command.hpp"
 #include "commands/compare/command.hpp"
 #include "commands/doctor/command.hpp"
@@ -22,6 +24,16 @@
 namespace funnel {
 
 namespace {
+
+constexpr const char* kFirstSteps =
+    R"(Funnel finds the slowest stage of a machine-learning pipeline.
+
+  funnel run ~/photos                 Name the slowest stage on your data
+  funnel watch -- python train.py     Say what holds your own script back
+  funnel advise -- python train.py    Try fixes on it, and give each one's gain
+
+funnel --help lists all the commands.
+)";
 
 void add_text(CLI::App& command, const std::string& name, std::optional<std::string>& target,
               const std::string& placeholder, const std::string& help) {
@@ -132,6 +144,7 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
   add_text(watch, "--threads", options.threads, "N,N", "Rerun the command under each thread limit");
   add_text(watch, "-o,--output", options.output, "FILE", "Save the verdict and the timeline");
   add_text(watch, "--trace", options.trace, "FILE", "Save a trace that Perfetto opens");
+  watch.add_flag("--from-python", options.from_python)->group("");
   watch.add_flag("--no-probe", options.no_probe, "Do not look inside a Python job");
   watch.add_flag("--json", options.json, "Print JSON, except with a command");
   watch.footer(
@@ -302,6 +315,14 @@ int run_command_line(int argc, char** argv) {
   CLI::App& plugin = *app.add_subcommand("plugin", "Start or check a stage of your own");
   commands.push_back(command(plugin, add_plugin_new, plugin_new_command));
   commands.push_back(command(plugin, add_plugin_check, plugin_check_command));
+  std::string shell;
+  CLI::App& completion = *app.add_subcommand("completion", "Print the completion for a shell");
+  completion.add_option("shell", shell)->check(CLI::IsMember({"bash", "zsh"}))->required();
+  completion.footer(R"x(Add to ~/.bashrc or ~/.zshrc: eval "$(funnel completion SHELL)")x");
+  commands.push_back({&completion, [&] {
+                        print(completion_script(app, shell));
+                        return 0;
+                      }});
   try {
     app.parse(static_cast<int>(dashes - argv), argv);
   } catch (const CLI::Success& request) {
@@ -316,7 +337,7 @@ int run_command_line(int argc, char** argv) {
       return one.run();
     }
   }
-  std::cerr << app.help();
+  std::cerr << (plugin.parsed() ? app.help() : kFirstSteps);
   return 2;
 }
 

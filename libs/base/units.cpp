@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <cmath>
 #include <tuple>
@@ -42,6 +43,19 @@ std::string span_text(double seconds) {
     }
   }
   return rate_text(seconds / 3600) + " h";
+}
+
+std::string span_beside(double longest, double seconds) {
+  const auto [name, unit] = longest < 1e-3 ? std::pair{"µs", 1e-6}
+                            : longest < 1  ? std::pair{"ms", 1e-3}
+                                           : std::pair{"s", 1.0};
+  if (!std::isfinite(seconds) || seconds <= 0) {
+    return span_text(seconds);
+  }
+  const int decimals = longest / unit < 100 ? 2 : 1;
+  const double step = std::pow(10, -decimals);
+  return fmt::format("{}{:.{}f} {}", seconds / unit < step / 2 ? "<" : "",
+                     std::max(seconds / unit, step), decimals, name);
 }
 
 std::string percent_text(double share) {

@@ -9,6 +9,8 @@ std::string rate_text(double per_second);
 std::string bytes_text(double bytes);
 // "53.1 µs", "9.62 ms", "4.2 min".
 std::string span_text(double seconds);
+// For a column of times, all in the unit that suits its longest: "9.62 ms", "0.05 ms", "<0.01 ms".
+std::string span_beside(double longest, double seconds);
 std::string percent_text(double share);
 
 }  // namespace funnel

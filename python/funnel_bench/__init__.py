@@ -1,1 +1,22 @@
-"""The Python side of Funnel."""
+"""Finds the slowest stage of a machine-learning pipeline: a thin layer over the program, funnel."""
+
+from .commands import advise, compare, run
+from .program import BadInput, Failed, FunnelError, Unavailable
+from .results import Comparison, Diagnosis, Record, Result, load
+from .watching import watch
+
+__all__ = [
+    "BadInput",
+    "Comparison",
+    "Diagnosis",
+    "Failed",
+    "FunnelError",
+    "Record",
+    "Result",
+    "Unavailable",
+    "advise",
+    "compare",
+    "load",
+    "run",
+    "watch",
+]

@@ -82,6 +82,7 @@ use_cuda() {
     toolkit=$(downloaded_toolkit "$1") || return
   fi
   if [[ ! -f $toolkit/include/nvjpeg.h || ! -f $toolkit/include/nvrtc.h ]]; then
+    # shellcheck disable=SC2034 # build.sh gives it to CMake
     FUNNEL_CUDA_EXTRAS=$(downloaded_extras "$major") || return
   fi
   export CUDAToolkit_ROOT=$toolkit CUDA_HOME=$toolkit

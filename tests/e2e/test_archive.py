@@ -1,10 +1,12 @@
-"""The steps of scripts/archive, on this build and on small libraries made to fail them."""
+"""The steps of scripts/archive and scripts/wheel, on this build and on libraries that fail."""
 
+import json
 import os
 import platform
 import re
 import shutil
 import subprocess
+import sys
 
 import pytest
 from conftest import BUILD, ROOT, needs_system_libraries
@@ -16,7 +18,7 @@ pytestmark = pytest.mark.skipif(
 
 
 def step(*command):
-    script = 'source scripts/lib/packages.sh; source scripts/lib/bundle.sh; "$@"'
+    script = 'for part in build bundle wheel; do source scripts/lib/$part.sh; done; "$@"'
     return subprocess.run(
         ["bash", "-c", script, "bash", *command], cwd=ROOT, capture_output=True, text=True
     )
@@ -42,14 +44,18 @@ def tree_that_needs(tmp_path, version):
     return tree
 
 
-@needs_system_libraries
-def test_a_moved_tree_runs_on_its_own_libraries(funnel, tmp_path):
-    made = tmp_path / "made"
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    made = tmp_path_factory.mktemp("tree") / "made"
     install = ["cmake", "--install", BUILD, "--prefix", made]
     subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
     done = step("make_self_contained", made)
     assert done.returncode == 0, done.stderr
-    tree = made.rename(tmp_path / "moved here")
+    return made.rename(made.with_name("moved here"))
+
+
+@needs_system_libraries
+def test_a_moved_tree_runs_on_its_own_libraries(funnel, tree, tmp_path):
     done = step("check_resolved", tree)
     assert done.returncode == 0, done.stderr
     # On later systems the compiler's own output is too new, and scripts/archive says so.
@@ -74,6 +80,43 @@ def test_a_moved_tree_runs_on_its_own_libraries(funnel, tmp_path):
     assert any("libdnnl" in path for path in loaded)
     system = re.compile(r"/(ld-linux-x86-64|lib(c|m|mvec|dl|pthread|rt|stdc\+\+|gcc_s))\.so")
     assert [path for path in loaded if str(tree) not in path and not system.search(path)] == []
+
+
+@needs_system_libraries
+@pytest.mark.skipif(os.confstr("CS_GNU_LIBC_VERSION") > "glibc 2.36", reason="libc is too new")
+def test_the_wheel_serves_in_a_fresh_environment(funnel, tree, tmp_path):
+    done = step("pack_wheel", tree, tmp_path)
+    assert done.returncode == 0, done.stderr
+    wheel = done.stdout.strip()
+    assert wheel.endswith("-py3-none-manylinux_2_35_x86_64.whl")
+    programs = tmp_path / "env/bin"
+    subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
+    subprocess.run([programs / "pip", "install", "--quiet", "--no-index", wheel], check=True)
+
+    funnel.program = programs / "funnel"
+    commands = json.loads(funnel("plugin", "new", "glow", "--json").stdout)["commands"]
+    assert str(BUILD / "lib") not in " ".join(commands)
+    funnel.env["PATH"] = f"{programs}:{funnel.env['PATH']}"
+    subprocess.run(["sh", "-ec", "\n".join(commands[:3])], cwd=tmp_path, env=funnel.env, check=True)
+    funnel("plugin", "check", *tmp_path.glob("glow/build/**/glow.*.so"), "--image-size=8")
+
+    # The environment is not active, and the user's process loads none of the bundled libraries.
+    code = """if True:
+        import funnel_bench
+        result = funnel_bench.run(threads=1, batch_size=4, image_size=16, max_seconds=0.1)
+        print(result.points[0].status, "funnel_bench" in open("/proc/self/maps").read())"""
+    env = funnel.env | {"PATH": os.defpath}
+    done = subprocess.run(
+        [programs / "python", "-c", code], cwd=tmp_path, env=env, capture_output=True
+    )
+    assert done.stdout == b"ok False\n", done.stderr
+
+
+def test_a_build_names_all_the_packages_that_it_lacks(tmp_path):
+    hidden = [f"-DCMAKE_DISABLE_FIND_PACKAGE_{name}=ON" for name in ("fmt", "CLI11")]
+    done = subprocess.run(["cmake", ROOT, *hidden], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 1
+    assert "apt-get install libfmt-dev libcli11-dev" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -220,7 +220,8 @@ def test_funnels_own_python_worker_is_not_another_job(gpu, python, others):
     watched_by_nvml(gpu)
     code = f"""
         state = json.load(open("nvml.json"))
-        state["gpus"][0]["processes"] = [{{"pid": n}} for n in [os.getpid(), os.getppid(), *{others}]]
+        pids = [os.getpid(), os.getppid(), *{others}]
+        state["gpus"][0]["processes"] = [{{"pid": pid}} for pid in pids]
         json.dump(state, open("nvml.json", "w"))
         def f(batch): pass
     """

@@ -132,9 +132,10 @@ def test_a_real_run_is_reported_with_its_own_figures(funnel):
 
 def test_the_answer_comes_first_and_nothing_is_fetched(funnel, save):
     page = Page(report(funnel, "html", save("a", sweep())))
+    assert page.text.count("GPU is emulated") == 1
     order = [
         "Slowest stage: decode (CPU). The emulated GPU would wait 80% of the time.",
-        "Best at batch 64, 2 threads (GPU emulated) 200 img/s 95% interval 190 to 210",
+        "Best at batch 64, 2 threads 200 img/s 95% interval 190 to 210",
         "The funnel",
         "Throughput against threads",
         "Where the time per image goes",
@@ -227,9 +228,12 @@ def test_instances_are_ranked_by_speed_and_cost_after_the_caveats(funnel, save):
     arguments = [*files, "--price=a=0.72", "--price=b=43.2"]
     text = Page(report(funnel, "html", *arguments)).text
     assert text.index("The datasets differ") < text.index("Fastest") < text.index("img/s")
-    assert "Fastest (GPU emulated): b. Cheapest (GPU emulated): a. But they did different" in text
+    assert "Fastest: b. Cheapest: a. But they did different" in text
     assert "b 6.00× (" in text
-    assert "b (GPU emulated) $43.20 $10.00 $0.0100" in text
+    assert "b $43.20 $10.00 $0.0100" in text
+    assert "an epoch" not in Page(report(funnel, "html", files[0], "--price=a=0.72")).text
+    assert text.count("GPU is emulated") == 1
+    assert "The funnels, on one scale" in text
     assert "Cost against speed" in text
     assert "4 threads measured only in b" in text
     assert {row["caveats"] for row in rows(funnel, *arguments)} == {"dataset_differs"}
@@ -401,7 +405,8 @@ const found = [...document.querySelectorAll("iframe")].map(frame => {
     });
   }
   const colour = (element, key) => getComputedStyle(element)[key].match(/\\d+/g).map(Number);
-  return {faults, pictures: pictures.length, figures: page.querySelectorAll("figure").length,
+  return {faults, pictures: pictures.length,
+    figures: page.querySelectorAll("figure:not(:has(.gallery)), .gallery > div").length,
     paper: colour(page.body, "backgroundColor"),
     ink: colour(page.querySelector("text:not(.dim,.alert,.inverse)"), "fill")};
 });

@@ -38,6 +38,10 @@ double seconds_on(const PooledPoint& point, const std::string& name, LimitKind k
 
 }  // namespace
 
+double capacity_for(const std::string& stage, const Analysis& analysis, LimitKind kind) {
+  return capacity_for(*stage_named(analysis, stage), analysis, kind);
+}
+
 std::string cause_of(const PooledPoint& slower, const PooledPoint& faster, double drift) {
   const Analysis& analysis = slower.typical();
   if (!analysis.is_explained() || !faster.typical().is_explained()) {

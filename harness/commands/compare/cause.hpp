@@ -11,6 +11,9 @@ namespace funnel {
 // the faster point.
 std::string cause_of(const PooledPoint& slower, const PooledPoint& faster, double drift);
 
+// The cores or workers that one of its stages has.
+double capacity_for(const std::string& stage, const Analysis& analysis, LimitKind kind);
+
 // Whether more cores or workers do more for that stage than its lower time per item.
 bool is_down_to_capacity(const std::string& stage, const PooledPoint& slower,
                          const PooledPoint& faster);

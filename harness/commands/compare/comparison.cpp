@@ -1,5 +1,7 @@
 #include "commands/compare/comparison.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <cmath>
 #include <map>
@@ -109,8 +111,14 @@ std::string because_text(const Match& match) {
            with_commas(match.base->typical().rank_count());
   }
   if (match.cause_is_capacity) {
-    return ", because " + match.cause +
-           (match.verdict == Verdict::faster ? " has more" : " has fewer") + " cores or workers";
+    const LimitKind kind = (match.verdict == Verdict::slower ? match.other : match.base)
+                               ->typical()
+                               .limits.front()
+                               .kind;
+    return ", because " + match.cause + " runs on " +
+           counted(capacity_for(match.cause, match.other->typical(), kind),
+                   kind == LimitKind::cores ? "core" : "worker") +
+           fmt::format(" instead of {:g}", capacity_for(match.cause, match.base->typical(), kind));
   }
   return match.cause.empty() ? "" : ", because of " + match.cause;
 }

@@ -1,6 +1,7 @@
 // All that Funnel concludes from several results. Pure functions of the files' content.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <optional>
 #include <string>
@@ -23,6 +24,9 @@ struct Match {
   bool cause_is_capacity = false;
 
   [[nodiscard]] bool is_down_to_ranks() const;
+  [[nodiscard]] std::string emulation_mark() const {
+    return std::max(base->typical().emulation_mark(), other->typical().emulation_mark());
+  }
 };
 
 Match match_of(const Side& base_side, const PooledPoint& base, const Side& other_side,

@@ -49,7 +49,7 @@ std::string best_line(const Standing& entry) {
       fmt::format("{}: {} {}{}{} at {}{}.{}", entry.side->label, rate_text(rate.items_per_second),
                   analysis.unit(),
                   rate.margin ? " ±" + percent_text(std::max(*rate.margin, 0.001)) : "",
-                  analysis.emulated() ? " (GPU emulated)" : "", params_text(settings),
+                  analysis.emulation_mark(), params_text(settings),
                   runs > 1 ? fmt::format(", over {} runs", runs) : "",
                   analysis.is_explained() ? " Slowest stage: " + slowest_text(analysis) + "." : ""),
       2);
@@ -66,9 +66,12 @@ std::string cost_table(const Standings& standings, const Style& style) {
   bool priced = false;
   for (const Standing& entry : standings.entries) {
     priced = priced || entry.side->price;
-    rows.push_back({entry.side->label + (entry.best->typical().emulated() ? " (GPU emulated)" : ""),
+    rows.push_back({entry.side->label + entry.best->typical().emulation_mark(),
                     cell(entry.side->price), cell(entry.cost_per_million),
                     cell(entry.cost_per_epoch)});
+  }
+  if (std::ranges::none_of(standings.entries, &Standing::has_notable_epoch)) {
+    std::ranges::for_each(rows, [](Cells& row) { row.pop_back(); });
   }
   return priced ? '\n' + table_of(rows, "lrrr", style) : "";
 }
@@ -112,18 +115,14 @@ std::string best_against_best(const Match& match) {
 }
 
 std::string points_table(const Comparison& comparison, const Style& style) {
-  const auto is_emulated = [](const Match& match) {
-    return match.base->typical().emulated() || match.other->typical().emulated();
-  };
-  const bool emulated = std::ranges::any_of(comparison.points, is_emulated);
-  std::vector<Cells> rows{
-      {emulated ? "point (GPU emulated)" : "point", "ratio", "95% interval", "verdict", "cause"}};
+  std::vector<Cells> rows{{"point", "ratio", "95% interval", "verdict", "cause"}};
   for (const Match& match : comparison.points) {
-    rows.push_back(
-        {params_text(without_unused_size(match.base->params, match.base->typical())),
-         factor_text(match.ratio.value), interval_text(match.interval), to_text(match.verdict),
-         match.is_down_to_ranks() ? "the ranks"
-                                  : match.cause + (match.cause_is_capacity ? "'s cores" : "")});
+    rows.push_back({params_text(without_unused_size(match.base->params, match.base->typical())),
+                    factor_text(match.ratio.value), interval_text(match.interval),
+                    to_text(match.verdict) + match.emulation_mark(),
+                    match.is_down_to_ranks()
+                        ? "the ranks"
+                        : match.cause + (match.cause_is_capacity ? "'s cores" : "")});
   }
   return table_of(rows, "lrlll", style);
 }
@@ -204,6 +203,9 @@ std::string outcome_text(const Outcome& outcome, const Style& style) {
   std::vector<std::string> paragraphs;
   if (!outcome.caveats.empty()) {
     paragraphs.push_back(caveats_text(outcome, style));
+  }
+  if (const std::string emulation = emulation_title(outcome.sides); !emulation.empty()) {
+    paragraphs.push_back(style.caution(line(emulation + ". " + kEmulationText)));
   }
   for (const Standings& standings : outcome.standings) {
     paragraphs.push_back(standings_text(standings, style));

@@ -35,11 +35,11 @@ std::optional<Winner> winner_of(std::vector<Standing> entries, bool by_cost) {
   return winner;
 }
 
-std::string winner_text(const char* title, const Winner& winner, const std::string& remark) {
+std::string winner_text(const char* title, const Winner& winner) {
   std::vector<std::string> tied;
   std::ranges::transform(winner.tied_with, std::back_inserter(tied), &Side::label);
   return fmt::format(
-      "{}{}: {}{}.", title, remark, winner.side->label,
+      "{}: {}{}.", title, winner.side->label,
       tied.empty() ? "" : ", though the runs cannot tell it from " + listed(tied, "or"));
 }
 
@@ -101,23 +101,37 @@ std::vector<Standings> standings_of(std::span<const Side> sides) {
 
 std::string winners_text(const Standings& standings) {
   const auto any = [&](auto holds) { return std::ranges::any_of(standings.entries, holds); };
-  const std::string emulated =
-      any([](const Standing& entry) { return entry.best->typical().emulated(); })
-          ? " (GPU emulated)"
-          : "";
   std::vector<std::string> sentences;
   if (standings.fastest) {
-    sentences.push_back(winner_text("Fastest", *standings.fastest, emulated));
+    sentences.push_back(winner_text("Fastest", *standings.fastest));
   }
   if (standings.cheapest) {
     const bool unpriced = any([](const Standing& entry) { return !entry.side->price; });
-    sentences.push_back(winner_text(unpriced ? "Cheapest of those with a price" : "Cheapest",
-                                    *standings.cheapest, emulated));
+    sentences.push_back(
+        winner_text(unpriced ? "Cheapest of those with a price" : "Cheapest", *standings.cheapest));
+  }
+  if (!sentences.empty() &&
+      any([](const Standing& entry) { return !entry.best->typical().emulation_mark().empty(); })) {
+    sentences.emplace_back("That rests on an emulated rate.");
   }
   if (standings.did_other_work && !sentences.empty()) {
     sentences.emplace_back("But they did different work.");
   }
   return join(sentences, " ");
+}
+
+std::string emulation_title(std::span<const Side> sides) {
+  std::vector<std::string> labels;
+  for (const Side& side : sides) {
+    if (std::ranges::any_of(side.first().points, [](const PointResult& point) {
+          return point.analysis && point.analysis->emulated();
+        })) {
+      labels.push_back(side.label);
+    }
+  }
+  return labels.empty()                  ? ""
+         : labels.size() == sides.size() ? "The GPU is emulated"
+                                         : "The GPU is emulated in " + listed(labels);
 }
 
 std::string dollars_text(double dollars) {

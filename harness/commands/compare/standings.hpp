@@ -16,6 +16,9 @@ struct Standing {
   const PooledPoint* best = nullptr;
   std::optional<double> cost_per_million;
   std::optional<double> cost_per_epoch;
+
+  // Under a cent, the dataset is only a sample, and the figure would be noise.
+  [[nodiscard]] bool has_notable_epoch() const { return cost_per_epoch >= 0.01; }
 };
 
 // For any measured point of the side.
@@ -46,6 +49,12 @@ std::vector<Standings> standings_of(std::span<const Side> sides);
 
 // "Fastest: a. Cheapest: b, though the runs cannot tell it from c.", or nothing.
 std::string winners_text(const Standings& standings);
+
+// "The GPU is emulated", with the sides' labels if it is not so in all. Empty if in none.
+std::string emulation_title(std::span<const Side> sides);
+// What follows that.
+inline constexpr const char* kEmulationText =
+    "A stage sleeps in its place, and figures that it sets are marked (emulated).";
 
 // "$0.0123", "$45.60".
 std::string dollars_text(double dollars);

@@ -18,8 +18,8 @@ void add_fixes(const Advice& advice, Section& section) {
          fix.gain ? gain_text(*fix.gain) + (fix.gain->emulated ? ", emulated" : "") : "",
          outcome_cell(fix), fix.changes});
     Section how{.heading = fix.id, .folded = !fix.gain || fix.gain->verdict != "helps"};
-    how.blocks = {Paragraph{message_of(fix)}, Paragraph{"In your code or shell: " + fix.code},
-                  Paragraph{fix.config.empty() ? "" : "In Funnel: " + fix.config}};
+    how.blocks = {Paragraph{message_of(fix)}, Code{"In your code or shell", fix.code},
+                  Code{"In Funnel", fix.config}};
     section.sections.push_back(std::move(how));
   }
   table.drop_empty_columns();

@@ -47,10 +47,6 @@ std::string common_unit(std::span<const Entrant> entrants) {
   return common_item(entrants) == "item" ? "items/s" : entrants.front().analysis().unit();
 }
 
-std::string dollars_if_known(const std::optional<double>& dollars) {
-  return dollars ? dollars_text(*dollars) : "";
-}
-
 Figure best_rates_figure(std::span<const Entrant> entrants) {
   BarChart chart;
   Table numbers{{"", common_unit(entrants), "95% interval", "at", "slowest"}, "lrrll"};
@@ -58,13 +54,14 @@ Figure best_rates_figure(std::span<const Entrant> entrants) {
     const Analysis& analysis = entrant.analysis();
     const Throughput& measured = analysis.measured;
     const std::string slowest = slowest_if_known(analysis);
-    chart.bars.push_back({.name = entrant.subject->name(),
-                          .value = rate_text(measured.items_per_second) + " " + analysis.unit(),
+    chart.bars.push_back({.name = entrant.standing.side->label,
+                          .value = rate_text(measured.items_per_second) + " " + analysis.unit() +
+                                   analysis.emulation_mark(),
                           .remark = slowest.empty() ? "" : "slowest: " + slowest,
                           .pieces = {{Fill::pale, measured.items_per_second}},
                           .low = measured.low,
                           .high = measured.high});
-    numbers.rows.push_back({entrant.subject->name(), measured_text(analysis),
+    numbers.rows.push_back({entrant.standing.side->label, measured_text(analysis),
                             interval_text(measured), settings_text(*entrant.point), slowest});
   }
   numbers.drop_empty_columns();
@@ -94,12 +91,17 @@ void add_costs(std::span<const Entrant> entrants, Section& section) {
                   .y_title = "US dollars per " + million,
                   .names_in_plot = true};
   Table table{{"", "an hour", "per " + million, "an epoch"}, "lrrr"};
+  const bool has_epochs =
+      std::ranges::any_of(entrants, &Standing::has_notable_epoch, &Entrant::standing);
   for (const Entrant& entrant : entrants) {
     const Standing& standing = entrant.standing;
-    table.rows.push_back({entrant.subject->name(),
-                          standing.side->price ? dollars_text(*standing.side->price) : "no price",
-                          dollars_if_known(standing.cost_per_million),
-                          dollars_if_known(standing.cost_per_epoch)});
+    table.rows.push_back(
+        {entrant.standing.side->label,
+         standing.side->price ? dollars_text(*standing.side->price) : "no price",
+         standing.cost_per_million
+             ? dollars_text(*standing.cost_per_million) + entrant.analysis().emulation_mark()
+             : "",
+         has_epochs && standing.cost_per_epoch ? dollars_text(*standing.cost_per_epoch) : ""});
     if (!standing.cost_per_million) {
       continue;
     }
@@ -110,7 +112,7 @@ void add_costs(std::span<const Entrant> entrants, Section& section) {
       cost.high = cost.value * speed.value / *speed.low;
     }
     chart.series.push_back(
-        {.name = entrant.subject->name(), .look = entrant.look, .samples = {{speed, cost}}});
+        {.name = entrant.standing.side->label, .look = entrant.look, .samples = {{speed, cost}}});
   }
   table.drop_empty_columns();
   if (chart.series.size() > 1) {
@@ -129,7 +131,7 @@ void add_scaling(std::span<const Entrant> entrants, Section& section) {
   LineChart chart{.x_title = "threads", .y_title = common_unit(entrants), .ticks_at_samples = true};
   for (const Entrant& entrant : entrants) {
     Series series = threads_series(*entrant.point, entrant.subject->result);
-    series.name = entrant.subject->name();
+    series.name = entrant.standing.side->label;
     series.look = entrant.look;
     if (!series.samples.empty()) {
       chart.series.push_back(std::move(series));
@@ -143,24 +145,65 @@ void add_scaling(std::span<const Entrant> entrants, Section& section) {
   }
 }
 
-Table stage_times_table(std::span<const Entrant> entrants) {
-  Table table{{"stage"}, "l"};
+Gallery funnels_of(std::span<const Entrant> entrants) {
+  std::vector<Entrant> explained;
+  std::ranges::copy_if(entrants, std::back_inserter(explained),
+                       [](const Entrant& one) { return one.analysis().is_explained(); });
+  FunnelScale scale;
+  for (const Entrant& entrant : explained) {
+    scale.include(entrant.analysis());
+  }
+  Gallery gallery{.title = "The funnels, on one scale"};
+  for (const Entrant& entrant : explained) {
+    Figure& figure = gallery.figures.emplace_back(funnel_figure(*entrant.point, scale));
+    figure.title = entrant.standing.side->label;
+    gallery.key = std::exchange(figure.key, "") + " " + std::exchange(figure.caption, "");
+  }
+  return gallery;
+}
+
+// A bar for each side, stage by stage.
+void add_stage_times(std::span<const Entrant> entrants, Section& section) {
+  double longest = 0;
+  std::vector<std::string> names;
+  Table numbers{{"stage"}, "l" + std::string(entrants.size(), 'r')};
   for (const Entrant& entrant : entrants) {
-    table.head.push_back(entrant.standing.side->label);
-    table.alignment += 'r';
+    numbers.head.push_back(entrant.standing.side->label);
+    longest = std::max(longest, longest_stage(entrant.analysis()));
     for (const StageCost& stage : entrant.analysis().stages) {
-      auto row = std::ranges::find(table.rows, stage.record.name,
-                                   [](const Cells& cells) { return cells.front(); });
-      if (row == table.rows.end()) {
-        row = table.rows.emplace(row, entrants.size() + 1);
-        row->front() = stage.record.name;
+      if (std::ranges::count(names, stage.record.name) == 0) {
+        names.push_back(stage.record.name);
       }
-      const bool slowest = stage.record.name == entrant.analysis().bottleneck.stage;
-      (*row)[table.head.size() - 1] = (slowest ? "▶ " : "") + span_text(stage.wall) +
-                                      (stage.record.emulated ? " (emulated)" : "");
     }
   }
-  return table;
+  BarChart chart;
+  for (const std::string& name : names) {
+    Cells& row = numbers.rows.emplace_back(1, name);
+    for (const Entrant& entrant : entrants) {
+      const std::vector<StageCost>& stages = entrant.analysis().stages;
+      const auto stage =
+          std::ranges::find(stages, name, [](const StageCost& one) { return one.record.name; });
+      if (stage == stages.end()) {
+        row.emplace_back();
+        continue;
+      }
+      const bool slowest = name == entrant.analysis().bottleneck.stage;
+      row.push_back((slowest ? "▶ " : "") + span_beside(longest, stage->wall) +
+                    (stage->record.emulated ? " (emulated)" : ""));
+      chart.bars.push_back({.name = name + " on " + entrant.standing.side->label,
+                            .value = row.back(),
+                            .marked = slowest,
+                            .pieces = {{Fill::solid, stage->wall}},
+                            .look = entrant.look});
+    }
+  }
+  if (!names.empty()) {
+    section.blocks.emplace_back(
+        Figure{.title = "Each stage's time per " + common_item(entrants),
+               .caption = "Alone, on one worker. ▶ marks the slowest stage.",
+               .draw = chart,
+               .numbers = numbers});
+  }
 }
 
 std::string outcome_text(const Standings& standings) {
@@ -182,14 +225,10 @@ void add_contest(const Standings& standings, std::span<const Subject> subjects, 
       absent.empty() ? "" : "This workload has no measurement from " + listed(absent, "or") + "."});
   section.blocks.emplace_back(best_rates_figure(entrants));
   section.blocks.emplace_back(ratios_table(entrants));
+  section.blocks.emplace_back(funnels_of(entrants));
   add_costs(entrants, section);
   add_scaling(entrants, section);
-  if (Table times = stage_times_table(entrants); !times.rows.empty()) {
-    section.blocks.emplace_back(Paragraph{
-        fmt::format("Each stage's time per {}, alone on one worker. ▶ marks the slowest stage.",
-                    common_item(entrants))});
-    section.blocks.emplace_back(std::move(times));
-  }
+  add_stage_times(entrants, section);
 }
 
 }  // namespace

@@ -10,8 +10,17 @@
 
 namespace funnel::reporting {
 
+// The rate that fills a funnel's width, and the time that sets its unit.
+struct FunnelScale {
+  double widest = 0;
+  double longest_seconds = 0;
+
+  // Grows to suit this funnel too.
+  void include(const Analysis& analysis);
+};
+
 // These two are for a point whose analysis is explained.
-Figure funnel_figure(const PointResult& point);
+Figure funnel_figure(const PointResult& point, FunnelScale scale = {});
 Figure time_figure(const PointResult& point);
 
 // For a point that ranks ran.

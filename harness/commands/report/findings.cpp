@@ -31,11 +31,11 @@ KeyFigures key_figures(const Subject& subject, const PointResult& point) {
   const auto rivals =
       std::ranges::count(subject.result.points, point.workload, &PointResult::workload);
   const std::string settings = settings_text(point);
-  KeyFigures figures{{fmt::format("{}{}{}", rivals > 1 ? "Best" : "Measured",
-                                  settings.empty() ? "" : " at " + settings,
-                                  analysis.emulated() ? " (GPU emulated)" : ""),
-                      rate_text(measured.items_per_second) + " " + analysis.unit(),
-                      measured.margin ? "95% interval " + interval_text(measured) : "no interval"}};
+  KeyFigures figures{
+      {fmt::format("{}{}{}", rivals > 1 ? "Best" : "Measured",
+                   settings.empty() ? "" : " at " + settings, analysis.emulation_mark()),
+       rate_text(measured.items_per_second) + " " + analysis.unit(),
+       measured.margin ? "95% interval " + interval_text(measured) : "no interval"}};
   if (analysis.predicted > 0) {
     figures.push_back(
         {"Predicted from the stages alone", rate_text(analysis.predicted) + " " + analysis.unit(),
@@ -118,16 +118,17 @@ std::string overall_verdict(const Subject& subject) {
 }
 
 Table workloads_table(const Subject& subject) {
-  Table table{{"workload", "best " + subject.unit(), "slowest", "95% interval", "at",
-               subject.emulated() ? "per million (GPU emulated)" : "per million"},
-              "lrlrlr"};
+  Table table{
+      {"workload", "best " + subject.unit(), "slowest", "95% interval", "at", "per million"},
+      "lrlrlr"};
   for (const std::size_t index : subject.best) {
     const PointResult& point = subject.result.points[index];
     const KeyFigures costs = cost_figures(subject, point);
-    table.rows.push_back({params_text(distinguishing(point.workload, subject.result)),
-                          measured_text(*point.analysis), slowest_if_known(*point.analysis),
-                          interval_text(point.analysis->measured), settings_text(point),
-                          costs.empty() ? "" : costs.front().value});
+    table.rows.push_back(
+        {params_text(distinguishing(point.workload, subject.result)),
+         measured_text(*point.analysis), slowest_if_known(*point.analysis),
+         interval_text(point.analysis->measured), settings_text(point),
+         costs.empty() ? "" : costs.front().value + point.analysis->emulation_mark()});
   }
   table.drop_empty_columns();
   return table;
@@ -160,13 +161,13 @@ KeyFigures cost_figures(const Subject& subject, const PointResult& point) {
   if (!standing.cost_per_million) {
     return {};
   }
-  return {{fmt::format("Per million {}s{}", point.analysis->item(),
-                       point.analysis->emulated() ? " (GPU emulated)" : ""),
-           dollars_text(*standing.cost_per_million),
-           fmt::format("at {} an hour{}", dollars_text(*side.price),
-                       standing.cost_per_epoch
-                           ? "; " + dollars_text(*standing.cost_per_epoch) + " an epoch"
-                           : "")}};
+  return {
+      {fmt::format("Per million {}s{}", point.analysis->item(), point.analysis->emulation_mark()),
+       dollars_text(*standing.cost_per_million),
+       fmt::format("at {} an hour{}", dollars_text(*side.price),
+                   standing.has_notable_epoch()
+                       ? "; " + dollars_text(*standing.cost_per_epoch) + " an epoch"
+                       : "")}};
 }
 
 void add_setup(const Subject& subject, Section& section) {

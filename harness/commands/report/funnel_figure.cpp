@@ -49,25 +49,30 @@ std::vector<Segment> with_small_ones_joined(std::vector<Segment> segments) {
   return segments;
 }
 
-// Limits far wider than the neck are cut off, or the neck would be a hair.
-double widest_drawn(const FunnelPicture& picture) {
-  constexpr double kFarthest = 10;
-  const double neck = picture.bands.back().rate;
-  double widest = neck;
-  for (const Band& band : picture.bands) {
-    widest = std::max(widest, std::min(band.rate, kFarthest * neck));
-  }
-  return picture.bands.size() == 1 ? 2.5 * widest : widest;
-}
-
 }  // namespace
 
-Figure funnel_figure(const PointResult& point) {
+void FunnelScale::include(const Analysis& analysis) {
+  // Limits far wider than the neck are cut off, or the neck would be a hair.
+  constexpr double kFarthest = 10;
+  const std::vector<const Limit*> limits = limits_to_show(analysis);
+  const double neck = rate_to_show(*limits.front(), analysis);
+  widest = std::max(widest, limits.size() == 1 ? 2.5 * neck : neck);
+  for (const Limit* limit : limits) {
+    widest = std::max(widest, std::min(rate_to_show(*limit, analysis), kFarthest * neck));
+    longest_seconds = std::max(
+        longest_seconds, limit->demand(analysis.stages[limit->largest_user(analysis.stages)]));
+  }
+}
+
+Figure funnel_figure(const PointResult& point, FunnelScale scale) {
   const Analysis& analysis = *point.analysis;
+  scale.include(analysis);
   const bool is_paced = &analysis.bounded() != &analysis.measured;
   FunnelPicture picture{.unit = analysis.unit(),
                         .measured = analysis.bounded(),
-                        .measured_title = is_paced ? "straggler's pace" : "measured"};
+                        .measured_title = is_paced ? "straggler's pace" : "measured",
+                        .widest = scale.widest,
+                        .longest_seconds = scale.longest_seconds};
   Table numbers{{"limit", analysis.unit(), "stage", "per " + analysis.item(), "share", ""},
                 "lrlrrl"};
   for (const Limit* limit : limits_to_show(analysis)) {
@@ -80,20 +85,18 @@ Figure funnel_figure(const PointResult& point) {
       const bool first = &segment == &segments.front();
       numbers.rows.push_back({first ? name + (numbers.rows.empty() ? " (the neck)" : "") : "",
                               first ? rate_text(rate) : "", segment.name,
-                              span_text(segment.seconds), share_text(segment.share),
-                              segment.slowest ? "◀ slowest" : ""});
+                              span_beside(scale.longest_seconds, segment.seconds),
+                              share_text(segment.share), segment.slowest ? "◀ slowest" : ""});
     }
   }
-  picture.widest = widest_drawn(picture);
-  return {
-      .title = "The funnel" + at_text(without_unused_size(point.params, analysis)),
-      .caption = fmt::format("Times are what one {} takes of the limit, with all workers busy.{}",
-                             analysis.item(), emulation_remark(analysis.emulated())),
-      .key =
-          "Each limit is as wide as the rate that it allows, and is divided among the stages "
-          "that share it.",
-      .draw = picture,
-      .numbers = numbers};
+  return {.title = "The funnel" + at_text(without_unused_size(point.params, analysis)),
+          .caption = fmt::format("Times are what one {} takes of the limit, with all workers busy.",
+                                 analysis.item()),
+          .key =
+              "Each limit is as wide as the rate that it allows, and is divided among the stages "
+              "that share it.",
+          .draw = picture,
+          .numbers = numbers};
 }
 
 }  // namespace funnel::reporting

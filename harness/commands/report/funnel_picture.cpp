@@ -113,7 +113,7 @@ class FunnelPainter {
                      {text_left_ - 4, text_y}},
                     "grid");
       const std::string share = count > 1 ? share_text(segment.share) : "";
-      const std::string time = span_text(segment.seconds);
+      const std::string time = span_beside(picture_->longest_seconds, segment.seconds);
       paint_row(text_y, segment.name, share.empty() ? time : fmt::format("{} · {}", time, share),
                 segment.slowest ? "bold" : "");
       top += depth;

@@ -31,6 +31,8 @@ struct FunnelPicture {
   std::string measured_title;
   // The rate that fills the width.
   double widest = 0;
+  // Sets the unit of the times.
+  double longest_seconds = 0;
 
   // Gives the height.
   double operator()(Canvas& canvas) const;

@@ -206,7 +206,7 @@ std::optional<Figure> heat_map(const Subject& subject) {
     picture.rows.push_back(std::move(row));
   }
   return Figure{.title = heat_title(grouping, result),
-                .caption = caption + emulation_remark(subject.emulated()),
+                .caption = caption,
                 .key = "A stronger shade is faster.",
                 .draw = picture,
                 .numbers = numbers};

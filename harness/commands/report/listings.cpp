@@ -59,14 +59,13 @@ std::string ratio_cell(const Match& match) {
   const auto text = [](double ratio) {
     return ratio >= 0.1 && ratio < 10 ? fmt::format("{:.2f}", ratio) : rate_text(ratio);
   };
-  return fmt::format("{}× ({} to {})", text(match.ratio.value), text(match.interval.low),
-                     text(match.interval.high));
+  return fmt::format("{}× ({} to {}){}", text(match.ratio.value), text(match.interval.low),
+                     text(match.interval.high), match.emulation_mark());
 }
 
 std::string verdict_cell(const Match& match) {
   const bool corrected = std::abs((match.ratio.as_measured / match.ratio.value) - 1) > 0.005;
-  const bool emulated = match.base->typical().emulated() || match.other->typical().emulated();
-  return to_text(match.verdict) + (because_text(match)) + (emulated ? " (GPU emulated)" : "") +
+  return to_text(match.verdict) + because_text(match) +
          (corrected ? fmt::format("; {:.2f}× before the machine's drift was taken out",
                                   match.ratio.as_measured)
                     : "");

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/units.hpp"
@@ -27,8 +28,7 @@ std::string interval_text(const Throughput& measured) {
 }
 
 std::string measured_text(const Analysis& analysis) {
-  const bool emulated = analysis.is_explained() ? analysis.rate_is_emulated() : analysis.emulated();
-  return rate_text(analysis.measured.items_per_second) + (emulated ? " (emulated)" : "");
+  return rate_text(analysis.measured.items_per_second) + analysis.emulation_mark();
 }
 
 std::string predicted_text(const Analysis& analysis) {
@@ -58,6 +58,8 @@ std::string at_text(const Params& params) {
   return params.empty() ? "" : " at " + params_text(params);
 }
 
-std::string emulation_remark(bool emulated) { return emulated ? " The GPU is emulated." : ""; }
+double longest_stage(const Analysis& analysis) {
+  return analysis.stages.empty() ? 0 : std::ranges::max(analysis.stages, {}, &StageCost::wall).wall;
+}
 
 }  // namespace funnel::reporting

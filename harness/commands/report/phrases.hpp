@@ -28,7 +28,7 @@ std::string stage_name(const StageCost& stage);
 std::string absence_text(const PointResult& point);
 // " at size 224", or nothing.
 std::string at_text(const Params& params);
-// A sentence to end a caption with, or nothing.
-std::string emulation_remark(bool emulated);
+// The time of the stage that takes longest.
+double longest_stage(const Analysis& analysis);
 
 }  // namespace funnel::reporting

@@ -43,8 +43,7 @@ Figure ranks_figure(const PointResult& point, const Result& result) {
   }
   numbers.drop_empty_columns();
   return {.title = fmt::format("Each rank's rate, in {}", analysis.unit()),
-          .caption = "All ranks ran at the same time, each on its own share of the dataset." +
-                     emulation_remark(analysis.emulated()),
+          .caption = "All ranks ran at the same time, each on its own share of the dataset.",
           .key = fmt::format("{}Lines are 95% intervals.{}",
                              scaling.stragglers.empty() ? "" : "▶ marks a straggler. ",
                              analysis.ranks.size() > kMostDrawn

@@ -27,12 +27,30 @@ std::string title_of(std::span<const Side> sides) {
          (sides.size() > kMostNamed ? fmt::format("{} results", sides.size()) : listed(labels));
 }
 
-// What ran in place of the expected, each thing once.
+// Once, before any figure.
+void add_emulation_notice(std::span<const Side> sides, std::span<const Subject> subjects,
+                          Section& document) {
+  std::vector<std::string> reasons;
+  for (const Subject& subject : subjects) {
+    for (const Warning& warning : subject.warnings) {
+      const std::string reason = warning.message.substr(warning.message.find(':') + 1);
+      if (warning.id == kModelEmulated && std::ranges::count(reasons, reason) == 0) {
+        reasons.push_back(reason);
+      }
+    }
+  }
+  if (const std::string title = emulation_title(sides); !title.empty()) {
+    document.blocks.emplace_back(
+        Notice{title, std::string(trim(join(reasons, "") + " " + kEmulationText))});
+  }
+}
+
+// What else ran in place of the expected, each thing once.
 void add_substitutions(std::span<const Subject> subjects, Section& document) {
   std::vector<std::pair<std::string, std::vector<std::string>>> said;
   for (const Subject& subject : subjects) {
     for (const Warning& warning : subject.warnings) {
-      if (!is_substitution(warning)) {
+      if (!is_substitution(warning) || warning.id == kModelEmulated) {
         continue;
       }
       auto known = std::ranges::find(said, warning.message, [](auto& one) { return one.first; });
@@ -72,7 +90,7 @@ void add_pointer_to_problems(std::span<const Subject> subjects, Section& documen
 }
 
 Section own_section(const Subject& subject) {
-  Section section{.heading = subject.name() + " by itself", .folded = true};
+  Section section{.heading = subject.side->label + " by itself", .folded = true};
   add_setup(subject, section);
   add_findings(subject, section);
   add_advice(subject.side->first(), section);
@@ -94,6 +112,7 @@ Section document_of(const Outcome& outcome) {
   if (!several) {
     add_setup(subjects.front(), document);
   }
+  add_emulation_notice(sides, subjects, document);
   add_substitutions(subjects, document);
   add_pointer_to_problems(subjects, document);
   if (several) {
@@ -133,6 +152,7 @@ Figure lone_funnel(const Side& side) {
       0, fmt::format("{}{}. ", side.label, at_text(telling_params(point->params, subject.result))));
   // The picture travels without the page, which says all this.
   const Analysis& analysis = *point->analysis;
+  figure.caption += analysis.emulated() ? " The GPU is emulated." : "";
   for (const std::string& sentence :
        {launch_text(subject.result), pace_text(analysis, subject.result),
         explained_rank_text(analysis, subject.result)}) {

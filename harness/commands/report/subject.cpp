@@ -104,6 +104,4 @@ std::string Subject::unit() const {
   return best.empty() ? "items/s" : result.points[best.front()].analysis->unit();
 }
 
-std::string Subject::name() const { return side->label + (emulated() ? " (GPU emulated)" : ""); }
-
 }  // namespace funnel::reporting

@@ -30,8 +30,6 @@ struct Subject {
   [[nodiscard]] bool emulated() const;
   // "img/s"; for plain benchmarks, "iterations/s".
   [[nodiscard]] std::string unit() const;
-  // The label, which says so if the GPU is emulated.
-  [[nodiscard]] std::string name() const;
 };
 
 }  // namespace funnel::reporting

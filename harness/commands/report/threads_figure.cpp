@@ -123,8 +123,7 @@ std::optional<Figure> threads_figure(const PointResult& best, const Result& resu
   }
   numbers.drop_empty_columns();
   return Figure{.title = "Throughput against threads",
-                .caption = "The prediction is from the stages alone." + left_out +
-                           emulation_remark(analysis.emulated()),
+                .caption = "The prediction is from the stages alone." + left_out,
                 .key = "Whiskers are 95% intervals.",
                 .draw = chart,
                 .numbers = numbers};

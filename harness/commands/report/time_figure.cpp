@@ -13,12 +13,12 @@ namespace funnel::reporting {
 namespace {
 
 // The three add up to the stage's time. A thread that spins while a device works is the device's.
-Bar time_bar(const StageCost& stage) {
+Bar time_bar(const StageCost& stage, double longest) {
   const double device = std::min(stage.device, stage.wall);
   const double cpu = std::min(stage.cpu, stage.wall - device);
   return {
       .name = stage_name(stage),
-      .value = span_text(stage.wall),
+      .value = span_beside(longest, stage.wall),
       .pieces = {
           {Fill::solid, cpu}, {Fill::striped, device}, {Fill::hollow, stage.wall - device - cpu}}};
 }
@@ -31,18 +31,18 @@ std::string speed_text(const StageCost& stage) {
   return gigabytes ? fmt::format("{:.3g} GB/s", *gigabytes) : "";
 }
 
-void add_time_rows(const StageCost& stage, Table& numbers) {
+void add_time_rows(const StageCost& stage, double longest, Table& numbers) {
   const StageRecord& record = stage.record;
   const bool extrapolated = record.name == kCollate && record.workers > 1;
   numbers.rows.push_back(
-      {stage_name(stage), span_text(stage.wall), span_text(stage.cpu),
-       stage.device > 0 ? span_text(stage.device) : "", std::to_string(record.workers),
+      {stage_name(stage), span_beside(longest, stage.wall), span_beside(longest, stage.cpu),
+       stage.device > 0 ? span_beside(longest, stage.device) : "", std::to_string(record.workers),
        rate_text(stage.items_per_second) + (extrapolated ? " (extrapolated)" : ""),
        speed_text(stage), record.backend});
   for (const Part& part : stage.parts()) {
     Cells& row = numbers.rows.emplace_back(numbers.head.size());
     row[0] = "↳ " + part.name;
-    row[1] = span_text(stage.seconds_in(part.name));
+    row[1] = span_beside(longest, stage.seconds_in(part.name));
   }
 }
 
@@ -51,13 +51,14 @@ void add_time_rows(const StageCost& stage, Table& numbers) {
 Figure time_figure(const PointResult& point) {
   constexpr std::size_t kMostParts = 8;
   const Analysis& analysis = *point.analysis;
+  const double longest = longest_stage(analysis);
   BarChart chart{.legend = {{Fill::solid, "CPU"}, {Fill::hollow, "waiting"}}};
   Table numbers{{"stage", "time", "CPU", "device", "workers", analysis.unit() + " with them",
                  "speed", "back end"},
                 "lrrrrrrl"};
   for (const StageCost& stage : analysis.stages) {
-    add_time_rows(stage, numbers);
-    chart.bars.push_back(time_bar(stage));
+    add_time_rows(stage, longest, numbers);
+    chart.bars.push_back(time_bar(stage, longest));
     if (stage.record.name != analysis.bottleneck.stage &&
         std::ranges::count(analysis.bottleneck.tied_with, stage.record.name) == 0) {
       continue;
@@ -69,7 +70,7 @@ Figure time_figure(const PointResult& point) {
     for (const Part& part : parts) {
       const double seconds = stage.seconds_in(part.name);
       chart.bars.push_back({.name = "↳ " + part.name,
-                            .value = span_text(seconds),
+                            .value = span_beside(longest, seconds),
                             .pieces = {{Fill::pale, seconds}}});
     }
   }

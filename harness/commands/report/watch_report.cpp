@@ -147,7 +147,7 @@ Section watch_document(const Field& root) {
   document.blocks.emplace_back(listing(root["gpu"]["devices"], {"name", "state", "evidence"}));
   if (root["next_command"].is_set()) {
     document.blocks.emplace_back(
-        Paragraph{"To find what would speed up its input: " + root["next_command"].text()});
+        Code{"To find what would speed up its input", root["next_command"].text()});
   }
   if (const Table libraries = listing(root["libraries"], {"kind", "path"});
       !libraries.rows.empty()) {

@@ -1,6 +1,7 @@
 #include "commands/watch/command.hpp"
 
 #include <fmt/core.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -13,6 +14,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/json.hpp"
 #include "base/text.hpp"
 #include "commands/watch/views.hpp"
 #include "commands/watch/watcher.hpp"
@@ -135,6 +137,28 @@ int watch_process(const WatchOptions& options, const std::optional<double>& dura
   return is_interrupted() ? 130 : 0;
 }
 
+// For a process that runs the probe in itself. It is given the probe's variables as a line of JSON,
+// and is watched until it writes to standard input or closes that.
+int watch_parent(const WatchOptions& options) {
+  ProbeReceiver probe;
+  watch::Watcher watcher(system_root(), getppid(), {}, wall_seconds());
+  print(dump(Json(probe.variables())) + '\n');
+  pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
+  for (bool ended = false; !ended;) {
+    ended =
+        poll(&input, 1, static_cast<int>(1000 * watcher.pause())) > 0 || !watcher.job_is_running();
+    watcher.sample();
+  }
+  watch::Recording recording = watcher.finish();
+  recording.script = probe.finish();
+  watch::Diagnosis diagnosis = diagnose(recording);
+  // The process's own command may only start a notebook's kernel.
+  diagnosis.next_command.clear();
+  print(verdict_text(recording, diagnosis, Style(false)));
+  save(options, watch_json(recording, diagnosis, std::nullopt, {}));
+  return 0;
+}
+
 struct WatchedRun {
   watch::Recording recording;
   watch::JobEnd end;
@@ -235,6 +259,9 @@ int watch_command(const WatchOptions& options) {
     if (options.output && link_target(*options.output) == link_target(*options.trace)) {
       reject("-o and --trace name the same file.");
     }
+  }
+  if (options.from_python) {
+    return watch_parent(options);
   }
   if (options.pid) {
     return watch_process(options, duration);

@@ -15,6 +15,8 @@ struct WatchOptions {
   std::optional<std::string> trace;
   bool no_probe = false;
   bool json = false;
+  // For funnel_bench.watch(): see watch_parent.
+  bool from_python = false;
 };
 int watch_command(const WatchOptions& options);
 

@@ -94,6 +94,10 @@ struct Analysis {
   [[nodiscard]] double hand_over_share() const;
   // Whether an emulated stage sets the rate, or any rank's.
   [[nodiscard]] bool rate_is_emulated() const;
+  // " (emulated)" for a figure that follows from the rate, if that may be so. Otherwise nothing.
+  [[nodiscard]] std::string emulation_mark() const {
+    return (is_explained() ? rate_is_emulated() : emulated()) ? " (emulated)" : "";
+  }
   // Per item, of all the stages alone with their workers.
   [[nodiscard]] double cpu_seconds() const;
   [[nodiscard]] int workers() const;

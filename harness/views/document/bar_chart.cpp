@@ -11,14 +11,14 @@ namespace {
 constexpr double kBarHeight = 14;
 
 // `start.y` is the middle.
-void draw_piece(Fill fill, Spot start, double length, Canvas& canvas) {
+void draw_piece(Fill fill, Spot start, double length, Canvas& canvas, std::size_t look = 0) {
   const Spot corner{start.x, start.y - (kBarHeight / 2)};
   if (fill == Fill::striped) {
     canvas.line({start, {start.x + length, start.y}}, "look2 stripes");
   } else if (fill == Fill::pale) {
     canvas.box(corner, length, kBarHeight, "pale");
   } else {
-    canvas.box(corner, length, kBarHeight, fill == Fill::solid ? "look0" : "outline");
+    canvas.box(corner, length, kBarHeight, fill == Fill::solid ? colour_class(look) : "outline");
   }
 }
 
@@ -38,7 +38,7 @@ void draw_bar(const Bar& bar, Spot start, double max_width, double longest, Canv
   double drawn = 0;
   for (const auto& [fill, amount] : bar.pieces) {
     if (const double length = x_of(drawn + amount) - x_of(drawn); length >= 0.5) {
-      draw_piece(fill, {x_of(drawn), start.y}, length, canvas);
+      draw_piece(fill, {x_of(drawn), start.y}, length, canvas, bar.look);
     }
     drawn += amount;
   }

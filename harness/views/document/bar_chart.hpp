@@ -23,6 +23,8 @@ struct Bar {
   std::vector<std::pair<Fill, double>> pieces;
   std::optional<double> low;
   std::optional<double> high;
+  // The colour of its solid pieces.
+  std::size_t look = 0;
 };
 
 struct BarChart {

@@ -16,6 +16,12 @@ struct Paragraph {
   std::string text;
 };
 
+// Lines to copy.
+struct Code {
+  std::string title;
+  std::string text;
+};
+
 // The answer, in a sentence or two.
 struct Headline {
   std::string text;
@@ -56,7 +62,14 @@ struct Figure {
   Table numbers;
 };
 
-using Block = std::variant<Paragraph, Headline, Notice, KeyFigures, Table, Figure>;
+// Figures side by side, as far as there is room. Each is drawn narrow.
+struct Gallery {
+  std::string title;
+  std::string key;
+  std::vector<Figure> figures;
+};
+
+using Block = std::variant<Paragraph, Code, Headline, Notice, KeyFigures, Table, Figure, Gallery>;
 
 struct Section {
   std::string heading;

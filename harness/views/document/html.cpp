@@ -21,6 +21,11 @@ std::string element(std::string_view tag, std::string_view classes, const std::s
 
 std::string as_html(const Paragraph& paragraph) { return element("p", "", paragraph.text); }
 
+std::string as_html(const Code& code) {
+  return code.text.empty() ? ""
+                           : element("p", "", code.title + ":") + element("pre", "", code.text);
+}
+
 std::string as_html(const Headline& headline) { return element("p", "headline", headline.text); }
 
 std::string as_html(const Notice& notice) {
@@ -90,6 +95,18 @@ std::string as_html(const Figure& figure) {
          element("p", "", explanation_of(figure)) +
          (numbers.empty() ? "" : "<details><summary>Numbers</summary>" + numbers + "</details>") +
          "</figure>";
+}
+
+std::string as_html(const Gallery& gallery) {
+  std::string pictures;
+  for (const Figure& figure : gallery.figures) {
+    pictures += "<div>" + element("b", "", figure.title) +
+                inline_picture(figure, kNarrowCanvas, "small") + "</div>";
+  }
+  return pictures.empty()
+             ? ""
+             : "<figure>" + element("figcaption", "", gallery.title) + R"(<div class="gallery">)" +
+                   pictures + "</div>" + element("p", "", gallery.key) + "</figure>";
 }
 
 std::string section_html(const Section& section, int level) {

@@ -17,6 +17,10 @@ std::string enclosed(const std::string& before, const std::string& text, const c
 
 std::string as_markdown(const Paragraph& paragraph) { return enclosed("", paragraph.text); }
 
+std::string as_markdown(const Code& code) {
+  return enclosed(markdown_escaped(code.title) + ": ", code.text);
+}
+
 std::string as_markdown(const Headline& headline) { return enclosed("**", headline.text, "**"); }
 
 std::string as_markdown(const Notice& notice) {
@@ -57,6 +61,14 @@ std::string as_markdown(const Figure& figure) {
              ? ""
              : enclosed("**", figure.title, "**") + as_markdown(figure.numbers) +
                    enclosed("", figure.caption);
+}
+
+std::string as_markdown(const Gallery& gallery) {
+  std::string text;
+  for (const Figure& figure : gallery.figures) {
+    text += as_markdown(figure);
+  }
+  return text;
 }
 
 std::string section_markdown(const Section& section, std::size_t level) {

@@ -56,6 +56,9 @@ figcaption{font-weight:700;margin-bottom:.6rem}
 figure p,figure summary{font-size:.85rem;margin:.4rem 0}
 svg{display:block;width:100%;height:auto}
 svg.narrow{display:none;max-width:440px}
+pre{margin:0 0 .8rem;padding:.5rem .7rem;border-radius:6px;background:#8882;font-size:.85rem;white-space:pre-wrap;overflow-wrap:anywhere}
+.gallery{display:grid;grid-template-columns:repeat(auto-fill,minmax(min(300px,100%),1fr));gap:24px 40px}
+svg.small{max-width:440px;margin-top:.4rem}
 .scroll{overflow-x:auto;margin:.75rem 0}
 table{border-collapse:collapse;width:100%;font-size:.85rem;font-variant-numeric:tabular-nums}
 th,td{padding:.35rem .9rem .35rem 0;text-align:left;vertical-align:top;border-bottom:1px solid;

@@ -43,7 +43,11 @@ class Grid {
   explicit Grid(const Result& result) : result_(&result), best_(best_by_workload(result)) {}
 
   [[nodiscard]] Cells cells(const Row& row, std::span<const int> batch_sizes) const {
-    Cells cells{params_text(distinguishing(row.settings, *result_))};
+    Params label = distinguishing(row.settings, *result_);
+    if (label.empty() && row.settings.contains("threads")) {
+      label["threads"] = row.settings.at("threads");
+    }
+    Cells cells{params_text(label)};
     std::vector<std::string> slowest;
     for (const int batch_size : batch_sizes) {
       const auto found = row.points.find(batch_size);
@@ -61,6 +65,17 @@ class Grid {
     }
     cells.push_back(join(slowest, ", "));
     return cells;
+  }
+
+  [[nodiscard]] bool stars_a_slower_point() const {
+    return std::ranges::any_of(result_->points, [this](const PointResult& point) {
+      return point.analysis && std::ranges::any_of(best_, [&](std::size_t index) {
+               const PointResult& best = result_->points[index];
+               return best.workload == point.workload && rate_cell(best) != rate_cell(point) &&
+                      best.analysis->measured.items_per_second <
+                          point.analysis->measured.items_per_second;
+             });
+    });
   }
 
   // Whether, at each workload's best settings, all the batch sizes are as good as each other.
@@ -148,6 +163,9 @@ std::string grid_view(const Result& result, const Style& style) {
     text += wrapped(fmt::format("The result file has {} more.",
                                 counted(static_cast<double>(rows.size() - kMostRows), "row")),
                     2);
+  }
+  if (grid.stars_a_slower_point()) {
+    text += wrapped(kBestRule, 2);
   }
   if (grid.batch_size_is_irrelevant(rows)) {
     text += wrapped(first_best.emulated()

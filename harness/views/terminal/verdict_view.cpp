@@ -140,8 +140,7 @@ std::string best_text(const PointResult& point, bool is_only_point) {
                      rate_text(measured.items_per_second), point.analysis->unit(),
                      measured.margin ? "±" + percent_text(std::max(*measured.margin, 0.001))
                                      : "(no interval)",
-                     point.analysis->rate_is_emulated() ? " (emulated)" : "",
-                     settings_text(point)) +
+                     point.analysis->emulation_mark(), settings_text(point)) +
          (point.analysis->model_is_partial() ? " The whole model would reach at most that." : "");
 }
 

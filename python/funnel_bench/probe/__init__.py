@@ -10,12 +10,12 @@ import os
 import sys
 import warnings
 
-from . import hooks
+from . import hooks, stacks
 from .recorder import Recorder
 from .sampler import Sampler
 
 
-def start() -> None:
+def start() -> tuple[hooks.ImportHook, Sampler]:
     recorder = Recorder(os.environ["FUNNEL_PROBE_SOCKET"])
     sampler = Sampler(recorder)
 
@@ -25,7 +25,30 @@ def start() -> None:
 
     # The sampler holds no lock, so a fork is as safe as it was without it.
     warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
-    sys.meta_path.insert(0, hooks.ImportHook(recorder, sampler.stop))
+    finder = hooks.ImportHook(recorder, sampler.stop)
+    if hooks.MODULE in sys.modules:
+        finder.hooks.safely(finder.hooks.install, sys.modules[hooks.MODULE])
+    sys.meta_path.insert(0, finder)
     os.register_at_fork(after_in_child=restart_in_child)
     atexit.register(sampler.stop)
     sampler.start()
+    return finder, sampler
+
+
+class Running:
+    """Has the probe run inside a with statement, and then leaves PyTorch as it was."""
+
+    def __init__(self, file_names: dict[str, str]) -> None:
+        stacks.FILE_NAMES.update(file_names)
+
+    def __enter__(self) -> None:
+        self.switch_seconds = sys.getswitchinterval()
+        self.finder, self.sampler = start()
+
+    def __exit__(self, *_: object) -> None:
+        self.sampler.stop()
+        self.sampler.recorder.is_on = False
+        self.finder.hooks.uninstall()
+        sys.meta_path.remove(self.finder)
+        atexit.unregister(self.sampler.stop)
+        sys.setswitchinterval(self.switch_seconds)

@@ -57,6 +57,7 @@ class LoaderHooks:
         self.main_thread = _thread.get_ident()
         # The loader whose __iter__ or __next__ the loop is in.
         self.active = ""
+        self.originals: list[tuple[Any, str, Any]] = []
 
     def safely(self, step: Callable[..., Any], *arguments: Any) -> Any:
         """No fault of the probe's may reach the job."""
@@ -178,16 +179,24 @@ class LoaderHooks:
         return fetch
 
     def install(self, module: Any) -> None:
-        replace(module.DataLoader, "__iter__", self.wrap_iter)
-        replace(module._BaseDataLoaderIter, "__next__", self.wrap_next)
-        replace(module._BaseDataLoaderIter, "_next_index", self.wrap_next_index)
-        replace(module._utils.fetch._MapDatasetFetcher, "fetch", self.wrap_fetch)
-        replace(module._utils.fetch._IterableDatasetFetcher, "fetch", self.wrap_fetch)
+        for owner, name, wrap in (
+            (module.DataLoader, "__iter__", self.wrap_iter),
+            (module._BaseDataLoaderIter, "__next__", self.wrap_next),
+            (module._BaseDataLoaderIter, "_next_index", self.wrap_next_index),
+            (module._utils.fetch._MapDatasetFetcher, "fetch", self.wrap_fetch),
+            (module._utils.fetch._IterableDatasetFetcher, "fetch", self.wrap_fetch),
+        ):
+            self.originals.append((owner, name, getattr(owner, name)))
+            replace(owner, name, wrap)
         os.register_at_fork(after_in_child=self.forget_parent)
         if folder := os.environ.get("FUNNEL_PROBE_TRIAL"):
             from . import trial
 
             trial.install(module, self, folder)
+
+    def uninstall(self) -> None:
+        for owner, name, original in self.originals:
+            setattr(owner, name, original)
 
     def forget_parent(self) -> None:
         self.main_thread, self.active = _thread.get_ident(), ""

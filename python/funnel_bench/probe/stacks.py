@@ -18,6 +18,8 @@ MOST_FRAMES = 12
 OWN_PACKAGES = ("funnel_probe", "funnel_worker", "funnel_bench.")
 # The standard library, and the launchers that pip installs.
 NOT_THE_USERS = (os.__file__.rpartition("/")[0] + "/", sys.prefix + "/bin/")
+# Better names for some files, such as a notebook's cells.
+FILE_NAMES: dict[str, str] = {}
 
 
 def is_users(file: str, module: str) -> bool:
@@ -31,7 +33,7 @@ def is_users(file: str, module: str) -> bool:
 def describe(frame: FrameType) -> Frame:
     # A file's name need not be UTF-8, but JSON must be.
     file = frame.f_code.co_filename.encode(errors="replace").decode()
-    return frame.f_code.co_name, file, frame.f_lineno or 0
+    return frame.f_code.co_name, FILE_NAMES.get(file, file), frame.f_lineno or 0
 
 
 def stack_of(frame: FrameType | None, state: str) -> Stack | None:

@@ -147,7 +147,7 @@ TEST(Cause, SaysWhenAStageOnlyHasMoreCores) {
   const std::vector<Side> sides =
       sides_of({stored("a", loader(8, 2), 100, 1), stored("b", loader(8, 2), 200, 2)});
   EXPECT_EQ(because_text(compare_sides(sides[0], sides[1]).points.at(0)),
-            ", because decode has more cores or workers");
+            ", because decode runs on 2 cores instead of 1");
 }
 
 TEST(Cause, IsNoStageIfTheStagesAloneDidNotChange) {
@@ -176,8 +176,7 @@ TEST(Standings, CostFollowsFromPriceAndRate) {
   const Standings standings = standings_of(sides).at(0);
   EXPECT_NEAR(*standings.entries[0].cost_per_million, 1, 1e-9);
   EXPECT_NEAR(*standings.entries[1].cost_per_epoch, 0.0072, 1e-9);
-  EXPECT_EQ(winners_text(standings),
-            "Fastest (GPU emulated): large. Cheapest (GPU emulated): small.");
+  EXPECT_EQ(winners_text(standings), "Fastest: large. Cheapest: small.");
   set_price(sides, "large", 1.9);
   EXPECT_THAT(winners_text(standings_of(sides).at(0)),
               testing::EndsWith("small, though the runs cannot tell it from large."));

@@ -35,6 +35,15 @@ Result empty_result() {
   return {.machine = {.affinity_cpus = 4, .usable_cores = 4}, .complete = true};
 }
 
+TEST(Summary, LabelsAnOnlyRow) {
+  Result result = empty_result();
+  add_point(result, 2, 64, 391);
+  add_point(result, 2, 256, 300);
+  const std::string text = summary(result, kPlain);
+  EXPECT_THAT(text, testing::ContainsRegex("\n  2 threads +391\\*"));
+  EXPECT_THAT(text, testing::Not(testing::HasSubstr("count as equal")));
+}
+
 TEST(Summary, GivesTheAnswerAndThenTheEvidence) {
   Result result = empty_result();
   add_point(result, 1, 64, 103);
@@ -58,6 +67,8 @@ More threads will not help: make decode cheaper, or add cores.
   img/s, * best  batch 64   batch 256   slowest
   1 thread            103         102   decode
   4 threads           405*        407   decode
+  Rates within 3% count as equal, so the best is the one of those with the
+  fewest threads and the smallest batch.
   Batch size makes no difference here, though it may to a real model.
 )");
   EXPECT_EQ(problems(result, kPlain), "");
