@@ -16,6 +16,7 @@ get_property(shared_files GLOBAL PROPERTY FUNNEL_SHARED_FILES)
 
 funnel_install(bin funnel funnel funnel-gpu-check)
 funnel_install(lib/funnel funnel ${plugins})
+funnel_install(lib/funnel/python funnel decode_crop)
 if(TARGET funnel-prepare)
   funnel_install(lib/funnel funnel funnel-prepare)
 endif()

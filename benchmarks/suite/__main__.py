@@ -24,6 +24,7 @@ from suite import (
     ranks,
     scripts,
     streams,
+    training_loader,
     traps,
     truth,
     watching,
@@ -58,6 +59,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "loaders": streams.loaders,
     "remote": streams.remote,
     "fast-loader": fast_loader.against_peers,
+    "training-loader": training_loader.against_peers,
     "prepare": preparing.against_pillow,
     "advise": advising.photos,
     "advise-dataloader": advising.dataloader,
@@ -85,6 +87,7 @@ NEED_PHOTOS = {
     "compare-time",
     "watch",
     "fast-loader",
+    "training-loader",
     "prepare",
 }
 

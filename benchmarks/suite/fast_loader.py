@@ -18,6 +18,7 @@ USER_CODE = ROOT / "benchmarks/user_code"
 CORES, BATCH_SIZE, SECONDS, RUNS = 2, 64, 3, 3
 LEAST_PSNR = 34
 FUNNEL, PLAIN, DRAFT, DALI = "Funnel", "DataLoader", "DataLoader with draft()", "DALI on the CPU"
+Loaders = dict[str, Callable[[], float]]
 
 
 @dataclass(frozen=True)
@@ -61,22 +62,28 @@ def start_dali(stack: ExitStack, case: Case) -> Ask | None:
     return ask
 
 
-def funnel_rate(bench: Bench, case: Case) -> float:
+def funnel_point(bench: Bench, case: Case, config: Path = CONFIG) -> Json:
     axes = [f"--image-size={case.side}", f"--threads={CORES}", f"--batch-size={BATCH_SIZE}"]
-    result = bench.run(str(CONFIG), "--data", str(case.folder), *axes)
+    result = bench.run(str(config), "--data", str(case.folder), *axes)
     if result["dataset"]["skipped"]:
         raise RuntimeError(f"Funnel skipped images of {case.folder}")
-    return rate_of(result["points"][0])
+    point: Json = result["points"][0]
+    return point
 
 
 def speed_rows(bench: Bench, case: Case, pytorch: Ask, dali: Ask | None) -> list[Row]:
-    loaders: dict[str, Callable[[], float]] = {
+    loaders: Loaders = {
         PLAIN: lambda: pytorch(request(case) | {"draft": False})["rate"],
-        FUNNEL: lambda: funnel_rate(bench, case),
+        FUNNEL: lambda: rate_of(funnel_point(bench, case)),
         DRAFT: lambda: pytorch(request(case) | {"draft": True})["rate"],
     }
     if dali:
         loaders[DALI] = lambda: dali(request(case))["rate"]
+    return race(case, loaders)[1]
+
+
+def race(case: Case, loaders: Loaders) -> tuple[dict[str, float], list[Row]]:
+    """Runs them in turn. Gives their median rates, and the rows."""
     runs = [{name: measure() for name, measure in loaders.items()} for _ in range(RUNS)]
     rates = {name: sorted(run[name] for run in runs) for name in loaders}
     median = {name: statistics.median(rates[name]) for name in loaders}
@@ -84,14 +91,18 @@ def speed_rows(bench: Bench, case: Case, pytorch: Ask, dali: Ask | None) -> list
         Row(f"{case}, img/s: {name}", f"{median[name]:.0f} ({low:.0f} to {high:.0f})", "none", None)
         for name, (low, *_, high) in rates.items()
     ]
-    best = max(median.keys() - {FUNNEL}, key=median.__getitem__)
+    best = max((name for name in median if FUNNEL not in name), key=median.__getitem__)
     for title, name, target in (
         (PLAIN, PLAIN, case.times_dataloader),
-        (f"the best peer{'' if dali else ' that ran'}, {best}", best, case.times_best_peer),
+        (
+            f"the best peer{'' if DALI in loaders else ' that ran'}, {best}",
+            best,
+            case.times_best_peer,
+        ),
     ):
         ratio = median[FUNNEL] / median[name]
         rows.append(Row(f"  Funnel ÷ {title}", f"{ratio:.2f}", f">= {target}", ratio >= target))
-    return rows
+    return median, rows
 
 
 def fidelity_row(bench: Bench, case: Case) -> Row:

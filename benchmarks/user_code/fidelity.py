@@ -18,7 +18,11 @@ judged: set[int] = set()
 def psnr(pixels: Any, original: Path) -> float:
     height, width, _ = pixels.shape
     resized = Image.open(original).convert("RGB").resize((width, height), Image.Resampling.BILINEAR)
-    squared_error = numpy.mean((pixels - numpy.asarray(resized, float)) ** 2)
+    return decibels(pixels, numpy.asarray(resized, float))
+
+
+def decibels(pixels: Any, expected: Any) -> float:
+    squared_error = numpy.mean((pixels - expected) ** 2)
     # No more than rounding to whole levels allows, so that one flat picture cannot lift the mean.
     return float(10 * numpy.log10(255**2 / max(squared_error, 1 / 12)))
 

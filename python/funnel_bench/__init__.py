@@ -3,11 +3,13 @@
 from .commands import advise, compare, run
 from .program import BadInput, Failed, FunnelError, Unavailable
 from .results import Comparison, Diagnosis, Record, Result, load
+from .transform import DecodeRandomCrop
 from .watching import watch
 
 __all__ = [
     "BadInput",
     "Comparison",
+    "DecodeRandomCrop",
     "Diagnosis",
     "Failed",
     "FunnelError",

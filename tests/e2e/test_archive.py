@@ -110,6 +110,8 @@ def test_the_wheel_serves_in_a_fresh_environment(funnel, tree, tmp_path):
         [programs / "python", "-c", code], cwd=tmp_path, env=env, capture_output=True
     )
     assert done.stdout == b"ok False\n", done.stderr
+    code = "import funnel_bench.transform as t; t.library().funnel_decode_crop"
+    subprocess.run([programs / "python", "-c", code], cwd=tmp_path, env=env, check=True)
 
 
 def test_a_build_names_all_the_packages_that_it_lacks(tmp_path):

@@ -1,4 +1,5 @@
 #include <cstdint>
+#include <functional>
 #include <vector>
 
 #include "dataset/datum.hpp"
@@ -32,6 +33,21 @@ void decode(image::Bytes file, const image::ImageHeader& header) {
           "a decoded image has the size that its header gives");
 }
 
+void decode_crop(image::Bytes file) {
+  constexpr std::size_t kCropSide = 9;
+  static test::StageFixture cropping("decode.native", {.params = {{"scaled", "true"},
+                                                                  {"crop", "true"},
+                                                                  {"crop_min_area", "0.001"},
+                                                                  {"flip", "true"}},
+                                                       .image_size = kCropSide});
+  // A change to any byte gives another crop.
+  const std::uint64_t seed = std::hash<std::string_view>()(image::as_text(file));
+  const test::Outcome outcome =
+      test::Worker(cropping.stage()).run(test::Data::encoded(image::as_text(file)), seed);
+  require(outcome.skipped || outcome.output.bytes.size() == 3 * kCropSide * kCropSide,
+          "a crop has the size that was asked for");
+}
+
 }  // namespace
 
 bool try_images(std::string_view input) try {
@@ -46,6 +62,7 @@ bool try_images(std::string_view input) try {
           "raw pixels become a file of their own size");
   if (header.width * header.height <= 20'000) {  // more only take longer
     decode(file, header);
+    decode_crop(file);
   }
   return true;
 } catch (const Skip&) {

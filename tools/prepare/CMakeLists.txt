@@ -1,5 +1,5 @@
 # The program behind `funnel prepare`. It is apart because it links the image libraries.
-if(NOT TARGET funnel_reduced_jpeg)
+if(NOT TARGET funnel_shrink)
   funnel_leave_out_plugin("funnel prepare" "libjpeg-dev libpng-dev libwebp-dev libtiff-dev")
   return()
 endif()
@@ -9,7 +9,7 @@ file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
 add_executable(funnel-prepare ${sources})
 target_include_directories(funnel-prepare PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_link_libraries(funnel-prepare PRIVATE
-  funnel_dataset funnel_reduced_jpeg ZLIB::ZLIB)
+  funnel_dataset funnel_shrink ZLIB::ZLIB)
 target_link_options(funnel-prepare PRIVATE "LINKER:--as-needed")
 set_target_properties(funnel-prepare PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}")
 # Its time goes to the libraries.

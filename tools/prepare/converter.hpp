@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "image/reduced_jpeg/shrinking_decoder.hpp"
+#include "image/shrink/shrinking_decoder.hpp"
 #include "prepare/request.hpp"
 
 namespace funnel::prepare {

@@ -33,6 +33,7 @@ void merge(const ScriptSettings& from, ScriptSettings& into) {
   }
   into.variables.insert(from.variables.begin(), from.variables.end());
   into.fetch_threads = std::max(into.fetch_threads, from.fetch_threads);
+  into.native_decode = into.native_decode || from.native_decode;
 }
 
 class ScriptAdvisor {

@@ -36,6 +36,7 @@ class ScriptIdeas {
                                    {"prefetch", prefetch()},
                                    {"pinned_memory", pinned_memory()},
                                    {"fetch_threads", fetch_threads()},
+                                   {"native_decode", native_decode()},
                                    {"inner_threads", inner_threads()}}) {
       ideas.push_back(idea);
       ideas.back().fix.id = id;
@@ -171,6 +172,41 @@ class ScriptIdeas {
              .remark = "__getitem__ must be safe to call from several threads.",
              .settings = {{"fetch_threads", std::to_string(count)}}},
             ScriptSettings{.fetch_threads = count}};
+  }
+
+  // Of the time that goes to fetching items.
+  [[nodiscard]] double pillows_share() const {
+    double all = 0;
+    double pillow = 0;
+    for (const auto& [stack, seconds] : point_->loader.stacks) {
+      if (stack.phase == (workers_ > 0 ? "fetch" : "wait")) {
+        all += seconds;
+        pillow += stack.inside.starts_with("PIL.") ? seconds : 0;
+      }
+    }
+    return all > 0 ? pillow / all : 0;
+  }
+
+  [[nodiscard]] ScriptIdea native_decode() const {
+    if (!waits_ || pillows_share() < 0.2) {
+      return not_tried(waits_ ? "Little of the loader's time goes to Pillow." : kKeepsUp);
+    }
+    if (point_->record.random_crop.empty()) {
+      return not_tried(
+          "The dataset has no transform that begins with a bilinear RandomResizedCrop.");
+    }
+    return {
+        {.action = "Decode only each JPEG's crop, with Funnel's decoder",
+         .changes = "pixels",
+         .code = fmt::format(
+             "load = funnel_bench.DecodeRandomCrop({}).image  # {}, and drop RandomResizedCrop",
+             point_->record.random_crop,
+             point_->record.dataset == "ImageFolder"
+                 ? "pass ImageFolder(..., loader=load)"
+                 : R"(use load(path) for Image.open(path).convert("RGB"))"),
+         .remark = "The crops stay the same, and the pixels nearly so. It needs Funnel's wheel.",
+         .settings = {{"native_decode", "true"}}},
+        ScriptSettings{.native_decode = true}};
   }
 
   [[nodiscard]] ScriptIdea inner_threads() const {

@@ -18,6 +18,8 @@ struct ScriptSettings {
   Params arguments;
   // With these, each worker fetches a batch's items in threads.
   int fetch_threads = 0;
+  // Funnel decodes the JPEGs that go to RandomResizedCrop.
+  bool native_decode = false;
   std::map<std::string, std::string> variables;
 };
 
@@ -28,7 +30,7 @@ struct ScriptPlan {
   std::string loop;
   // The settings are for the loaders that are made at this FILE:LINE, or without it for all.
   std::string made_at;
-  // The class whose items fetch_threads is for.
+  // The class whose items fetch_threads and native_decode are for.
   std::string dataset;
   // The loop runs by itself for this long, or up to the most if the rate has no interval yet.
   double least_seconds = 0;
@@ -62,6 +64,8 @@ struct LoopRecord {
   int prefetch = 0;
   bool pinned = false;
   bool can_fetch_in_threads = false;
+  // The arguments of the RandomResizedCrop that its transform begins with, if it does.
+  std::string random_crop;
   std::string library;
   // Its name, if the job uses one.
   std::string gpu;

@@ -6,25 +6,14 @@
 
 #include "funnel/cpp/context.hpp"
 #include "funnel/cpp/declaration.hpp"
+#include "image/box.hpp"
 #include "image/random.hpp"
 
 namespace funnel::image {
 
-struct Box {
-  int left = 0;
-  int top = 0;
-  int width = 0;
-  int height = 0;
-};
-
 // A region distributed as in torchvision's RandomResizedCrop: from min_area of the image to all of
 // it, with an aspect ratio from 3:4 to 4:3.
 Box random_crop(int width, int height, double min_area, Random& random);
-
-struct Crop {
-  Box box;
-  bool flipped = false;
-};
 
 // For a decoder that does the work of augment.
 class CropChooser {
@@ -33,6 +22,7 @@ class CropChooser {
 
   explicit CropChooser(const Setup& setup);
 
+  [[nodiscard]] bool is_used() const { return crop_ || flip_; }
   // The sides are those of the upright image.
   [[nodiscard]] Crop choose(int width, int height, std::uint64_t seed) const;
 

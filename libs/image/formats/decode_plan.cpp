@@ -37,12 +37,16 @@ DecodePlan DecodePlanner::plan(Bytes file) const {
 }
 
 DecodePlan plan_decoding(const ImageHeader& header, std::optional<std::uint64_t> least_side) {
+  return plan_reduced(header,
+                      least_side && header.format == Format::kJpeg
+                          ? largest_reduction(std::min(header.width, header.height), *least_side)
+                          : 1);
+}
+
+DecodePlan plan_reduced(const ImageHeader& header, int reduction) {
   if (!header.not_rgb.empty()) {
     skip_undecodable(header.format, std::string(header.not_rgb));
   }
-  const int reduction = least_side && header.format == Format::kJpeg
-                            ? largest_reduction(std::min(header.width, header.height), *least_side)
-                            : 1;
   return {.format = header.format,
           .reduction = reduction,
           .width = reduced(header.width, reduction),

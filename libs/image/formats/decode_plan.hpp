@@ -27,6 +27,9 @@ struct DecodePlan {
 // Throws Skip if RGB cannot stand for the file's samples.
 DecodePlan plan_decoding(const ImageHeader& header, std::optional<std::uint64_t> least_side);
 
+// The same, by a given reduction.
+DecodePlan plan_reduced(const ImageHeader& header, int reduction);
+
 class DecodePlanner {
  public:
   static Param scaled_param();

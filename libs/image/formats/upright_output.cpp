@@ -11,7 +11,24 @@ namespace {
 // Turning reads down columns; narrow bands keep the rows that it touches in the cache.
 constexpr std::ptrdiff_t kBandPixels = 64;
 
+// Whether the upright picture's rows, or its columns, run against the stored order.
+bool reverses_across(int orientation) { return orientation % 4 >= 2; }
+bool reverses_down(int orientation) { return (orientation - 1) % 4 >= 2; }
+
 }  // namespace
+
+Box stored_box(const ImageHeader& header, Box upright) {
+  const bool turned = header.orientation >= 5;
+  if (reverses_across(header.orientation)) {
+    upright.left =
+        static_cast<int>(turned ? header.height : header.width) - upright.left - upright.width;
+  }
+  if (reverses_down(header.orientation)) {
+    upright.top =
+        static_cast<int>(turned ? header.width : header.height) - upright.top - upright.height;
+  }
+  return turned ? Box{upright.top, upright.left, upright.height, upright.width} : upright;
+}
 
 void UprightOutput::write_turned(const Call& call, const DecodePlan& plan, Bytes stored) {
   const funnel_buffer format = plan.orientation >= 5 ? image_format(plan.width, plan.height)
@@ -26,10 +43,10 @@ CropView upright_view(const DecodePlan& plan, const std::uint8_t* stored) {
     std::swap(view.x_step, view.y_step);
     std::swap(view.width, view.height);
   }
-  if (orientation == 2 || orientation == 3 || orientation == 6 || orientation == 7) {
+  if (reverses_across(orientation)) {
     view.origin += (view.width - 1) * std::exchange(view.x_step, -view.x_step);
   }
-  if (orientation == 3 || orientation == 4 || orientation == 7 || orientation == 8) {
+  if (reverses_down(orientation)) {
     view.origin += (view.height - 1) * std::exchange(view.y_step, -view.y_step);
   }
   return view;

@@ -4,6 +4,7 @@
 #include <span>
 
 #include "funnel/cpp/context.hpp"
+#include "image/box.hpp"
 #include "image/crop_kernel.hpp"
 #include "image/formats/decode_plan.hpp"
 #include "image/scratch.hpp"
@@ -12,6 +13,14 @@ namespace funnel::image {
 
 // Packed pixels in their stored orientation, as they are seen upright.
 CropView upright_view(const DecodePlan& plan, const std::uint8_t* stored);
+
+// Where a box of the upright picture lies in the stored one.
+Box stored_box(const ImageHeader& header, Box upright);
+
+// The orientation that also mirrors the upright picture, left to right.
+inline int mirrored_orientation(int orientation) {
+  return orientation + (orientation % 2 == 1 ? 1 : -1);
+}
 
 // Fills upright, which has as many bytes as stored, by the plan's size and orientation.
 void turn_upright(const DecodePlan& plan, Bytes stored, std::uint8_t* upright);

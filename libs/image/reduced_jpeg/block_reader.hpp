@@ -30,6 +30,10 @@ class BlockReader {
       place += symbol.advance;
       lane[place * BlockGroup::kLanes] = static_cast<std::int16_t>(take_value(symbol));
     }
+    skip_ac(table, place);
+  }
+
+  void skip_ac(const HuffmanTable& table, std::size_t place = 0) {
     while (place < kLastPlace) {
       place = pass_over(table, place);
     }

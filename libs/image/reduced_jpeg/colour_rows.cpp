@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -103,6 +104,37 @@ struct Channels {
 }
 #endif
 
+inline void blend_chroma(const ChromaRows rows, std::uint8_t* __restrict full) {
+  const auto four_times = [&](std::size_t x) {
+    return static_cast<std::uint16_t>(3 * rows.near[x] + rows.far[x]);
+  };
+  const auto between = [&](std::size_t near, std::size_t far, int half) {
+    return static_cast<std::uint16_t>(3 * four_times(near) + four_times(far) + half) >> 4U;
+  };
+  if (!rows.doubled_across) {
+    for (std::size_t x = 0; x < rows.samples; ++x) {
+      full[x] = between(x, x, 8);
+    }
+    return;
+  }
+  // Each gap between two samples gets two bytes, written as one word.
+  const std::size_t gaps = rows.samples - 1;
+  const auto fill_gaps = [&](std::size_t start, std::size_t count) {
+    for (std::size_t x = start; x < start + count; ++x) {
+      const auto both =
+          static_cast<std::uint16_t>(between(x, x + 1, 7) | between(x + 1, x, 8) << 8U);
+      std::memcpy(&full[2 * x + 1], &both, sizeof both);
+    }
+  };
+  constexpr std::size_t kStep = 32;
+  fill_gaps(0, gaps < kStep ? gaps : gaps / kStep * kStep);
+  if (gaps > kStep) {  // overlapping is quicker than a scalar tail
+    fill_gaps(gaps - kStep, kStep);
+  }
+  full[0] = between(0, 0, 8);
+  full[2 * gaps + 1] = between(gaps, gaps, 7);
+}
+
 inline void repeat_grey(const std::uint8_t* grey, std::size_t pixels,
                         std::uint8_t* __restrict rgb) {
   for (std::size_t x = 0; x < pixels; ++x) {
@@ -111,6 +143,10 @@ inline void repeat_grey(const std::uint8_t* grey, std::size_t pixels,
 }
 
 }  // namespace
+
+void upsample_chroma(const ChromaRows& rows, std::uint8_t* full, Instructions instructions) {
+  run_with(instructions, [=] { blend_chroma(rows, full); });
+}
 
 void ycbcr_to_rgb(YCbCrRow row, std::size_t pixels, std::uint8_t* rgb,
                   [[maybe_unused]] Instructions instructions) {

@@ -1,163 +1,140 @@
 #include "image/reduced_jpeg/reduced_jpeg.hpp"
 
 #include <algorithm>
-#include <limits>
 
 #include "image/reduced_jpeg/colour_rows.hpp"
 
 namespace funnel::image {
 namespace {
 
+using Clock = std::chrono::steady_clock;
+
 constexpr std::size_t kUnitsAtOnce = BlockGroup::kLanes;
+// Keeps a plane's rows from all falling in one set of the cache.
+constexpr std::size_t kStagger = 64;
 
 std::size_t pieces(std::size_t length, std::size_t piece) { return (length + piece - 1) / piece; }
 
-bool share_codes(const JpegComponent& one, const JpegComponent& other) {
-  return one.dc_codes.data() == other.dc_codes.data() &&
-         one.ac_codes.data() == other.ac_codes.data();
-}
-
-bool is_padding(Bytes bytes) {
-  return std::ranges::all_of(bytes, [](std::uint8_t byte) { return byte == 0 || byte == 0xFF; });
-}
-
 }  // namespace
 
-bool ReducedJpegDecoder::decode(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb) {
-  if (plan.format != Format::kJpeg || plan.reduction == 1) {
-    return false;
-  }
-  const std::optional<BaselineJpeg> jpeg = read_baseline_jpeg(file);
+bool ReducedJpegDecoder::decode(Bytes file, const DecodePlan& plan, const Box& region,
+                                std::span<std::uint8_t> rgb) {
+  entropy_time_ = {};
+  const std::optional<BaselineJpeg> jpeg =
+      plan.format == Format::kJpeg ? read_baseline_jpeg(file) : std::nullopt;
   if (!jpeg || static_cast<int>(pieces(jpeg->width, plan.reduction)) != plan.width ||
-      static_cast<int>(pieces(jpeg->height, plan.reduction)) != plan.height ||
-      !set_up(*jpeg, plan.reduction) || !scan_.assign(jpeg->scan)) {
+      static_cast<int>(pieces(jpeg->height, plan.reduction)) != plan.height) {
     return false;
   }
-  while (!rgb.empty()) {
-    for (std::size_t unit = 0; unit < units_across_; unit += kUnitsAtOnce) {
-      const std::size_t count = std::min(kUnitsAtOnce, units_across_ - unit);
-      if (!run_with(instructions_, [&] { return read_units(count); })) {
-        return false;
-      }
-      transform_units(unit);
-    }
-    const std::size_t bytes = std::min(unit_height_ * plan.row_bytes(), rgb.size());
-    write_rows(rgb.first(bytes), plan.row_bytes());
-    rgb = rgb.subspan(bytes);
+  const Clock::time_point start = Clock::now();
+  const bool sound = set_up(*jpeg, plan, region) && read_units(plan);
+  entropy_time_ += Clock::now() - start;
+  if (sound) {
+    write_rows(region, rgb);
   }
-  return used_up_interval() &&
-         std::ranges::all_of(std::span(scan_.intervals()).subspan(intervals_begun_), is_padding);
+  return sound;
 }
 
-bool ReducedJpegDecoder::set_up(const BaselineJpeg& jpeg, int reduction) {
-  const JpegComponent& luma = jpeg.components[0];
-  unit_width_ = luma.blocks_across * 8 / reduction;
-  unit_height_ = luma.blocks_down * 8 / reduction;
-  units_across_ = pieces(pieces(jpeg.width, reduction), unit_width_);
-  stride_ = pieces(units_across_, kUnitsAtOnce) * kUnitsAtOnce * unit_width_;
-  units_per_interval_ =
-      jpeg.restart_interval > 0 ? jpeg.restart_interval : std::numeric_limits<std::size_t>::max();
-  units_left_ = 0;
-  intervals_begun_ = 0;
+bool ReducedJpegDecoder::set_up(const BaselineJpeg& jpeg, const DecodePlan& plan,
+                                const Box& region) {
+  const int unit_width = jpeg.components[0].blocks_across * 8 / plan.reduction;
+  const int unit_height = jpeg.components[0].blocks_down * 8 / plan.reduction;
+  kept_ = {.left = region.left / unit_width, .top = region.top / unit_height};
+  kept_.width = (region.left + region.width - 1) / unit_width + 1 - kept_.left;
+  kept_.height = (region.top + region.height - 1) / unit_height + 1 - kept_.top;
+  const std::size_t strip_units =
+      pieces(static_cast<std::size_t>(kept_.width) * kept_.height, kUnitsAtOnce) * kUnitsAtOnce;
 
   planes_ = std::span(all_planes_).first(jpeg.component_count);
+  std::array<std::size_t, 3> last_places{};
   for (std::size_t index = 0; index < planes_.size(); ++index) {
     const JpegComponent& component = jpeg.components[index];
+    const int width = unit_width / component.blocks_across;
+    const int height = unit_height / component.blocks_down;
+    if (width > 16 || height > 16) {
+      return false;
+    }
     Plane& plane = planes_[index];
-    const int width = static_cast<int>(unit_width_) / component.blocks_across;
-    const int height = static_cast<int>(unit_height_) / component.blocks_down;
-    if (width > 8 || height > 8) {
-      return false;
-    }
-    if (index > 0 && share_codes(component, jpeg.components[index - 1])) {
-      table_owners_[index] = table_owners_[index - 1];
-    } else if (plane.dc_table.assign(component.dc_codes, HuffmanTable::Kind::kDc) &&
-               plane.ac_table.assign(component.ac_codes, HuffmanTable::Kind::kAc)) {
-      table_owners_[index] = &plane;
-    } else {
-      return false;
-    }
-    plane.idct = ReducedIdct(width, height, component.quantisation);
-    plane.blocks_across = component.blocks_across;
-    plane.blocks_down = component.blocks_down;
-    plane.groups.assign(plane.blocks_across * plane.blocks_down, {});
-    plane.pixels = plane.storage.take(stride_ * unit_height_).data();
+    plane.idct = ReducedIdct(std::min(width, 8), std::min(height, 8), component.quantisation);
+    plane.unit_width = plane.idct.width() * component.blocks_across;
+    plane.unit_height = plane.idct.height() * component.blocks_down;
+    plane.stride = strip_units * plane.unit_width + kStagger;
+    plane.pixels = plane.storage.take(plane.stride * plane.unit_height);
+    last_places[index] = plane.idct.last_place();
   }
-  return true;
+  return units_.start(jpeg, last_places);
 }
 
-// Data that is left over is a sign of damage.
-bool ReducedJpegDecoder::used_up_interval() const {
-  const Bytes interval = scan_.intervals()[intervals_begun_ - 1];
-  return is_padding(interval.subspan(reader_->position() - interval.data()));
-}
-
-bool ReducedJpegDecoder::start_interval() {
-  if (intervals_begun_ == scan_.intervals().size() ||
-      (intervals_begun_ > 0 && !used_up_interval())) {
-    return false;
-  }
-  reader_.emplace(scan_.intervals()[intervals_begun_++].data());
-  units_left_ = units_per_interval_;
-  for (Plane& plane : planes_) {
-    plane.last_dc = 0;
-  }
-  return true;
-}
-
-bool ReducedJpegDecoder::read_units(std::size_t count) {
-  for (std::size_t unit = 0; unit < count; ++unit, --units_left_) {
-    if (units_left_ == 0 && !start_interval()) {
+bool ReducedJpegDecoder::read_units(const DecodePlan& plan) {
+  const std::size_t across = pieces(plan.width, planes_[0].unit_width);
+  const std::size_t down = pieces(plan.height, planes_[0].unit_height);
+  const std::size_t wanted = static_cast<std::size_t>(kept_.width) * kept_.height;
+  std::size_t passed = 0;
+  for (std::size_t done = 0; done < wanted;) {
+    const std::size_t column = done % kept_.width;
+    const std::size_t lane = done % kUnitsAtOnce;
+    const std::size_t next = (kept_.top + done / kept_.width) * across + kept_.left + column;
+    const std::size_t count = std::min(kept_.width - column, kUnitsAtOnce - lane);
+    if (!units_.skip(next - passed) || !units_.read(lane, count)) {
       return false;
     }
-    BlockReader reader = *reader_;  // a local copy can live in registers
-    for (std::size_t index = 0; index < planes_.size(); ++index) {
-      Plane& plane = planes_[index];
-      const Plane& tables = *table_owners_[index];
-      const std::size_t across = plane.blocks_across;
-      for (std::size_t row = 0; row < plane.blocks_down; ++row) {
-        // A unit never straddles two groups, since its width divides theirs.
-        const std::size_t block = (row * kUnitsAtOnce + unit) * across;
-        std::int16_t* lane =
-            &plane.groups[block / BlockGroup::kLanes].coefficients[block % BlockGroup::kLanes];
-        for (const std::int16_t* end = lane + across; lane != end; ++lane) {
-          *lane = plane.last_dc =
-              static_cast<std::int16_t>(plane.last_dc + reader.read_dc_change(tables.dc_table));
-          reader.read_ac(tables.ac_table, plane.idct.last_place(), lane);
-        }
-      }
+    passed = next + count;
+    done += count;
+    if (done % kUnitsAtOnce == 0 || done == wanted) {
+      const Clock::time_point start = Clock::now();
+      transform_units(done - count - lane);
+      entropy_time_ -= Clock::now() - start;
     }
-    const Bytes interval = scan_.intervals()[intervals_begun_ - 1];
-    if (reader.met_unknown_code() || reader.position() > interval.data() + interval.size()) {
-      return false;
-    }
-    *reader_ = reader;
   }
-  return true;
+  return passed < across * down || units_.used_up_scan();
 }
 
 void ReducedJpegDecoder::transform_units(std::size_t first_unit) {
-  for (Plane& plane : planes_) {
-    BlockGroup* group = plane.groups.data();
-    for (std::size_t row = 0; row < plane.blocks_down; ++row) {
-      std::uint8_t* pixels =
-          plane.pixels + row * plane.idct.height() * stride_ + first_unit * unit_width_;
-      for (std::size_t column = 0; column < plane.blocks_across; ++column) {
-        plane.idct.transform(*group++, pixels, stride_, instructions_);
-        pixels += BlockGroup::kLanes * plane.idct.width();
+  for (std::size_t index = 0; index < planes_.size(); ++index) {
+    const Plane& plane = planes_[index];
+    BlockGroup* group = units_.groups(index).data();
+    for (std::size_t y = 0; y < plane.unit_height; y += plane.idct.height()) {
+      for (std::size_t x = 0; x < plane.unit_width; x += plane.idct.width()) {
+        const std::size_t start = y * plane.stride + first_unit * plane.unit_width;
+        plane.idct.transform(*group++, &plane.pixels[start + x * kUnitsAtOnce], plane.stride,
+                             instructions_);
       }
     }
   }
 }
 
-void ReducedJpegDecoder::write_rows(std::span<std::uint8_t> rgb, std::size_t row_bytes) const {
-  for (std::size_t start = 0; !rgb.empty(); start += stride_, rgb = rgb.subspan(row_bytes)) {
-    const std::uint8_t* luma = planes_[0].pixels + start;
+// A row of the kept units, with as many samples as luma has.
+const std::uint8_t* ReducedJpegDecoder::full_row(Plane& plane, std::size_t y) {
+  const std::size_t width = kept_.width * plane.unit_width;
+  const auto row = [&](std::size_t own_y) {
+    return &plane.pixels[own_y % plane.unit_height * plane.stride +
+                         own_y / plane.unit_height * width];
+  };
+  const bool wider = plane.unit_width < planes_[0].unit_width;
+  const bool taller = plane.unit_height < planes_[0].unit_height;
+  if (!wider && !taller) {
+    return row(y);
+  }
+  const std::size_t near = taller ? y / 2 : y;
+  const std::size_t last = kept_.height * plane.unit_height - 1;
+  const std::size_t far = !taller      ? near
+                          : y % 2 == 1 ? std::min(near + 1, last)
+                                       : std::max<std::size_t>(near, 1) - 1;
+  std::uint8_t* doubled = plane.doubled_row.take(2 * width).data();
+  upsample_chroma({row(near), row(far), width, wider}, doubled, instructions_);
+  return doubled;
+}
+
+void ReducedJpegDecoder::write_rows(const Box& region, std::span<std::uint8_t> rgb) {
+  const std::size_t left = region.left % planes_[0].unit_width;
+  const std::size_t top = region.top % planes_[0].unit_height;
+  const std::size_t width = region.width;
+  for (std::size_t y = top; !rgb.empty(); ++y, rgb = rgb.subspan(3 * width)) {
+    const auto row = [&](std::size_t index) { return full_row(planes_[index], y) + left; };
     if (planes_.size() == 1) {
-      grey_to_rgb(luma, row_bytes / 3, rgb.data(), instructions_);
+      grey_to_rgb(row(0), width, rgb.data(), instructions_);
     } else {
-      ycbcr_to_rgb({luma, planes_[1].pixels + start, planes_[2].pixels + start}, row_bytes / 3,
-                   rgb.data(), instructions_);
+      ycbcr_to_rgb({row(0), row(1), row(2)}, width, rgb.data(), instructions_);
     }
   }
 }

@@ -7,8 +7,9 @@
 namespace funnel::image {
 
 void BilinearResizer::resize(const ResizeSource& source, Size size, std::uint8_t* target) {
-  across_.reshape({source.size.width, source.covered_width, size.width, antialias_});
-  down_.reshape({source.size.height, source.covered_height, size.height, antialias_});
+  across_.reshape({source.size.width, source.covered_width, size.width, antialias_, source.left,
+                   source.mirrored});
+  down_.reshape({source.size.height, source.covered_height, size.height, antialias_, source.top});
   auto* blend = blend_rows;
   auto* resize_pair = resize_rows;
 #ifdef __x86_64__

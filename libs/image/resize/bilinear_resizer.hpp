@@ -25,6 +25,10 @@ struct ResizeSource {
   // A JPEG of 750 rows decodes at a quarter to 188, of which the picture covers 187.5.
   double covered_width = size.width;
   double covered_height = size.height;
+  // Likewise, a crop may begin part of the way into the first column and row.
+  double left = 0;
+  double top = 0;
+  bool mirrored = false;
 };
 
 class BilinearResizer {

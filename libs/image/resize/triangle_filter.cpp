@@ -25,7 +25,8 @@ void TriangleFilter::reshape(const FilterShape& shape) {
   weights_.assign(spans_.size() * padded_taps_, 0);
 
   for (int pixel = 0; pixel < shape.target; ++pixel) {
-    const double centre = (pixel + 0.5) * step - 0.5;
+    const int place = shape.mirrored ? shape.target - 1 - pixel : pixel;
+    const double centre = shape.start + (place + 0.5) * step - 0.5;
     const int first = static_cast<int>(std::max(centre - radius + 1, 0.0));
     const int end = std::min(static_cast<int>(std::ceil(centre + radius)), shape.source);
     const int taps = std::min(end - first, most_taps);

@@ -17,6 +17,8 @@ struct FilterShape {
   double extent = 0;  // how many of them the picture covers: the last may count only in part
   int target = 0;
   bool antialias = true;
+  double start = 0;  // where in the first pixel the picture begins
+  bool mirrored = false;
 
   bool operator==(const FilterShape&) const = default;
 };

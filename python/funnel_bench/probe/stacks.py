@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     Stack = tuple[tuple[Frame, ...], str, str]
 
 MOST_FRAMES = 12
-OWN_PACKAGES = ("funnel_probe", "funnel_worker", "funnel_bench.")
+OWN_PACKAGES = ("funnel_probe", "funnel_worker", "funnel_transform", "funnel_bench.")
 # The standard library, and the launchers that pip installs.
 NOT_THE_USERS = (os.__file__.rpartition("/")[0] + "/", sys.prefix + "/bin/")
 # Better names for some files, such as a notebook's cells.

@@ -25,7 +25,7 @@ list(JOIN quoted_backends "," quoted_backends)
 target_compile_definitions(decode_test PRIVATE "DECODE_BACKENDS=${quoted_backends}"
   $<$<TARGET_EXISTS:decode.turbojpeg>:HAS_TURBOJPEG_BACKEND>)
 
-if(TARGET funnel_reduced_jpeg)
+if(TARGET funnel_shrink)
   target_sources(decode_test PRIVATE reduced_jpeg_test.cpp)
-  target_link_libraries(decode_test PRIVATE funnel_reduced_jpeg)
+  target_link_libraries(decode_test PRIVATE funnel_shrink)
 endif()

@@ -98,15 +98,17 @@ class ReducedJpeg : public testing::Test {
 
   // Nothing if the decoder leaves the file to a library. It is the same decoder each time, so
   // whatever one file leaves behind would show in the next.
-  std::optional<Data> decode(const std::string& content, int reduction) {
+  std::optional<Data> decode(const std::string& content, int reduction,
+                             std::optional<image::Box> part = {}) {
     const Data file = Data::encoded(content);
     const image::DecodePlan plan = plan_for(file, reduction);
-    std::vector<std::uint8_t> rgb(plan.row_bytes() * plan.height);
+    const image::Box region = part.value_or(image::Box{0, 0, plan.width, plan.height});
+    std::vector<std::uint8_t> rgb(std::size_t{3} * region.width * region.height);
     std::vector<std::uint8_t> portable_rgb = rgb;
-    const bool decoded = best_.decode(file.bytes, plan, rgb);
-    EXPECT_EQ(portable_.decode(file.bytes, plan, portable_rgb), decoded);
+    const bool decoded = best_.decode(file.bytes, plan, region, rgb);
+    EXPECT_EQ(portable_.decode(file.bytes, plan, region, portable_rgb), decoded);
     EXPECT_TRUE(!decoded || rgb == portable_rgb);
-    return decoded ? std::optional(Data::image(plan.height, plan.width, rgb)) : std::nullopt;
+    return decoded ? std::optional(Data::image(region.height, region.width, rgb)) : std::nullopt;
   }
 
   void expect_as_defined(const std::string& file, int reduction) {
@@ -139,12 +141,53 @@ TEST_F(ReducedJpeg, EveryLayoutGivesTheDefinedPixels) {
   expect_as_defined(jpeg_file(varied_image(1, 1), {}), 8);
 }
 
+TEST_F(ReducedJpeg, AtFullSizeItAgreesWithTheLibrary) {
+  for (const JpegLayout& layout :
+       std::initializer_list<JpegLayout>{{},
+                                         {.luma_across = 1, .luma_down = 1},
+                                         {.luma_down = 1},
+                                         {.luma_across = 1},
+                                         {.grey = true}}) {
+    const std::string content = jpeg_file(varied_image(48, 288), layout);
+    const Data file = Data::encoded(content);
+    const Data own = decode(content, 1).value();
+    Data expected = own;
+    image::Decoder().decode(file.bytes, plan_for(file, 1), expected.bytes);
+    EXPECT_LE(largest_difference(own, expected), 4);
+  }
+}
+
+TEST_F(ReducedJpeg, ARegionIsThatPartOfTheWhole) {
+  std::mt19937 random(3);
+  const auto below = [&](int end) { return static_cast<int>(random() % end); };
+  for (const auto& [layout, reduction] :
+       std::initializer_list<std::pair<JpegLayout, int>>{{{.luma_across = 1, .luma_down = 1}, 1},
+                                                         {{.grey = true}, 1},
+                                                         {{}, 2},
+                                                         {{.restart_interval = 3}, 2},
+                                                         {{.luma_down = 1, .own_codes = true}, 4},
+                                                         {{}, 8}}) {
+    const std::string file = jpeg_file(varied_image(75, 277), layout);
+    const Data whole = decode(file, reduction).value();
+    const image::DecodePlan plan = plan_for(Data::encoded(file), reduction);
+    for (int trial = 0; trial < 40; ++trial) {
+      image::Box box{below(plan.width), below(plan.height)};
+      box.width = 1 + below(plan.width - box.left);
+      box.height = 1 + below(plan.height - box.top);
+      const Data expected = paint(box.height, box.width, [&](int y, int x) {
+        const std::size_t at = (box.top + y) * plan.row_bytes() + std::size_t{3} * (box.left + x);
+        return Rgb{whole.bytes[at], whole.bytes[at + 1], whole.bytes[at + 2]};
+      });
+      ASSERT_EQ(decode(file, reduction, box).value().bytes, expected.bytes) << trial;
+    }
+  }
+}
+
 TEST_F(ReducedJpeg, LeavesOtherKindsToTheLibrary) {
   EXPECT_FALSE(decode(flat_jpeg_file(JpegKind::kProgressive, {200, 90, 30}), 2));
   EXPECT_FALSE(decode(flat_jpeg_file(JpegKind::kCmyk, {255, 102, 51, 204}), 2));
-  EXPECT_FALSE(decode(jpeg_file(varied_image(16, 40), {.luma_across = 4}), 2));
+  EXPECT_FALSE(decode(jpeg_file(varied_image(16, 40), {.luma_across = 4}), 1));
   const std::string usual = jpeg_file(varied_image(16, 40), {});
-  EXPECT_FALSE(decode(usual, 1));
   const std::string says_rgb("Adobe\0\x64\0\0\0\0\0", 12);
   EXPECT_FALSE(decode(with_jpeg_segment(usual, '\xEE', says_rgb), 2));
 }
@@ -216,6 +259,28 @@ TEST(DecodeNative, ResizingGivesTheSquareOfTheWholePicture) {
   const Data turned =
       decode.run(Data::encoded(with_jpeg_segment(jpeg_file(image), '\xE1', exif))).output;
   EXPECT_EQ(turned.bytes, mirrored(outcome.output).bytes);
+}
+
+TEST(DecodeNative, CropsAndFlipsAsAugmentDoesInEveryOrientation) {
+  const Data image = gradient_image(150, 210);
+  StageFixture whole("decode.native");
+  StageFixture cropping(
+      "decode.native",
+      {.params = {{"scaled", "true"}, {"crop", "true"}, {"flip", "true"}}, .image_size = 32});
+  StageFixture augment("augment.opencv",
+                       {.params = {{"crop", "true"}, {"flip", "true"}}, .image_size = 32});
+  std::vector<std::string> files{PngFile::of(image).bytes()};
+  for (int orientation = 1; orientation <= 8; ++orientation) {
+    files.push_back(with_jpeg_segment(jpeg_file(image), '\xE1',
+                                      std::string("Exif\0\0", 6) + exif_data(orientation)));
+  }
+  for (std::uint64_t seed = 0; seed < 8 * files.size(); ++seed) {
+    const Data file = Data::encoded(files[seed % files.size()]);
+    EXPECT_LE(largest_difference(cropping.run(file, seed).output,
+                                 augment.run(whole.run(file).output, seed).output),
+              6)
+        << seed;
+  }
 }
 
 }  // namespace

@@ -94,7 +94,8 @@ class Conductor:
         except StopIteration:
             raise
         except Exception:
-            if not self.settings.arguments and not self.settings.fetch_threads:
+            settings = self.settings
+            if not (settings.arguments or settings.fetch_threads or settings.native_decode):
                 raise
             # The fault may be the setting's, and must not set off the script's own handlers.
             traceback.print_exc()

@@ -7,6 +7,7 @@ import time
 from typing import Any
 
 from ..stacks import stack_of
+from .native_decode import arguments_for, crop_of
 from .settings import can_fetch_in_threads, innermost
 
 # Fewer batches than this are a look at the data.
@@ -20,6 +21,7 @@ def describe(loader: Any) -> dict[str, Any]:
     made_at, made_by = getattr(loader, "_funnel_origin", ("", ""))
     is_stream = isinstance(loader.dataset, torch.utils.data.IterableDataset)
     size = getattr(loader.batch_sampler, "batch_size", 0)
+    crop = crop_of(innermost(loader.dataset))
     return {
         "lines": [f"{file}:{line}" for _, file, line in frames],
         "gradients": torch.is_grad_enabled(),
@@ -32,6 +34,7 @@ def describe(loader: Any) -> dict[str, Any]:
         "prefetch": int(loader.prefetch_factor) if loader.num_workers else 0,
         "pinned": bool(loader.pin_memory),
         "can_fetch_in_threads": can_fetch_in_threads(loader),
+        "random_crop": "" if crop is None or is_stream else arguments_for(crop),
     }
 
 

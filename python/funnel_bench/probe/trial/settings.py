@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from ..hooks import process_config, replace
 from ..stacks import stack_of
+from . import native_decode
 
 if TYPE_CHECKING:
     from .control import Control
@@ -38,6 +39,7 @@ class Settings:
         self.control = control
         self.arguments: dict[str, Any] = control.plan["arguments"]
         self.fetch_threads: int = control.plan["fetch_threads"]
+        self.native_decode: bool = control.plan["native_decode"]
         # By the dataset's id: the FILE:LINE at which the user's own code made a loader for it.
         self.lines: dict[int, str] = {}
         self.knows_its_worker = False
@@ -85,6 +87,8 @@ class Settings:
             kind = type(innermost(fetcher.dataset))
             if self.fetch_threads and kind.__name__ == self.control.plan["dataset"]:
                 kind.__getitems__ = in_threads
+            if self.native_decode and kind.__name__ == self.control.plan["dataset"]:
+                native_decode.install(innermost(fetcher.dataset))
             return original(fetcher, index)
 
         return fetch_items

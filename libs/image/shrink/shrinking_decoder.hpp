@@ -5,6 +5,7 @@
 #include <span>
 
 #include "image/codecs/codecs.hpp"
+#include "image/reduced_jpeg/crop_plan.hpp"
 #include "image/reduced_jpeg/reduced_jpeg.hpp"
 #include "image/resize/bilinear_resizer.hpp"
 
@@ -19,6 +20,11 @@ class ShrinkingDecoder {
   // The source is valid until the next call. It says how much of its last row and column the
   // picture covers, so that resizing it moves nothing.
   ResizeSource decode_for_resizing(Bytes file, const DecodePlan& plan);
+  // The same, for a crop. A baseline JPEG is decoded no further than that needs.
+  ResizeSource decode_for_resizing(Bytes file, const CropPlan& plan);
+
+  // Of the last crop, if Funnel's own decoder took it.
+  [[nodiscard]] double entropy_seconds() const { return reduced_jpeg_.entropy_time().count(); }
 
  private:
   ReducedJpegDecoder reduced_jpeg_;

@@ -1,0 +1,3 @@
+if(TARGET funnel_codecs)
+  funnel_add_library(shrink funnel_codecs funnel_reduced_jpeg)
+endif()

@@ -1,0 +1,130 @@
+"""DecodeRandomCrop, against torchvision's transforms on Pillow's pixels."""
+
+import json
+import os
+import subprocess
+import textwrap
+
+import pytest
+from conftest import BUILD, ROOT
+from pictures import picture
+
+PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
+needs_pytorch = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
+FOLDER = BUILD / "lib/funnel/python"
+
+PRELUDE = """\
+import io, json, pickle, numpy, torch
+from pathlib import Path
+from PIL import Image
+from pictures import DEVIATION, MEAN, decibels, picture, pixels_of
+from funnel_transform import DecodeRandomCrop
+from torchvision import datasets, transforms as T
+"""
+
+
+def answer(folder, code):
+    """The JSON that the code prints."""
+    (folder / "job.py").write_text(PRELUDE + textwrap.dedent(code))
+    env = os.environ | {"PYTHONPATH": f"{FOLDER}:{ROOT / 'tests/e2e'}"}
+    done = subprocess.run([PYTORCH, "-B", "job.py"], cwd=folder, env=env, capture_output=True)
+    assert done.returncode == 0, done.stderr.decode()
+    return json.loads(done.stdout)
+
+
+def test_the_library_needs_and_exports_nothing_that_could_clash():
+    def read(*command):
+        return subprocess.check_output(
+            [*command, FOLDER / "decode_crop.so"], text=True
+        ).splitlines()
+
+    needed = {line.split()[1] for line in read("objdump", "-p") if "NEEDED" in line}
+    assert {name for name in needed if not name.startswith("ld-")} <= {
+        "libc.so.6",
+        "libm.so.6",
+        "libgcc_s.so.1",
+    }
+    assert {line.split()[2][:7] for line in read("nm", "-D", "--defined-only")} == {"funnel_"}
+
+
+@needs_pytorch
+def test_one_seed_gives_torchvisions_crops_and_pixels(tmp_path):
+    large, small = picture(1500, 1000), picture(333, 251)
+    large.save(tmp_path / "large.jpg", quality=90)
+    for name, keys in {
+        "420.jpg": {"quality": 96},
+        "422.jpg": {"subsampling": 1, "optimize": True},
+        "444.jpg": {"subsampling": 0},
+        "progressive.jpg": {"progressive": True},
+        "png.jpg": {"format": "PNG"},
+    }.items():
+        small.save(tmp_path / name, **keys)
+    small.convert("L").save(tmp_path / "grey.jpg")
+    small.convert("CMYK").save(tmp_path / "cmyk.jpg")
+    picture(1, 1).save(tmp_path / "dot.jpg")
+    picture(900, 3).save(tmp_path / "line.jpg")
+    code = """
+        ours = DecodeRandomCrop((96, 128), (0.02, 1), flip=0.5, mean=MEAN, std=DEVIATION)
+        theirs = T.Compose([T.RandomResizedCrop((96, 128), (0.02, 1)), T.RandomHorizontalFlip()])
+        worst = {}
+        for path in Path().glob("*.jpg"):
+            torch.manual_seed(5)
+            made = [ours(file) for file in [path, str(path), path.read_bytes()] * 6]
+            torch.manual_seed(5)
+            image = Image.open(path).convert("RGB")
+            worst[path.name] = min(decibels(pixels_of(each), theirs(image)) for each in made)
+        print(json.dumps(worst))
+    """
+    worst = answer(tmp_path, code)
+    assert len(worst) == 10
+    assert min(worst.values()) >= 34, worst
+    # That is, Funnel's decoder took these, and Pillow those.
+    assert worst["420.jpg"] < 80 < worst["progressive.jpg"]
+
+
+@needs_pytorch
+def test_workers_and_threads_give_the_same_pixels_for_the_same_seed(tmp_path):
+    (tmp_path / "photos/all").mkdir(parents=True)
+    for index in range(4):
+        picture(200, 150).save(tmp_path / f"photos/all/{index}.jpg")
+    code = """
+        from concurrent.futures import ThreadPoolExecutor
+        def epoch(context, seed):
+            torch.manual_seed(seed)
+            dataset = datasets.ImageFolder("photos", loader=DecodeRandomCrop(32))
+            dataset[0]
+            loader = torch.utils.data.DataLoader(dataset, 2, num_workers=2, multiprocessing_context=context)
+            return [int(image.sum()) for images, _ in loader for image in images]
+        if __name__ == "__main__":
+            whole = DecodeRandomCrop(64, (1, 1), (4 / 3, 4 / 3))
+            with ThreadPoolExecutor(4) as pool:
+                sums = {int(each.sum()) for each in pool.map(whole, ["photos/all/0.jpg"] * 400)}
+            print(json.dumps([epoch("fork", 1), epoch("spawn", 1), epoch("fork", 2), len(sums)]))
+    """
+    forked, spawned, other_seed, kinds = answer(tmp_path, code)
+    assert forked == spawned != other_seed
+    assert (len(set(forked)), kinds) == (4, 1)
+
+
+@needs_pytorch
+def test_bad_input_is_named(tmp_path):
+    picture(200, 150).save(tmp_path / "cut.jpg")
+    (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:-900])
+    (tmp_path / "empty.jpg").touch()
+    (tmp_path / "page.jpg").write_text("<html>")
+    code = """
+        def fault(call, *arguments, **keys):
+            try:
+                call(*arguments, **keys)
+            except (OSError, ValueError) as error:
+                return str(error)
+        files = ["cut.jpg", "empty.jpg", "page.jpg", "absent.jpg", b"abc"]
+        keys = [{"size": 0}, {"scale": (1, 0)}, {"flip": True}, {"mean": MEAN}]
+        print(json.dumps([fault(DecodeRandomCrop(8), file) for file in files]
+                         + [fault(DecodeRandomCrop, **{"size": 8} | each) for each in keys]))
+    """
+    words = ["cut.jpg: image file is truncated", "empty.jpg", "page.jpg", "absent.jpg", "3 bytes"]
+    for message, word in zip(
+        answer(tmp_path, code), [*words, "size", "scale", "flip", "std"], strict=True
+    ):
+        assert word in message
