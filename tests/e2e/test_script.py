@@ -195,34 +195,22 @@ def test_advise_tries_settings_on_the_training_loader_alone(funnel):
 
 
 @needs_pytorch
-@pytest.mark.parametrize(
-    ("module", "dataset", "advice"),
-    [
-        ("transforms", "datasets.ImageFolder('photos', STEPS)", "loader=load"),
-        ("transforms.v2", "Own()", "load(path)"),
-    ],
-)
-def test_advise_tries_funnels_decoder_in_place_of_pillows(funnel, module, dataset, advice):
+def test_advise_tries_funnels_decoder_in_place_of_pillows(funnel):
     (funnel.folder / "photos/all").mkdir(parents=True)
     picture(2000, 1500).save(funnel.folder / "photos/all/0.jpg")
-    code = f"""
-        import torchvision.{module} as T
-        from torchvision import datasets
-        from PIL import Image
+    code = """
+        from torchvision import datasets, transforms as T
         def seen(image):
             note("native", ["funnel_transform" in sys.modules, "jfif" in image.info, image.size])
             return 0
         STEPS = T.Compose([T.RandomResizedCrop(64, scale=(0.5, 1)), seen])
-        class Own:
-            def __getitem__(self, index):
-                return STEPS(Image.open("photos/all/0.jpg").convert("RGB"))
-        for batch in DataLoader({dataset}, 2, sampler=[0] * 99_999):
+        for batch in DataLoader(datasets.ImageFolder("photos", STEPS), 2, sampler=[0] * 99_999):
             pass
     """
     result = run(funnel, *script(funnel, code), command="advise", timeout=400)
     [fix] = [fix for fix in result["advice"] if fix["id"] == "native_decode"]
     assert "DecodeRandomCrop(64, scale=(0.5, 1)).image" in fix["code"]
-    assert advice in fix["code"]
+    assert "ImageFolder(..., loader=load)" in fix["code"]
     assert fix["measured_speedup"]
     # Pillow's own crops keep the file's headers.
     seen = {(loaded, headers, *size) for loaded, headers, size in notes(funnel, "native")}

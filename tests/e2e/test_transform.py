@@ -107,6 +107,42 @@ def test_workers_and_threads_give_the_same_pixels_for_the_same_seed(tmp_path):
 
 
 @needs_pytorch
+def test_memory_is_reused_only_once_nothing_refers_to_it(tmp_path):
+    picture(200, 150).save(tmp_path / "a.jpg")
+    code = """
+        load = DecodeRandomCrop(32)
+        kept = [load("a.jpg")[3:, ::2].T, torch.from_numpy(load("a.jpg"))[1], memoryview(load("a.jpg"))]
+        before = [each.tolist() for each in kept]
+        places = {load("a.jpg").ctypes.data for _ in range(20)}
+        print(json.dumps([[each.tolist() for each in kept] == before, len(places)]))
+    """
+    assert answer(tmp_path, code) == [True, 1]
+
+
+@needs_pytorch
+def test_advice_reaches_a_dataset_that_opens_its_own_files(tmp_path):
+    picture(200, 150).save(tmp_path / "a.jpg")
+    code = """
+        from funnel_probe.trial import native_decode
+        from torchvision.transforms import v2
+        STEPS = v2.Compose([v2.RandomResizedCrop((32, 48), ratio=(1, 2)), v2.PILToTensor()])
+        class Own:
+            def __getitem__(self, blur):
+                with Image.open("a.jpg") as opened:
+                    image = opened.convert("RGB")
+                torch.manual_seed(1)
+                return STEPS(image.reduce(2) if blur else image).permute(1, 2, 0).numpy()
+        before = Own()[False], Own()[True]
+        native_decode.install(Own())
+        print(json.dumps([native_decode.arguments_for(native_decode.crop_of(Own())),
+                          decibels(Own()[False], before[0]), decibels(Own()[True], before[1])]))
+    """
+    arguments, taken, left_to_pillow = answer(tmp_path, code)
+    assert arguments == "(32, 48), ratio=(1, 2)"
+    assert 34 < taken < 80 < left_to_pillow
+
+
+@needs_pytorch
 def test_bad_input_is_named(tmp_path):
     picture(200, 150).save(tmp_path / "cut.jpg")
     (tmp_path / "cut.jpg").write_bytes((tmp_path / "cut.jpg").read_bytes()[:-900])

@@ -4,13 +4,18 @@ from __future__ import annotations
 
 import ctypes
 import io
+import math
 import os
+import weakref
+from collections import deque
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Union
 
 File = Union[str, "os.PathLike[str]", bytes, bytearray, memoryview]
+# Of each size. It is a batch of 256 at 224, in float32.
+MOST_SPARE_BYTES = 160_000_000
 
 
 @lru_cache(maxsize=None)
@@ -26,6 +31,27 @@ def library() -> ctypes.CDLL:
     loaded.funnel_jpeg_size.restype = loaded.funnel_decode_crop.restype = ctypes.c_bool
     loaded.funnel_normalize.restype = None
     return loaded
+
+
+@lru_cache(maxsize=4)
+def spare_buffers(size: int) -> deque[bytearray]:
+    return deque(maxlen=max(MOST_SPARE_BYTES // size, 1))
+
+
+def empty(shape: tuple[int, ...], dtype: str) -> Any:
+    """Reuses the memory of arrays that are gone. Fresh pages would add a quarter to an item's time."""
+    import numpy
+
+    size = math.prod(shape) * numpy.dtype(dtype).itemsize
+    spare = spare_buffers(size)
+    try:
+        buffer = spare.pop()
+    except IndexError:
+        buffer = bytearray(size)
+    # Every view of it, and every tensor, keeps this one alive.
+    flat = numpy.frombuffer(buffer, dtype)
+    weakref.finalize(flat, spare.append, buffer).atexit = False
+    return flat.reshape(shape)
 
 
 def require(holds: bool, message: str) -> None:
@@ -76,12 +102,10 @@ class DecodeRandomCrop:
             self.factors += [-mean / std for mean, std in zip(means, stds)]
 
     def __call__(self, file: File) -> Any:
-        import numpy
-
         rgb = self._pixels(file)
         if not self.factors:
             return rgb
-        planes = numpy.empty((3, self.height, self.width), numpy.float32)
+        planes = empty((3, self.height, self.width), "float32")
         factors = (ctypes.c_float * 6)(*self.factors)
         library().funnel_normalize(rgb.ctypes.data, rgb.size // 3, factors, planes.ctypes.data)
         return planes
@@ -96,14 +120,15 @@ class DecodeRandomCrop:
         import numpy
 
         if isinstance(file, (str, os.PathLike)):
-            content, name = Path(file).read_bytes(), os.fsdecode(file)
+            with open(file, "rb", buffering=0) as stream:
+                content, name = stream.read(), os.fsdecode(file)
         else:
             content = file if isinstance(file, bytes) else bytes(memoryview(file))
             name = f"the {len(content)} bytes that were given"
         size, chosen = (ctypes.c_int * 2)(), None
         if library().funnel_jpeg_size(content, len(content), size):
             box, flipped = chosen = self._choose(*size)
-            rgb = numpy.empty((self.height, self.width, 3), numpy.uint8)
+            rgb = empty((self.height, self.width, 3), "uint8")
             size[:] = self.width, self.height
             if library().funnel_decode_crop(
                 content, len(content), (ctypes.c_int * 4)(*box), flipped, size, rgb.ctypes.data
