@@ -135,21 +135,32 @@ def fidelity_row(bench: Bench, case: Case) -> Row:
     )
 
 
+def run_cases(
+    bench: Bench,
+    cases: list[Case],
+    pytorch: Ask,
+    rows_for: Callable[[Bench, Case, Ask, Ask | None], list[Row]],
+) -> list[Row]:
+    with ExitStack() as stack:
+        dali = start_dali(stack, cases[0])
+        rows = [] if dali else [Row(DALI, "could not be installed or run", "runs", False)]
+        for case in cases:
+            print(f"  {case}", file=sys.stderr)
+            if case.folder.is_dir():
+                rows += rows_for(bench, case, pytorch, dali)
+            else:
+                rows.append(Row(str(case), f"{case.folder} is not a folder", "runs", False))
+    return rows
+
+
 def against_peers(bench: Bench) -> list[Row]:
     cases = [
         Case(bench.photos, 128, 4, 1.35),
         Case(bench.photos.with_name("photos-512"), 224, 3.5, 2.5),
     ]
-    rows = []
-    with on_two_cores(), ExitStack() as stack:
-        pytorch = stack.enter_context(peer(bench, USER_CODE / "pillow_loader.py"))
-        dali = start_dali(stack, cases[0])
-        if not dali:
-            rows.append(Row(DALI, "could not be installed or run", "runs", False))
-        for case in cases:
-            print(f"  {case}", file=sys.stderr)
-            if case.folder.is_dir():
-                rows += [*speed_rows(bench, case, pytorch, dali), fidelity_row(bench, case)]
-            else:
-                rows.append(Row(str(case), f"{case.folder} is not a folder", "runs", False))
-    return rows
+
+    def rows_for(bench: Bench, case: Case, pytorch: Ask, dali: Ask | None) -> list[Row]:
+        return [*speed_rows(bench, case, pytorch, dali), fidelity_row(bench, case)]
+
+    with on_two_cores(), peer(bench, USER_CODE / "pillow_loader.py") as pytorch:
+        return run_cases(bench, cases, pytorch, rows_for)

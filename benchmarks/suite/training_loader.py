@@ -1,8 +1,6 @@
-"""configs/fast-training-loader.json, and the same step in a real DataLoader, against their peers."""
+"""configs/fast-training-loader.json, and its step in a real DataLoader, against their peers."""
 
 import statistics
-import sys
-from contextlib import ExitStack
 
 from suite.bench import Bench, Json, Row, rate_of
 from suite.fast_loader import (
@@ -18,7 +16,7 @@ from suite.fast_loader import (
     on_two_cores,
     race,
     request,
-    start_dali,
+    run_cases,
 )
 from suite.peer import ROOT, Ask, peer
 
@@ -28,7 +26,7 @@ TIMES_DATALOADER, TIMES_BEST_PEER, TRANSFORM_TIMES_PILLOW = 3.2, 2, 2.2
 
 
 def floor_row(points: list[Json]) -> Row:
-    """What the cores would give if they did nothing but the Huffman decoding that the crops need."""
+    """What the cores would give with only the Huffman decoding that the crops need."""
     floors = [CORES * 1e6 / point["stages"][1]["parts_us"]["entropy decoding"] for point in points]
     share = statistics.median(
         rate_of(point) / floor for point, floor in zip(points, floors, strict=True)
@@ -81,18 +79,7 @@ def against_peers(bench: Bench) -> list[Row]:
     dense = bench.scratch / "photos-500x375-q96"
     folders = [dense, bench.photos.with_name("photos-512"), bench.photos]
     cases = [Case(folder, 224, TIMES_DATALOADER, TIMES_BEST_PEER) for folder in folders]
-    rows = []
-    with on_two_cores(), ExitStack() as stack:
-        script, packages = USER_CODE / "training_loaders.py", bench.build / "lib/funnel/python"
-        pytorch = stack.enter_context(peer(bench, script, packages))
+    script, packages = USER_CODE / "training_loaders.py", bench.build / "lib/funnel/python"
+    with on_two_cores(), peer(bench, script, packages) as pytorch:
         pytorch({"task": "copy", "folder": str(bench.photos), "copy": str(dense)})
-        dali = start_dali(stack, cases[0])
-        if not dali:
-            rows.append(Row(DALI, "could not be installed or run", "runs", False))
-        for case in cases:
-            print(f"  {case}", file=sys.stderr)
-            if case.folder.is_dir():
-                rows += rows_for(bench, case, pytorch, dali)
-            else:
-                rows.append(Row(str(case), f"{case.folder} is not a folder", "runs", False))
-    return rows
+        return run_cases(bench, cases, pytorch, rows_for)

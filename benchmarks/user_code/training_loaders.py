@@ -1,7 +1,7 @@
 """DataLoaders that do the work of configs/fast-training-loader.json, with three decoders.
 
-Usage: training_loaders.py FOLDER_OF_FUNNEL_TRANSFORM. Each line of input is a JSON request, and gets
-one in answer.
+Usage: training_loaders.py FOLDER_OF_FUNNEL_TRANSFORM. Each line of input is a JSON request, and
+gets one in answer.
 """
 
 import importlib

@@ -93,7 +93,8 @@ def test_workers_and_threads_give_the_same_pixels_for_the_same_seed(tmp_path):
             torch.manual_seed(seed)
             dataset = datasets.ImageFolder("photos", loader=DecodeRandomCrop(32))
             dataset[0]
-            loader = torch.utils.data.DataLoader(dataset, 2, num_workers=2, multiprocessing_context=context)
+            keys = {"num_workers": 2, "multiprocessing_context": context}
+            loader = torch.utils.data.DataLoader(dataset, 2, **keys)
             return [int(image.sum()) for images, _ in loader for image in images]
         if __name__ == "__main__":
             whole = DecodeRandomCrop(64, (1, 1), (4 / 3, 4 / 3))
@@ -111,7 +112,8 @@ def test_memory_is_reused_only_once_nothing_refers_to_it(tmp_path):
     picture(200, 150).save(tmp_path / "a.jpg")
     code = """
         load = DecodeRandomCrop(32)
-        kept = [load("a.jpg")[3:, ::2].T, torch.from_numpy(load("a.jpg"))[1], memoryview(load("a.jpg"))]
+        kept = [load("a.jpg")[3:, ::2].T, torch.from_numpy(load("a.jpg"))[1]]
+        kept.append(memoryview(load("a.jpg")))
         before = [each.tolist() for each in kept]
         places = {load("a.jpg").ctypes.data for _ in range(20)}
         print(json.dumps([[each.tolist() for each in kept] == before, len(places)]))

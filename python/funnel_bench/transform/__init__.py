@@ -39,7 +39,7 @@ def spare_buffers(size: int) -> deque[bytearray]:
 
 
 def empty(shape: tuple[int, ...], dtype: str) -> Any:
-    """Reuses the memory of arrays that are gone. Fresh pages would add a quarter to an item's time."""
+    """Reuses the memory of arrays that are gone. Fresh pages would add a fifth to the time."""
     import numpy
 
     size = math.prod(shape) * numpy.dtype(dtype).itemsize
@@ -120,8 +120,7 @@ class DecodeRandomCrop:
         import numpy
 
         if isinstance(file, (str, os.PathLike)):
-            with open(file, "rb", buffering=0) as stream:
-                content, name = stream.read(), os.fsdecode(file)
+            content, name = Path(file).read_bytes(), os.fsdecode(file)
         else:
             content = file if isinstance(file, bytes) else bytes(memoryview(file))
             name = f"the {len(content)} bytes that were given"
@@ -129,7 +128,7 @@ class DecodeRandomCrop:
         if library().funnel_jpeg_size(content, len(content), size):
             box, flipped = chosen = self._choose(*size)
             rgb = empty((self.height, self.width, 3), "uint8")
-            size[:] = self.width, self.height
+            size[:] = [self.width, self.height]
             if library().funnel_decode_crop(
                 content, len(content), (ctypes.c_int * 4)(*box), flipped, size, rgb.ctypes.data
             ):

@@ -58,7 +58,7 @@ def wrap_convert(original: Any) -> Any:
         if arguments != ("RGB",) or keys or not is_unread(image):
             return original(image, *arguments, **keys)
         # A second image, since the caller may close this one and its file.
-        later = type(image).__new__(type(image))
+        later = object.__new__(type(image))
         image.fp.seek(0)
         vars(later).update(vars(image), fp=io.BytesIO(image.fp.read()), _exclusive_fp=False)
         return later
