@@ -7,6 +7,12 @@ function(funnel_stop_without packages)
   endif()
 endfunction()
 
+# Debian's shared libarchive needs a glibc too new for scripts/archive, and 15 MB of libraries for
+# other formats. The static one gives the tar reader alone.
+if(NOT CMAKE_PREFIX_PATH)
+  find_library(LibArchive_LIBRARY NAMES libarchive.a archive)
+endif()
+
 set(missing "")
 set(libraries fmt nlohmann_json CLI11 benchmark JPEG LibArchive "Boost CONFIG")
 set(packages libfmt-dev nlohmann-json3-dev libcli11-dev libbenchmark-dev libjpeg-dev libarchive-dev

@@ -1,11 +1,6 @@
 # Lists a dataset without reading its images.
 add_subdirectory(kinds)
 
-# Debian's shared libarchive needs a glibc too new for scripts/archive, and 15 MB of libraries for
-# other formats. The static one gives the tar reader alone.
-if(NOT CMAKE_PREFIX_PATH)
-  find_library(LibArchive_LIBRARY NAMES libarchive.a archive)
-endif()
 find_package(LibArchive REQUIRED)
 funnel_add_library(dataset funnel_dataset_kinds funnel_image_formats LibArchive::LibArchive)
 

@@ -29,7 +29,7 @@ LOADER = [{"stage": "disk_read"}, {"stage": "decode"}, {"stage": "resize"}]
         (["run", "-o", "no/such/result.json"], "/no does not exist"),
         (["run", "-o", "/dev/null"], "not a regular file"),
         (["init", "missing"], "missing does not exist"),
-        ([], "[OPTIONS]"),
+        ([], "funnel --help"),
     ],
 )
 def test_a_bad_command_line_exits_2_with_the_cause(funnel, arguments, cause):

@@ -11,10 +11,6 @@
 
 namespace funnel::prepare {
 
-// Starts the name of each file that is Funnel's own. None is a folder, which ImageFolder would take
-// for a class.
-inline constexpr std::string_view kOwnPrefix = ".funnel-prepare.";
-
 // Absolute, and without links. Rejects a path that cannot be a folder.
 fs::path resolved_destination(const fs::path& typed);
 
@@ -35,7 +31,8 @@ class Destination {
   fs::path path_of(const std::string& name);
   // Nothing unless a regular file has that name.
   std::optional<Stamp> stamp_of(const std::string& name);
-  // These three are for the files whose names start with kOwnPrefix.
+  // These three are for Funnel's own files, whose names start with ".funnel-prepare.". None is a
+  // folder, which ImageFolder would take for a class.
   void write_own(const std::string& name, std::string_view content);
   // Nothing if there is no such file.
   [[nodiscard]] std::optional<std::string> read_own(const std::string& name) const;
