@@ -18,7 +18,7 @@ struct Description {
   // cuDNN documents the limits of the one for small states. The other's depend on the card.
   [[nodiscard]] bool is_supported(bool training) const {
     const bool has_gates = net.cell == rnn::Cell::lstm || net.cell == rnn::Cell::gru;
-    const std::size_t small = (has_gates ? 64U : 128U) * (training ? 2U : 3U);
+    const std::size_t small = std::size_t{has_gates ? 64U : 128U} * (training ? 2U : 3U);
     return algorithm == CUDNN_RNN_ALGO_STANDARD ||
            net.hidden <= (algorithm == CUDNN_RNN_ALGO_PERSIST_STATIC ? 1024 : small);
   }

@@ -132,6 +132,7 @@ Idea gpu_decode(const Situation& situation) {
     }
   }
   std::vector<std::string> flags;
+  flags.reserve(change.settings.size());
   for (const auto& [key, value] : change.settings) {
     flags.push_back(fmt::format("--set {}={}", key, value));
   }
