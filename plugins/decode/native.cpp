@@ -42,7 +42,6 @@ class NativeDecode {
   explicit NativeDecode(const Setup& setup)
       : planner_(setup),
         chooser_(setup),
-        scaled_(setup.boolean("scaled")),
         resize_(setup.boolean("resize")),
         side_(static_cast<int>(setup->image_size)) {
     setup.fact(FUNNEL_FACT_LIBRARY, jpeg_library_version());
@@ -77,7 +76,8 @@ class NativeDecode {
     if (header.orientation != kUpright && std::exchange(crop.flipped, false)) {
       header.orientation = mirrored_orientation(header.orientation);
     }
-    const CropPlan plan(header, crop, scaled_ ? std::optional(Size{side_, side_}) : std::nullopt);
+    const CropPlan plan(header, crop,
+                        planner_.is_scaled() ? std::optional(Size{side_, side_}) : std::nullopt);
     write_resized(call, plan.whole, decoder_.decode_for_resizing(file, plan));
     call.add_part_time("entropy decoding", decoder_.entropy_seconds());
   }
@@ -94,7 +94,6 @@ class NativeDecode {
 
   DecodePlanner planner_;
   CropChooser chooser_;
-  bool scaled_;
   bool resize_;
   int side_;
   UprightOutput output_;

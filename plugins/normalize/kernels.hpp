@@ -6,10 +6,8 @@
 
 namespace funnel::image {
 
-// Writes 3 * pixels floats. Neither pointer needs more than its element's alignment.
-using NormalizeKernel = void (*)(const std::uint8_t* rgb, std::size_t pixels, float* tensor);
-
-// The fastest kernel that this processor can run, for FUNNEL_LAYOUT_CHW or FUNNEL_LAYOUT_HWC.
-NormalizeKernel normalize_kernel(std::uint32_t layout);
+// Each writes 3 * pixels floats. Neither pointer needs more than its element's alignment.
+void normalize_to_chw(const std::uint8_t* rgb, std::size_t pixels, float* tensor);
+void normalize_to_hwc(const std::uint8_t* rgb, std::size_t pixels, float* tensor);
 
 }  // namespace funnel::image

@@ -35,18 +35,17 @@ class NativeNormalize {
     output = tensor_for(setup.input(), chosen_layout(setup));
   }
 
-  explicit NativeNormalize(const Setup& setup)
-      : layout_(chosen_layout(setup)), kernel_(normalize_kernel(layout_)) {}
+  explicit NativeNormalize(const Setup& setup) : layout_(chosen_layout(setup)) {}
 
   void process(const Call& call) const {
     const Input image = call.input();
     const Output tensor = call.output(tensor_for(image, layout_));
-    kernel_(image.bytes().data(), image.bytes().size() / 3, tensor.as<float>().data());
+    const auto kernel = layout_ == FUNNEL_LAYOUT_CHW ? normalize_to_chw : normalize_to_hwc;
+    kernel(image.bytes().data(), image.bytes().size() / 3, tensor.as<float>().data());
   }
 
  private:
   std::uint32_t layout_;
-  NormalizeKernel kernel_;
 };
 
 }  // namespace

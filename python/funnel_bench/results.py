@@ -26,6 +26,12 @@ def frame_of(rows: list[dict[str, Any]]) -> Any:
     return pandas.json_normalize(rows)
 
 
+def write_report(result: str, report: str) -> None:
+    done = call(["report", result, "-o", report])
+    if done.status != 0:
+        raise done.error()
+
+
 class Record:
     """A JSON object. A key that is no Python name is reached as record["decode.scaled"]."""
 
@@ -71,9 +77,7 @@ class Saved(Record):
         """Writes an .html, .md, .csv or .svg file, as funnel report does."""
         with tempfile.TemporaryDirectory() as folder:
             self.save(Path(folder, "result.json"))
-            done = call(["report", f"{folder}/result.json", "-o", operand(path)])
-        if done.status != 0:
-            raise done.error()
+            write_report(f"{folder}/result.json", operand(path))
 
     def __repr__(self) -> str:
         return self._text
@@ -157,7 +161,5 @@ def load(path: str | os.PathLike[str]) -> Result | Diagnosis:
     # The program is the judge of what is a sound file.
     with tempfile.TemporaryDirectory() as folder:
         file = operand(Path(path).expanduser())
-        done = call(["report", file, "-o", f"{folder}/report.md"])
-        if done.status != 0:
-            raise done.error()
+        write_report(file, f"{folder}/report.md")
         return read(file, Path(folder, "report.md").read_text(encoding="utf-8"))

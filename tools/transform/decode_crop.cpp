@@ -1,9 +1,9 @@
 // The native half of python/funnel_bench/transform. False leaves a file to Pillow.
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <exception>
 
+#include "image/normalization.hpp"
 #include "image/reduced_jpeg/crop_plan.hpp"
 #include "image/reduced_jpeg/reduced_jpeg.hpp"
 
@@ -15,16 +15,6 @@ struct Workspace {
   Scratch<> decoded;
   BilinearResizer resizer;
 };
-
-inline void to_planes(const std::uint8_t* __restrict rgb, std::size_t pixels,
-                      const std::array<float, 6> factors, float* __restrict planes) {
-  for (std::size_t pixel = 0; pixel < pixels; ++pixel) {
-    for (std::size_t channel = 0; channel < 3; ++channel) {
-      planes[channel * pixels + pixel] =
-          static_cast<float>(rgb[3 * pixel + channel]) * factors[channel] + factors[3 + channel];
-    }
-  }
-}
 
 }  // namespace
 
@@ -54,10 +44,9 @@ bool funnel_decode_crop(const std::uint8_t* file, std::size_t bytes, const Box* 
   return false;
 }
 
-// The factors are each channel's scale, and then each one's offset.
-void funnel_normalize(const std::uint8_t* rgb, std::size_t pixels,
-                      const std::array<float, 6>* factors, float* planes) {
-  run_with(best_instructions(), [=] { to_planes(rgb, pixels, *factors, planes); });
+void funnel_normalize(const std::uint8_t* rgb, std::size_t pixels, const Normalization* by,
+                      float* planes) {
+  run_with(best_instructions(), [=] { to_planes(rgb, pixels, *by, planes); });
 }
 }
 #pragma GCC visibility pop

@@ -36,6 +36,8 @@ class DecodePlanner {
 
   explicit DecodePlanner(const Setup& setup);
 
+  [[nodiscard]] bool is_scaled() const { return scaled_; }
+
   // Throws Skip as inspect_image and plan_decoding do.
   [[nodiscard]] DecodePlan plan(Bytes file) const;
 

@@ -3,6 +3,7 @@
 namespace funnel::image {
 namespace {
 
+// Rounds down, unlike a whole picture's, whose last pixel may be only partly covered.
 int reduction_for(const ImageHeader& header, const Box& box, std::optional<Size> least) {
   if (!least || header.format != Format::kJpeg) {
     return 1;

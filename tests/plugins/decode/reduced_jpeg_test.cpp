@@ -157,6 +157,17 @@ TEST_F(ReducedJpeg, AtFullSizeItAgreesWithTheLibrary) {
   }
 }
 
+TEST_F(ReducedJpeg, ChromaThatIsFourPixelsWideIsRightAtHalfSize) {
+  // The two decoders enlarge chroma differently, so the colours change slowly.
+  const Data image = paint(48, 288, [](int y, int x) { return Rgb{x * 200 / 288, 4 * y, 90}; });
+  const std::string content = jpeg_file(image, {.luma_across = 4, .luma_down = 1});
+  const Data file = Data::encoded(content);
+  const Data own = decode(content, 2).value();
+  Data expected = own;
+  image::Decoder().decode(file.bytes, plan_for(file, 2), expected.bytes);
+  EXPECT_LE(largest_difference(own, expected), 4);
+}
+
 TEST_F(ReducedJpeg, ARegionIsThatPartOfTheWhole) {
   std::mt19937 random(3);
   const auto below = [&](int end) { return static_cast<int>(random() % end); };
