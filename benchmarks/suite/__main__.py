@@ -70,6 +70,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
 }
 NEED_PHOTOS = {
     "loaders",
+    "script-advice",
     "truth",
     "ranks",
     "advise",

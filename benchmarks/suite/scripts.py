@@ -10,6 +10,7 @@ from suite.peer import ROOT
 from suite.probing import REPORTED, job_python, reported_jobs
 
 TUNABLE = ROOT / "benchmarks/user_code/tunable_job.py"
+PHOTO_JOB = ROOT / "benchmarks/user_code/photo_job.py"
 # The setting that must be found to help.
 MENDED_BY = {
     "no_workers": ["more_threads"],
@@ -88,6 +89,13 @@ def gains(bench: Bench) -> list[Row]:
         for one, fix in fixes.items():
             after = edited(job, fix["settings"])
             rows.append(gain_row(bench, f"{one} on {name}", fix["measured_speedup"], job, after))
+
+    job = [*python, str(PHOTO_JOB), str(bench.photos)]
+    result, seconds = advice_on(bench, job)
+    times.append(seconds)
+    [stated] = [fix["measured_speedup"] for fix in result["advice"] if fix["id"] == "native_decode"]
+    after = ["env", f"PYTHONPATH={bench.build / 'lib/funnel/python'}", *job, "native_decode=true"]
+    rows.append(gain_row(bench, "native_decode on photos", stated, job, after))
 
     job = [*python, str(TUNABLE), "full_cores"]
     result, seconds = advice_on(bench, job)

@@ -78,7 +78,10 @@ def main() -> None:
     keys = {
         name: value for name, value in EDITS.items() if name not in ("fetch_threads", "cheaper")
     }
-    loader = DataLoader(Items(load, count), 8, **{"num_workers": workers, **keys})
+    train(DataLoader(Items(load, count), 8, **{"num_workers": workers, **keys}), step_seconds)
+
+
+def train(loader: Any, step_seconds: float) -> None:
     seconds = float(os.environ.get("SECONDS_TO_RUN", "inf"))
     began = time.perf_counter()
     start, items = 0.0, 0
