@@ -132,3 +132,11 @@ def test_advise_tries_it_in_place_of_the_cpus_stages(gpu, photos):
 
 def test_without_a_gpu_it_is_refused(funnel, photos):
     assert "decode" in funnel("run", funnel.config([READ, NVJPEG]), status=3).stderr
+
+
+def test_its_time_on_the_gpu_may_overlap_the_models(gpu, photos):
+    gpu.env["CUDA_DOUBLE_DELAY_US"] = "20000"
+    model = {"stage": "conv", "filters": 2, "kernel": 1}
+    (point,) = gpu.sweep([READ, NVJPEG, model], "--data", photos)["points"]
+    assert point["status"] == "ok"
+    assert gpu.cuda_report()["most_busy_streams"] > 1

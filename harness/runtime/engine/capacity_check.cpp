@@ -42,7 +42,7 @@ std::optional<std::string> exceeded_capacity(double items_per_second,
     return counted(cores, "core");
   }
 
-  std::map<Channel, double> devices;
+  std::map<Channel, double> emulated_devices;
   for (std::size_t lane = 0; lane < all.lanes.size(); ++lane) {
     const LaneWork& work = all.lanes[lane];
     // A lane's items are not those of the rate if a later one makes several of each.
@@ -59,10 +59,17 @@ std::optional<std::string> exceeded_capacity(double items_per_second,
       return fmt::format("the {} of {}", counted(workers, "worker"),
                          point.stages[point.lanes[lane].first].name);
     }
+    const bool is_emulated = std::ranges::any_of(
+        std::span(point.stages).first(point.lanes[lane].end).subspan(point.lanes[lane].first),
+        [](const StageSpec& stage) { return stage.has(FUNNEL_TRAIT_EMULATED); });
     for (const auto& [device, seconds] : work.device_seconds) {
-      // Calls from several workers may overlap on a real device, and each then reports the overlap.
-      devices[device] += seconds / work.items / workers;
-      if (exceeds(devices[device], 1)) {
+      // Calls from several workers or lanes may overlap on a real device, and each then reports the
+      // overlap. On an emulated one they take turns.
+      double busy = seconds / work.items / workers;
+      if (is_emulated) {
+        busy = emulated_devices[device] += busy;
+      }
+      if (exceeds(busy, 1)) {
         return "its device";
       }
     }

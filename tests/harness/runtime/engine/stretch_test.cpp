@@ -43,7 +43,7 @@ TEST(CapacityCheck, AllowsForTheEndsOfAShortStretch) {
   EXPECT_EQ(exceeded_capacity(2.4, stretches, point), "the 2 workers of simulate");
 }
 
-TEST(CapacityCheck, AddsUpTheLanesThatShareADevice) {
+TEST(CapacityCheck, AddsUpTheLanesThatShareAnEmulatedDevice) {
   const PointSpec point = point_of(
       R"({"stage": "emulated_gpu", "name": "a", "lane": "a"},
          {"stage": "emulated_gpu", "name": "b", "lane": "b"})",
