@@ -65,11 +65,8 @@ std::optional<std::string> exceeded_capacity(double items_per_second,
     for (const auto& [device, seconds] : work.device_seconds) {
       // Calls from several workers or lanes may overlap on a real device, and each then reports the
       // overlap. On an emulated one they take turns.
-      double busy = seconds / work.items / workers;
-      if (is_emulated) {
-        busy = emulated_devices[device] += busy;
-      }
-      if (exceeds(busy, 1)) {
+      const double each = seconds / work.items;
+      if (is_emulated ? exceeds(emulated_devices[device] += each, 1) : exceeds(each, workers)) {
         return "its device";
       }
     }

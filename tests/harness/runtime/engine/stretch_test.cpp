@@ -57,6 +57,15 @@ TEST(CapacityCheck, AddsUpTheLanesThatShareAnEmulatedDevice) {
   EXPECT_EQ(exceeded_capacity(600, stretches, point), "its device");
 }
 
+TEST(CapacityCheck, GivesAnEmulatedDeviceNoMoreForMoreWorkers) {
+  const PointSpec point = point_of(R"({"stage": "emulated_gpu", "threads": 2})", 1, 4);
+  const LaneWork lane{
+      .items = 5000, .seconds = 10, .device_seconds = {{point.stages[0].channel(), 10}}};
+  const std::vector stretches{Stretch{.lanes = {lane}, .seconds = 10}};
+  EXPECT_EQ(exceeded_capacity(500, stretches, point), std::nullopt);
+  EXPECT_EQ(exceeded_capacity(545, stretches, point), "its device");
+}
+
 TEST(Stretch, TakesOutFunnelsOwnTimeAndSaysHowMuch) {
   Stretch stretch = busy_stretch(2, 1000, 1);
   stretch.lanes[0].hook_seconds = 4;
