@@ -66,7 +66,8 @@ std::optional<std::string> exceeded_capacity(double items_per_second,
       // Calls from several workers or lanes may overlap on a real device, and each then reports the
       // overlap. On an emulated one they take turns.
       const double each = seconds / work.items;
-      if (is_emulated ? exceeds(emulated_devices[device] += each, 1) : exceeds(each, workers)) {
+      emulated_devices[device] += is_emulated ? each : 0;
+      if (exceeds(emulated_devices[device], 1) || exceeds(each, workers)) {
         return "its device";
       }
     }
