@@ -108,9 +108,15 @@ fs::path absolute_from(const fs::path& base, const std::string& path) {
 }
 
 fs::path link_target(const fs::path& path) {
+  constexpr int kMostLinks = 40;
   std::error_code error;
-  const fs::path target = fs::weakly_canonical(fs::absolute(path), error);
-  return error ? fs::absolute(path) : target;
+  fs::path named = fs::absolute(path);
+  // weakly_canonical stops at a link whose file does not exist yet.
+  for (int links = 0; links < kMostLinks && fs::is_symlink(named, error); ++links) {
+    named = named.parent_path() / fs::read_symlink(named, error);
+  }
+  const fs::path target = fs::weakly_canonical(named, error);
+  return error ? named : target;
 }
 
 bool is_draft_of(const fs::path& file, const fs::path& target) {
@@ -143,6 +149,9 @@ void require_writable(const fs::path& path) {
     refuse("that is not a regular file");
   }
   const fs::path target = link_target(path);
+  if (fs::is_symlink(target, error)) {
+    refuse("its links go round in a circle");
+  }
   if (fs::exists(target, error) && access(target.c_str(), W_OK) != 0) {
     refuse(errno_text());
   }

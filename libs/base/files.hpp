@@ -54,6 +54,7 @@ bool write_all(int fd, std::string_view content);
 std::filesystem::path absolute_from(const std::filesystem::path& base, const std::string& path);
 
 // A reader, or a crash, sees the old content or the new, never a part. A link is followed.
+// For a path that the user named, use OutputFile.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 
 // The absolute path that replace_file writes, and whether a file is what a killed call left there.

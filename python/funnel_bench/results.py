@@ -70,8 +70,19 @@ class Saved(Record):
         self._content, self._text = content, text
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the JSON, exactly as the program did."""
+        """Writes the JSON, exactly as the program did. It replaces only a file of its own kind."""
+        if Path(path).is_file() and Path(path).stat().st_size and not self._is_like(path):
+            raise BadInput(
+                f"{path} exists, and is not a {type(self).__name__} of Funnel's. "
+                "Choose another name, or delete it."
+            )
         Path(path).write_bytes(self._content)
+
+    def _is_like(self, path: str | os.PathLike[str]) -> bool:
+        try:
+            return isinstance(load(Path(path).absolute()), type(self))
+        except BadInput:
+            return False
 
     def report(self, path: str | os.PathLike[str]) -> None:
         """Writes an .html, .md, .csv or .svg file, as funnel report does."""
@@ -144,6 +155,13 @@ class Comparison(Record):
                 for point in comparison["points"]
             ]
         )
+
+
+def saved_file(wanted: Path, output: str) -> Path:
+    """The program takes another name if the job wrote at the wanted one."""
+    named = Path(output.rpartition("\nSaved ")[2].partition("\n")[0])
+    # A name that cannot be printed comes back changed.
+    return named if named.is_file() else wanted
 
 
 def read(path: str | os.PathLike[str], text: str) -> Result | Diagnosis:

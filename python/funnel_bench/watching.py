@@ -14,7 +14,7 @@ from pathlib import Path
 
 from . import probe
 from .program import Finished, start
-from .results import Diagnosis, read
+from .results import Diagnosis, read, saved_file
 
 
 def cell_names() -> dict[str, str]:
@@ -66,6 +66,9 @@ def watch(
             text, errors = process.communicate("end\n")
             if process.returncode != 0:
                 raise Finished(process.returncode, text, errors).error()
-            vars(diagnosis).update(vars(read(file, text)))
+            saved = saved_file(file, errors)
+            vars(diagnosis).update(vars(read(saved, text)))
+            if saved != file:
+                print(errors, end="", file=sys.stderr)
             if not quiet:
                 print(text, end="")

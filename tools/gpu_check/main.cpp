@@ -7,6 +7,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
+#include "base/output_file.hpp"
 #include "base/subprocess.hpp"
 #include "base/text.hpp"
 #include "gpu_check/checks.hpp"
@@ -33,6 +34,14 @@ void offer(const fs::path& folder) {
   setenv("FUNNEL_CUDA_PATH", path.c_str(), 1);
 }
 
+FileKind report_kind(std::string_view start, std::string_view later) {
+  return {"a report of funnel-gpu-check", [start, later](const fs::path& file) {
+            constexpr std::size_t kMostBytes = 1U << 20U;
+            const std::string head = head_of(file, kMostBytes);
+            return head.starts_with(start) && head.find(later) != std::string::npos;
+          }};
+}
+
 int check(const Options& options) {
   catch_interrupts();
   const double started = wall_seconds();
@@ -41,9 +50,12 @@ int check(const Options& options) {
   const Cases cases =
       load_cases(options.cases.empty() ? share / "gpu-check-cases.json" : fs::path(options.cases),
                  share / "configs");
-  const fs::path output = options.output;
-  if (!output.empty()) {
-    require_writable(output / "gpu-check.json");
+  std::optional<OutputFile> json_file;
+  std::optional<OutputFile> text_file;
+  if (const fs::path folder = options.output; !folder.empty()) {
+    json_file.emplace(folder / "gpu-check.json",
+                      report_kind("{\n \"device\": ", "\"test_double\""));
+    text_file.emplace(folder / "gpu-check.txt", report_kind("Device: ", " not run, in "));
   }
 
   // scripts/gpu-kit puts nvJPEG here.
@@ -66,11 +78,11 @@ int check(const Options& options) {
   write_all(STDERR_FILENO, "\n");
   const std::string text = report_text(report);
   write_all(STDOUT_FILENO, text);
-  if (!output.empty()) {
+  if (json_file && text_file) {
     Json json = report_json(report);
     json["runs"] = runner.log();
-    replace_file(output / "gpu-check.json", dump(json, 1) + '\n');
-    replace_file(output / "gpu-check.txt", text);
+    json_file->save(dump(json, 1) + '\n');
+    text_file->save(text);
   }
   return report.passed() ? 0 : 1;
 }

@@ -1,9 +1,9 @@
 #include <fmt/core.h>
 
 #include "base/console.hpp"
-#include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json_document.hpp"
+#include "base/output_file.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "commands/run/command.hpp"
@@ -34,22 +34,26 @@ std::string dataset_for(const InitOptions& options) {
 }  // namespace
 
 int init_command(const InitOptions& options) {
+  std::optional<OutputFile> output;
+  if (options.output) {
+    // A config is there to be edited, so even one that init wrote is the user's.
+    output.emplace(*options.output,
+                   FileKind{"empty", [&options](const fs::path&) { return options.force; },
+                            "Choose another name, or replace it with --force."});
+  }
   Supervisor supervisor;
   const std::string text =
       default_config_text(options.dataset ? std::optional(dataset_for(options)) : std::nullopt,
                           read_machine().usable_cores, choose_default_model({}, supervisor).model,
                           std::nullopt, default_source(options.dataset));
-  if (options.output) {
-    if (std::error_code error; fs::is_regular_file(*options.output, error) && !options.force) {
-      reject(*options.output + " exists. Choose another name, or replace it with --force.");
-    }
-    require_writable(*options.output);
-    replace_file(*options.output, text);
+  if (output) {
+    output->save(text);
   }
   if (options.json) {
     print(dump(Document(text, "the default config").root(), 2) + '\n');
-  } else if (options.output) {
-    print(printable(fmt::format("Wrote {0}. Edit it, then: funnel run {0}\n", *options.output)));
+  } else if (output) {
+    print(printable(
+        fmt::format("Wrote {0}. Edit it, then: funnel run {0}\n", output->path().string())));
   } else {
     print(text);
   }

@@ -16,6 +16,7 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "results/file/json_file.hpp"
 #include "results/file/result_json.hpp"
 
 namespace funnel {
@@ -33,6 +34,10 @@ std::string dated_stem(std::string label) {
   std::tm local{};
   localtime_r(&now, &local);
   return fmt::format("results/{}-{:%Y-%m-%dT%H%M%S}", label.substr(0, 100), local);
+}
+
+bool is_result(const std::filesystem::path& file) {
+  return is_json_with(file, "/funnel/schema_version");
 }
 
 bool is_still_at(const FileDescriptor& file, const std::filesystem::path& path) {
@@ -61,11 +66,12 @@ ResultOutput::ResultOutput(const std::optional<std::string>& path, const std::st
   survive_the_file_size_limit();
   const std::string stem = dated_stem(label);
   for (int copy = 1;; ++copy) {
-    path_ = path.value_or(copy == 1 ? stem + ".json" : fmt::format("{}-{}.json", stem, copy));
-    if (std::error_code error; !path && std::filesystem::exists(path_, error)) {
+    const std::string name =
+        path.value_or(copy == 1 ? stem + ".json" : fmt::format("{}-{}.json", stem, copy));
+    if (std::error_code error; !path && std::filesystem::exists(name, error)) {
       continue;
     }
-    require_writable(path_);
+    file_.emplace(name, FileKind{"a result of Funnel's", is_result});
     if (try_to_lock()) {
       return;
     }
@@ -85,7 +91,7 @@ ResultOutput::~ResultOutput() {
 
 // The result itself cannot carry the lock, since each save replaces it.
 bool ResultOutput::try_to_lock() {
-  const std::filesystem::path target = link_target(path_);
+  const std::filesystem::path target = link_target(path());
   lock_path_ = target.parent_path() / ("." + target.filename().string() + ".lock");
   for (;;) {
     FileDescriptor file(open(lock_path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666));
@@ -111,7 +117,7 @@ bool ResultOutput::try_to_lock() {
 }
 
 void ResultOutput::remove_abandoned_drafts() const {
-  const std::filesystem::path target = link_target(path_);
+  const std::filesystem::path target = link_target(path());
   std::error_code error;
   for (const auto& entry : std::filesystem::directory_iterator(target.parent_path(), error)) {
     if (is_draft_of(entry.path(), target)) {
@@ -123,18 +129,18 @@ void ResultOutput::remove_abandoned_drafts() const {
 // A forgotten --resume must not cost hours of measurements.
 void ResultOutput::set_aside_unfinished() const {
   constexpr std::size_t kHeadBytes = 1U << 16U;
-  const std::string head = read_file(path_, kHeadBytes).value_or("");
+  const std::string head = read_file(path(), kHeadBytes).value_or("");
   if (head.find("\n  \"complete\": false,") != std::string::npos) {
-    std::string kept = path_.string() + ".unfinished";
+    std::string kept = path().string() + ".unfinished";
     std::error_code ignored;
     for (int copy = 2; std::filesystem::exists(kept, ignored); ++copy) {
-      kept = fmt::format("{}.unfinished-{}", path_.string(), copy);
+      kept = fmt::format("{}.unfinished-{}", path().string(), copy);
     }
-    replace_file(kept, read_file(path_).value_or(head));
+    replace_file(kept, read_file(path()).value_or(head));
     write_all(STDERR_FILENO,
               printable(fmt::format(
                   "The unfinished sweep in {} is kept as {}, which --resume can continue.\n",
-                  path_.string(), kept)));
+                  path().string(), kept)));
   }
 }
 
@@ -143,13 +149,10 @@ void ResultOutput::save(const Result& result) {
     if (!has_saved_) {
       set_aside_unfinished();
     }
-    // In case it was deleted.
-    std::error_code ignored;
-    std::filesystem::create_directory(lock_path_.parent_path(), ignored);
-    replace_file(path_, result_json(result));
+    file_->save(result_json(result));
   } catch (const Error& error) {
     std::error_code ignored;
-    const bool has_earlier = has_saved_ && std::filesystem::exists(path_, ignored);
+    const bool has_earlier = has_saved_ && std::filesystem::exists(path(), ignored);
     throw Error(error.kind(),
                 error.what() + std::string(has_earlier ? ". It still holds what was last saved, "
                                                          "which --resume can continue."

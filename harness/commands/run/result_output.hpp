@@ -6,6 +6,7 @@
 #include <string>
 
 #include "base/files.hpp"
+#include "base/output_file.hpp"
 #include "results/result/result.hpp"
 
 namespace funnel {
@@ -13,13 +14,13 @@ namespace funnel {
 class ResultOutput {
  public:
   // Without a path, it takes a new name under results/. It rejects a path that cannot be written,
-  // or that another run is writing.
+  // that holds something else, or that another run is writing.
   ResultOutput(const std::optional<std::string>& path, const std::string& label);
   ~ResultOutput();
   ResultOutput(const ResultOutput&) = delete;
   ResultOutput& operator=(const ResultOutput&) = delete;
 
-  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+  [[nodiscard]] const std::filesystem::path& path() const { return file_->path(); }
   // Says that the file's points live on in this run, so that it need not be set aside.
   void continue_it() { has_saved_ = true; }
   void save(const Result& result);
@@ -30,7 +31,7 @@ class ResultOutput {
   void remove_abandoned_drafts() const;
   void set_aside_unfinished() const;
 
-  std::filesystem::path path_;
+  std::optional<OutputFile> file_;
   std::filesystem::path lock_path_;
   FileDescriptor lock_;
   bool has_saved_ = false;

@@ -16,6 +16,7 @@
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "commands/watch/outputs.hpp"
 #include "commands/watch/views.hpp"
 #include "commands/watch/watcher.hpp"
 #include "planning/config/flag_values.hpp"
@@ -77,21 +78,8 @@ int running_process(const std::string& typed) {
       system_files::number_of(system_files::text_of(folder / "status"), "Tgid").value_or(given));
 }
 
-void save(const WatchOptions& options, const std::string& json) {
-  if (options.output) {
-    replace_file(*options.output, json);
-    tell(printable(fmt::format("\nSaved {}\n", *options.output)));
-  }
-}
-
-void save_trace(const WatchOptions& options, const watch::Recording& recording) {
-  if (options.trace) {
-    replace_file(*options.trace, trace_json(recording));
-    tell(printable(fmt::format("Saved {}, for ui.perfetto.dev\n", *options.trace)));
-  }
-}
-
-int watch_process(const WatchOptions& options, const std::optional<double>& duration) {
+int watch_process(const WatchOptions& options, watch::Outputs& outputs,
+                  const std::optional<double>& duration) {
   catch_interrupts();
   const int pid = running_process(*options.pid);
   watch::Watcher watcher(system_root(), pid, {}, wall_seconds());
@@ -132,14 +120,14 @@ int watch_process(const WatchOptions& options, const std::optional<double>& dura
              "Its functions are missing: " + spy->failure() +
              " Starting the job with funnel watch -- COMMAND shows them too, and times its loop."));
   }
-  save(options, json);
-  save_trace(options, recording);
+  outputs.save(json);
+  outputs.save_trace(recording);
   return is_interrupted() ? 130 : 0;
 }
 
 // For a process that runs the probe in itself. It is given the probe's variables as a line of JSON,
 // and is watched until it writes to standard input or closes that.
-int watch_parent(const WatchOptions& options) {
+int watch_parent(watch::Outputs& outputs) {
   ProbeReceiver probe;
   watch::Watcher watcher(system_root(), getppid(), {}, wall_seconds());
   print(dump(Json(probe.variables())) + '\n');
@@ -155,7 +143,7 @@ int watch_parent(const WatchOptions& options) {
   // The process's own command may only start a notebook's kernel.
   diagnosis.next_command.clear();
   print(verdict_text(recording, diagnosis, Style(false)));
-  save(options, watch_json(recording, diagnosis, std::nullopt, {}));
+  outputs.save(watch_json(recording, diagnosis, std::nullopt, {}));
   return 0;
 }
 
@@ -166,7 +154,8 @@ struct WatchedRun {
   bool reported = false;
 };
 
-WatchedRun run_watched(const WatchOptions& options, const std::optional<double>& duration,
+WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
+                       const std::optional<double>& duration,
                        const std::map<std::string, std::string>& variables) {
   std::optional<ProbeReceiver> probe;
   std::map<std::string, std::string> added = variables;
@@ -192,8 +181,8 @@ WatchedRun run_watched(const WatchOptions& options, const std::optional<double>&
     // The command may go on for days.
     const watch::Diagnosis diagnosis = diagnose(run.recording);
     tell('\n' + verdict_text(run.recording, diagnosis, Style::for_descriptor(STDERR_FILENO)));
-    save(options, watch_json(run.recording, diagnosis, std::nullopt, {}));
-    save_trace(options, run.recording);
+    outputs.save(watch_json(run.recording, diagnosis, std::nullopt, {}));
+    outputs.save_trace(run.recording);
     run.reported = true;
   }
   run.end = job.reap();
@@ -201,7 +190,8 @@ WatchedRun run_watched(const WatchOptions& options, const std::optional<double>&
   return run;
 }
 
-int watch_job(const WatchOptions& options, const std::optional<double>& duration) {
+int watch_job(const WatchOptions& options, watch::Outputs& outputs,
+              const std::optional<double>& duration) {
   std::vector<int> limits;
   for (const std::string& typed :
        options.threads ? split(*options.threads, ',') : std::vector<std::string>{}) {
@@ -210,13 +200,13 @@ int watch_job(const WatchOptions& options, const std::optional<double>& duration
   WatchedRun run;
   std::vector<watch::ThreadRun> runs;
   if (limits.empty()) {
-    run = run_watched(options, duration, {});
+    run = run_watched(options, outputs, duration, {});
   }
   for (const int limit : limits) {
     const std::string count = std::to_string(limit);
     tell(fmt::format("funnel: running with {}\n", counted(limit, "thread")));
     run = run_watched(
-        options, duration,
+        options, outputs, duration,
         {{"OMP_NUM_THREADS", count}, {"MKL_NUM_THREADS", count}, {"OPENBLAS_NUM_THREADS", count}});
     runs.push_back({limit, run.end});
     if (run.end.status != 0 || run.interrupted) {
@@ -229,9 +219,9 @@ int watch_job(const WatchOptions& options, const std::optional<double>& duration
     tell('\n' + (runs.empty() ? "" : thread_runs_text(runs, style) + "\nOf the last run:\n") +
          verdict_text(run.recording, diagnosis, style));
   }
-  save(options, watch_json(run.recording, diagnosis, run.end.status, runs));
+  outputs.save(watch_json(run.recording, diagnosis, run.end.status, runs));
   if (!run.reported) {
-    save_trace(options, run.recording);
+    outputs.save_trace(run.recording);
   }
   return run.end.status;
 }
@@ -248,36 +238,25 @@ int watch_command(const WatchOptions& options) {
   const std::optional<double> duration =
       options.duration ? std::optional(parsed_number(*options.duration, "--duration", 0.1, 1e7))
                        : std::nullopt;
-  if (options.output) {
-    require_writable(*options.output);
-  }
-  if (options.trace) {
-    if (!options.pid && options.command.empty()) {
-      reject("--trace needs --pid or a command.");
-    }
-    require_writable(*options.trace);
-    if (options.output && link_target(*options.output) == link_target(*options.trace)) {
-      reject("-o and --trace name the same file.");
-    }
-  }
+  watch::Outputs outputs(options);
   if (options.from_python) {
-    return watch_parent(options);
+    return watch_parent(outputs);
   }
   if (options.pid) {
-    return watch_process(options, duration);
+    return watch_process(options, outputs, duration);
   }
   if (options.command.empty()) {
     const std::vector<watch::Candidate> candidates = watch::likely_processes(system_root());
     print(options.json ? candidates_json(candidates)
                        : candidates_text(candidates, Style::for_descriptor(STDOUT_FILENO)));
-    save(options, candidates_json(candidates));
+    outputs.save(candidates_json(candidates));
     return 0;
   }
   if (options.json && !options.output) {
     tell("funnel: standard output is the command's, so JSON is written only with -o.\n");
   }
   try {
-    return watch_job(options, duration);
+    return watch_job(options, outputs, duration);
   } catch (const watch::NotStarted& failure) {
     tell("funnel: " + printable(failure.message) + '\n');
     return failure.status;

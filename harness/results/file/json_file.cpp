@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
+#include "base/output_file.hpp"
 
 namespace funnel {
 
@@ -88,6 +89,18 @@ bool is_watch_file(const std::filesystem::path& file) {
   std::error_code ignored;
   return is_regular_file(file, ignored) &&
          read_file(file, 100).value_or("").find("\"watch_schema_version\"") != std::string::npos;
+}
+
+bool is_json_with(const std::filesystem::path& file, const std::string& pointer) {
+  constexpr std::size_t kHeadBytes = 1U << 22U;
+  const Json::json_pointer place(pointer);
+  try {
+    // The head spares reading a checkpoint, or parsing a dataset's annotations.
+    return head_of(file, kHeadBytes).find('"' + place.back() + '"') != std::string::npos &&
+           read_json_file(file).contains(place);
+  } catch (const Error&) {
+    return false;
+  }
 }
 
 Json read_json_file(const std::filesystem::path& file) {

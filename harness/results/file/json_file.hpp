@@ -1,6 +1,7 @@
 #pragma once
 
 #include <filesystem>
+#include <string>
 
 #include "base/json_fwd.hpp"
 
@@ -12,5 +13,8 @@ Json read_json_file(const std::filesystem::path& file);
 
 // Whether it is a file, and not a pipe, that starts as those do that funnel watch saves.
 bool is_watch_file(const std::filesystem::path& file);
+
+// Whether all of it is one JSON object, with a value at a pointer such as "/funnel/version".
+bool is_json_with(const std::filesystem::path& file, const std::string& pointer);
 
 }  // namespace funnel
