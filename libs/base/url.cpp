@@ -4,6 +4,18 @@
 
 namespace funnel {
 
+namespace {
+
+// What follows its colon is no port, and so a password with a / or ? that was not encoded.
+bool is_cut_short(std::string_view authority) {
+  const std::size_t colon = authority.rfind(':');
+  return colon != std::string_view::npos &&
+         authority.find_first_of("@]") == std::string_view::npos &&
+         authority.find_first_not_of("0123456789", colon + 1) != std::string_view::npos;
+}
+
+}  // namespace
+
 bool is_url(std::string_view text) {
   return text.starts_with("s3://") || text.starts_with("http://") || text.starts_with("https://");
 }
@@ -17,8 +29,11 @@ std::string without_secrets(std::string text) {
     const auto end_of = [&](const char* marks) {
       return std::min(text.find_first_of(marks, host), text.size());
     };
-    const std::size_t password =
-        std::string_view(text).substr(host, end_of("/?\"\n ") - host).rfind('@');
+    const auto up_to = [&](const char* marks) {
+      return std::string_view(text).substr(host, end_of(marks) - host);
+    };
+    const std::string_view authority = up_to("/?\"\n ");
+    const std::size_t password = (is_cut_short(authority) ? up_to("\"\n ") : authority).rfind('@');
     if (password != std::string::npos) {
       text.erase(host, password + 1);
     }

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Iterable, TypedDict, Union
 
 from .program import BadInput, Failed, Progress, call, operand
-from .results import Comparison, Result, read
+from .results import Comparison, Result, read, saved_file
 
 if TYPE_CHECKING:
     from typing_extensions import Unpack
@@ -85,12 +85,16 @@ def sweep(
         text, saved, _ = done.output.rpartition("\nSaved ")
         if not saved:
             raise done.error()
-        result = read(file, text)
+        result = read(saved_file(file, done.output), text)
     assert isinstance(result, Result)
     if done.status == 0:
         return result
     causes = {point.error: None for point in result.points if point.status == "failed"}
-    error = Failed("\n".join(causes) or str(done.error()))
+    message = "\n".join(causes) or str(done.error())
+    if "[details left out]" in message:
+        # The result lacks the traceback, which the program only printed.
+        message = done.errors[done.errors.find("\nFailed") + 1 :].strip()
+    error = Failed(message)
     error.result = result
     raise error
 

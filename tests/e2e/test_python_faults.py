@@ -39,8 +39,9 @@ def test_a_fault_costs_one_point_and_leaves_nothing(funnel, python, role, how, c
     )
     failed, passed = result["points"]
     assert (failed["failed_stage"], passed["status"]) == ("python", "ok")
-    assert cause in failed["error"]
-    assert "funnel_worker" not in failed["error"]
+    shown = funnel.last.stderr.partition("\nFailed at ")[2]
+    assert " ".join(cause.split()) in " ".join(shown.split())
+    assert "funnel_worker" not in shown
     assert all(map(is_gone, python.notes()))
     assert set(Path("/dev/shm").iterdir()) <= shared_before
 

@@ -364,8 +364,8 @@ def test_plain_benchmarks_have_times_and_no_funnel(funnel):
         ("-o old.html", "needs a result"),
         ("a.json", "needs -o FILE"),
         ("a.json -o a.json", "end its name with .html, .md, .csv or .svg"),
-        ("a.json -o link.html", "would overwrite the result a.json"),
-        ("x=link.html -o link.html", "would overwrite the result link.html"),
+        ("a.json -o link.html", "link.html exists, and is not a report"),
+        ("x=link.html -o link.html", "link.html exists, and is not a report"),
         ("cut.json -o old.html", "cut.json"),
         ("new.json -o old.html", "a newer Funnel wrote the file"),
         ("a.json --price b=1 -o old.html", 'no result has the label "b"'),
@@ -378,7 +378,7 @@ def test_bad_input_is_refused_and_nothing_is_written(funnel, save, arguments, wo
     save("new", sweep(), schema_version=2)
     (funnel.folder / "cut.json").write_text(whole[: len(whole) // 2])
     (funnel.folder / "link.html").symlink_to("a.json")
-    (funnel.folder / "old.html").write_text("an earlier report")
+    funnel("report", "a.json", "-o", "old.html")
     before = {file: file.read_text() for file in funnel.folder.iterdir()}
     assert words in funnel("report", *arguments.split(), status=2).stderr
     assert {file: file.read_text() for file in funnel.folder.iterdir()} == before

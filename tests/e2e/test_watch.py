@@ -182,7 +182,8 @@ def test_a_command_keeps_its_streams_arguments_and_status(funnel):
     assert (out, job.returncode) == ("typed\n--json -- -o\n", 7)
     assert err.startswith("oops\n")
     saved = json.loads((funnel.folder / "w.json").read_text())
-    assert (saved["exit_status"], saved["command"], saved["certain"]) == (7, command, False)
+    kept = [*command[:2], "<hidden>", *command[3:]]
+    assert (saved["exit_status"], saved["command"], saved["certain"]) == (7, kept, False)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])

@@ -13,8 +13,10 @@
 #include "base/text.hpp"
 #include "commands/compare/prices.hpp"
 #include "commands/report/report.hpp"
+#include "commands/report/report_kinds.hpp"
 #include "commands/report/watch_report.hpp"
 #include "results/file/json_file.hpp"
+#include "results/file/secrets.hpp"
 
 namespace funnel {
 
@@ -31,31 +33,17 @@ std::string report_format(const std::string& output) {
   return ending.substr(1);
 }
 
-void refuse_to_overwrite(const std::string& input, const std::string& output) {
-  if (std::error_code error; std::filesystem::equivalent(input, output, error)) {
-    reject(fmt::format("the report {} would overwrite the result {}. Choose another name.", output,
-                       input));
-  }
-}
-
 std::string page_of(const reporting::Section& document, const std::string& format) {
   return format == "md" ? reporting::markdown_of(document) : reporting::html_of(document);
 }
 
-void save_report(const ReportOptions& options, const std::string& content, const Json& written) {
-  require_writable(*options.output);
-  replace_file(*options.output, content);
-  print(options.json ? dump(written, 2) + '\n' : printable("Wrote " + *options.output + '\n'));
-}
-
-std::vector<Side> sides_to_report(const ReportOptions& options) {
-  std::vector<StoredResult> files = load_results(options.files);
-  for (const StoredResult& stored : files) {
-    refuse_to_overwrite(stored.file, *options.output);
-  }
-  std::vector<Side> sides = sides_of(std::move(files));
-  apply_prices(sides, options.prices);
-  return sides;
+void save_report(const ReportOptions& options, OutputFile& output, const std::string& content,
+                 const Json& written) {
+  output.save(content);
+  const std::string name = output.path().string();
+  Json json{{"output", name}};
+  json.update(written);
+  print(options.json ? dump(json, 2) + '\n' : printable("Wrote " + name + '\n'));
 }
 
 std::string report_content(const Outcome& outcome, const std::string& format) {
@@ -78,7 +66,7 @@ Json reported_side(const Side& side) {
 }
 
 // False unless the one file given is what funnel watch saves.
-bool report_on_watch(const ReportOptions& options, const std::string& format) {
+bool report_on_watch(const ReportOptions& options, OutputFile& output, const std::string& format) {
   const std::string& file = options.files.front();
   if (options.files.size() > 1 || !is_watch_file(file)) {
     return false;
@@ -87,16 +75,13 @@ bool report_on_watch(const ReportOptions& options, const std::string& format) {
     reject(
         "an .svg holds a result's funnel. For what funnel watch saved, write .html, .md or .csv.");
   }
-  refuse_to_overwrite(file, *options.output);
-  const Json document = read_json_file(file);
+  Json document = read_json_file(file);
+  remove_secrets_from_recording(document);
   const Field root(document, file);
-  save_report(options,
+  save_report(options, output,
               format == "csv" ? reporting::watch_csv(root)
                               : page_of(reporting::watch_document(root), format),
-              {{"output", *options.output},
-               {"format", format},
-               {"results", Json::array()},
-               {"caveats", Json::array()}});
+              {{"format", format}, {"results", Json::array()}, {"caveats", Json::array()}});
   return true;
 }
 
@@ -110,19 +95,20 @@ int report_command(const ReportOptions& options) {
     reject(fmt::format("report needs -o FILE, with a name that ends in {}.", kReportEndings));
   }
   const std::string format = report_format(*options.output);
-  if (report_on_watch(options, format)) {
+  OutputFile output(*options.output, reporting::report_kind(format));
+  if (report_on_watch(options, output, format)) {
     return 0;
   }
-  const std::vector<Side> sides = sides_to_report(options);
+  std::vector<Side> sides = sides_of(load_results(options.files));
+  apply_prices(sides, options.prices);
   const Outcome outcome = outcome_of(sides, std::nullopt);
   const std::string content = report_content(outcome, format);
 
   write_all(STDERR_FILENO, caveats_text(outcome, Style::for_descriptor(STDERR_FILENO)));
-  const Json written{{"output", *options.output},
-                     {"format", format},
+  const Json written{{"format", format},
                      {"results", array_of(sides, reported_side)},
                      {"caveats", messages_json(outcome.caveats)}};
-  save_report(options, content, written);
+  save_report(options, output, content, written);
   return 0;
 }
 

@@ -7,8 +7,8 @@
 
 #include "base/console.hpp"
 #include "base/files.hpp"
+#include "base/hidden.hpp"
 #include "base/text.hpp"
-#include "base/url.hpp"
 #include "planning/config/flag_values.hpp"
 #include "results/file/result_json.hpp"
 #include "system/machine/machine.hpp"
@@ -17,13 +17,13 @@
 namespace funnel {
 
 Result new_result(const RunOptions& options) {
+  std::ranges::for_each(options.command, refuse_hidden);
   Result result{.version = FUNNEL_VERSION,
                 .compiler = FUNNEL_COMPILER,
                 .method = options.script.empty() ? kMethod : kScriptMethod,
                 .command = options.command,
                 .context = current_context(),
                 .machine = read_machine()};
-  std::ranges::transform(result.command, result.command.begin(), without_secrets);
   const Machine& machine = result.machine;
   result.label = options.label.value_or(machine.instance_type.empty() ? machine.hostname
                                                                       : machine.instance_type);

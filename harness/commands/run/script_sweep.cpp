@@ -10,7 +10,6 @@
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
-#include "base/url.hpp"
 #include "planning/config/flag_values.hpp"
 #include "planning/config/limits.hpp"
 #include "results/result/recording.hpp"
@@ -103,13 +102,8 @@ ScriptSweep::ScriptSweep(const RunOptions& options, double seconds)
       options_(&options),
       output_(options.output, result.label) {
   catch_interrupts();
-  for (const std::string& word : options.script) {
-    if (std::error_code error; equivalent(output_.path(), word, error)) {
-      reject(fmt::format("-o {} would overwrite a file of the command's.", word));
-    }
-  }
-  result.config = without_secrets(dump(
-      {{"command", options.script}, {"measure", {{"max_seconds", plans.front().most_seconds}}}}));
+  result.config = dump(
+      {{"command", options.script}, {"measure", {{"max_seconds", plans.front().most_seconds}}}});
   result.planned_points = plans.size();
   for (const ScriptPlan& plan : plans) {
     result.points.push_back({.params = swept_params(plan)});

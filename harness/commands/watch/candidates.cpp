@@ -11,6 +11,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "commands/watch/libraries.hpp"
+#include "results/file/harmless.hpp"
 #include "system/gpu/nvml.hpp"
 #include "system/machine/process_files.hpp"
 
@@ -41,17 +42,16 @@ std::set<int> gpu_holders() {
   return pids;
 }
 
+constexpr const char* kKernel = "notebook kernel";
+
 bool is_kernel(const Candidate& candidate) {
-  return candidate.command.find("ipykernel") != std::string::npos;
+  return std::ranges::count(candidate.reasons, kKernel) > 0;
 }
 
 void add_reasons(const std::filesystem::path& folder, bool on_gpu, Candidate& candidate) {
   // A smaller process cannot have a framework loaded, so skip its costly memory map.
   constexpr double kLeastBytes = 20e6;
   std::vector<std::string>& reasons = candidate.reasons;
-  if (is_kernel(candidate)) {
-    reasons.emplace_back("notebook kernel");
-  }
   if (candidate.resident_bytes > kLeastBytes) {
     const Mapped mapped = mapped_in(read_file(folder / "maps").value_or(""));
     for (const auto& [name, path] : mapped.frameworks) {
@@ -84,12 +84,15 @@ std::vector<Candidate> likely_processes(const std::filesystem::path& root) {
   for (const auto& [pid, stat] : stats) {
     const std::filesystem::path folder = proc / std::to_string(pid);
     const double earlier = before.contains(pid) ? before.at(pid).cpu_seconds : 0;
-    Candidate candidate{
-        .pid = pid,
-        .command =
-            join(read_zero_separated(folder / "cmdline").value_or(std::vector<std::string>{}), " "),
-        .cores = std::max(0.0, stat.cpu_seconds - earlier) / seconds,
-        .resident_bytes = static_cast<double>(stat.resident_bytes)};
+    const std::vector<std::string> words =
+        read_zero_separated(folder / "cmdline").value_or(std::vector<std::string>{});
+    Candidate candidate{.pid = pid,
+                        .command = join(harmless_command(words, Digests::without), " "),
+                        .cores = std::max(0.0, stat.cpu_seconds - earlier) / seconds,
+                        .resident_bytes = static_cast<double>(stat.resident_bytes)};
+    if (mentions_any(join(words, " "), {"ipykernel"})) {
+      candidate.reasons.emplace_back(kKernel);
+    }
     add_reasons(folder, holders.contains(pid), candidate);
     // The kernel's own threads have no command.
     if (!candidate.reasons.empty() && !candidate.command.empty()) {

@@ -9,6 +9,7 @@ namespace funnel::watch {
 
 struct Candidate {
   int pid = 0;
+  // Without what may be a secret.
   std::string command;
   // With its children.
   double cores = 0;

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "results/file/secrets.hpp"
 #include "views/terminal/script_view.hpp"
 
 namespace funnel::watch {
@@ -248,16 +249,11 @@ class Judge {
   double cores_;
 };
 
-std::string command_line(std::vector<std::string> words) {
-  std::ranges::transform(words, words.begin(), shell_word);
-  return join(words, " ");
-}
-
 std::string advise_command(const Recording& recording, const Diagnosis& diagnosis) {
   const Survey& survey = recording.survey;
   if (diagnosis.script && !diagnosis.script->loops.empty()) {
     return diagnosis.script->loops.front().step < 1 - kStarvedShare
-               ? "funnel advise -- " + command_line(survey.command)
+               ? command_to_advise_on(survey.command)
                : "";
   }
   // Its functions say more than a test of some dataset would.

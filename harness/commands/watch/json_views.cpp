@@ -1,6 +1,7 @@
 #include "base/json_writing.hpp"
 #include "commands/watch/views.hpp"
 #include "results/file/script_keys.hpp"
+#include "results/file/secrets.hpp"
 #include "system/machine/affinity.hpp"
 
 namespace funnel::watch {
@@ -106,6 +107,7 @@ std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
   json["before_traffic"] = phase_json(phases.before_traffic);
   json["steady"] = period_json(phases.steady);
   json["timeline"] = array_of(recording.timeline, period_json);
+  remove_secrets_from_recording(json);
   return dump(json, 1) + "\n";
 }
 

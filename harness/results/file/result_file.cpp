@@ -9,6 +9,7 @@
 #include "results/file/benchmark_reader.hpp"
 #include "results/file/json_file.hpp"
 #include "results/file/result_json.hpp"
+#include "results/file/secrets.hpp"
 
 namespace funnel {
 
@@ -30,7 +31,10 @@ StoredResult load_result(const std::string& argument) {
 
 }  // namespace
 
-StoredResult result_from(const Json& document, const std::string& file) {
+StoredResult result_from(Json document, const std::string& file) {
+  if (document.contains("funnel")) {
+    remove_secrets_from_result(document["funnel"]);
+  }
   const Field root(document, file);
   if (root["watch_schema_version"].is_set()) {
     reject(file +
@@ -44,6 +48,10 @@ StoredResult result_from(const Json& document, const std::string& file) {
   StoredResult stored{.file = file};
   stored.result = root["funnel"].is_set() ? read_funnel_result(root) : read_plain_benchmarks(root);
   return stored;
+}
+
+Result as_stored(const Result& result) {
+  return result_from(Json::parse(result_json(result)), "this run").result;
 }
 
 std::vector<StoredResult> load_results(const std::vector<std::string>& arguments) {

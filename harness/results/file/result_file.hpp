@@ -16,8 +16,11 @@ struct StoredResult {
 };
 
 // A result of this or any earlier Funnel, or a plain Google Benchmark file. Rejects anything else
-// with the file and the cause.
-StoredResult result_from(const Json& document, const std::string& file);
+// with the file and the cause. Secrets that an earlier Funnel stored are left out.
+StoredResult result_from(Json document, const std::string& file);
+
+// As it would be read back, with its secrets hidden, to set it against a stored one.
+Result as_stored(const Result& result);
 
 // Each argument is FILE, or LABEL=FILE to give the result another label. A file without a label
 // gets its own name for one.

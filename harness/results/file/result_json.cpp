@@ -8,6 +8,7 @@
 #include "results/file/gbench.hpp"
 #include "results/file/result_keys.hpp"
 #include "results/file/rows.hpp"
+#include "results/file/secrets.hpp"
 #include "results/result/warnings.hpp"
 
 namespace funnel {
@@ -110,9 +111,16 @@ std::string result_json(const Result& result) {
   std::vector<Warning> warnings = warnings_of(result);
   Keys keys;
   result_keys(keys, copy, warnings);
+  Json funnel = keys.take();
+  remove_secrets_from_result(funnel);
+  // The rows are named after the parameters.
+  copy.points = result.points;
+  for (std::size_t index = 0; index < copy.points.size(); ++index) {
+    copy.points[index].params = funnel["points"][index]["params"].get<Params>();
+  }
   return dump({{"context", Json::parse(result.context)},
-               {"funnel", keys.take()},
-               {"benchmarks", benchmark_rows(series_of(result))}},
+               {"funnel", std::move(funnel)},
+               {"benchmarks", benchmark_rows(series_of(copy))}},
               1) +
          "\n";
 }

@@ -217,7 +217,7 @@ class Inventor {
 
   PointResult point(std::int64_t batch_size, std::size_t ranks) {
     PointResult made;
-    made.workload = {{"a.key", chance_->among<Value>({true, -3, 0.1, 2.0, 1e300, "2", "[1]"})}};
+    made.workload = {{"a.set", chance_->among<Value>({true, -3, 0.1, 2.0, 1e300, "2", "[1]"})}};
     made.params = {{"batch_size", batch_size}, *made.workload.begin()};
     made.runs = several(2, [this] { return throughput(); });
     const int status = chance_->uniform(0, 5);
