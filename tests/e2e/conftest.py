@@ -3,9 +3,11 @@
 import json
 import os
 import shutil
+import stat
 import subprocess
 import sys
 import textwrap
+import threading
 import time
 from pathlib import Path
 
@@ -19,6 +21,10 @@ needs_system_libraries = pytest.mark.skipif(
     "\nfmt_DIR:PATH=/usr/lib/" not in (BUILD / "CMakeCache.txt").read_text(),
     reason="this build is not on the system's libraries",
 )
+HAS_NVJPEG = any(BUILD.glob("lib/funnel/cuda*/nvjpeg.so"))
+needs_nvjpeg = pytest.mark.skipif(not HAS_NVJPEG, reason="built without nvJPEG")
+PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
+needs_pytorch = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
 
 
 def pytest_sessionfinish(session, exitstatus):
@@ -47,6 +53,17 @@ def is_gone(pid):
         return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] == "Z"
     except OSError:
         return True
+
+
+def state_of(folder):
+    """All that can be seen of the files below a folder, but for when they were last read."""
+    state = {}
+    for path in folder.rglob("*"):
+        status = path.lstat()
+        content = path.read_bytes() if stat.S_ISREG(status.st_mode) else None
+        if not stat.S_ISFIFO(status.st_mode):
+            state[path] = (content, status[:7], status.st_mtime_ns, status.st_ctime_ns)
+    return state
 
 
 def has_stb():
@@ -134,6 +151,35 @@ def note(value):
         """Each once, sorted."""
         file = self.folder / "notes"
         return sorted(map(json.loads, set(file.read_text().splitlines()))) if file.exists() else []
+
+
+class Notes:
+    """The named pipe "notes", through which a protected script can tell a test what it did."""
+
+    def __init__(self, folder):
+        os.mkfifo(folder / "notes")
+        self.pipe = os.open(folder / "notes", os.O_RDWR)
+        self.lines = []
+        self.caught_up = threading.Semaphore(0)
+        threading.Thread(target=self.read, daemon=True).start()
+
+    def read(self):
+        for line in os.fdopen(self.pipe):
+            if line == "\n":
+                self.caught_up.release()
+            else:
+                self.lines.append(line)
+
+    def __call__(self, kind):
+        """The values of the lines that are [kind, value]."""
+        os.write(self.pipe, b"\n")
+        self.caught_up.acquire()
+        return [values[1] for values in map(json.loads, self.lines[:]) if values[0] == kind]
+
+
+@pytest.fixture
+def notes(tmp_path):
+    return Notes(tmp_path)
 
 
 @pytest.fixture

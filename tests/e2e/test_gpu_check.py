@@ -6,7 +6,7 @@ import threading
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, HAS_NVJPEG, ROOT, needs_nvjpeg
 
 DOUBLE = BUILD / "tests/cuda-double/libcuda.so.1"
 needs_double = pytest.mark.skipif(not DOUBLE.exists(), reason="built without CUDA")
@@ -63,7 +63,9 @@ def test_bad_options_exit_2(funnel):
 def test_the_built_in_self_checks_pass(check):
     text = (ROOT / "tools/gpu_check/gpu-check-cases.json").read_text()
     cases = json.loads(re.sub(r"(?m)^\s*//.*", "", text))
-    assert outcomes(check(self_checks=cases["self_checks"])) == ["passed"] * 8
+    rows = check(self_checks=cases["self_checks"], status=0 if HAS_NVJPEG else 1)
+    assert outcomes(rows) == ["passed"] * 7 + ["passed" if HAS_NVJPEG else "failed"]
+    assert HAS_NVJPEG or "nvJPEG" in rows[-1]["note"]
 
 
 @needs_double
@@ -83,7 +85,7 @@ def test_every_section_runs_and_no_rate_of_the_double_is_shown(funnel, check):
     assert "/s" not in check.text
 
 
-@needs_double
+@needs_nvjpeg
 def test_whole_jobs_are_run_beside_plain_ones(funnel, check):
     python = python_that(funnel, """echo '{"items_per_second": 1}'""")
     jobs = {"max_seconds": 0.05, "checks": ["decode", "model"]}

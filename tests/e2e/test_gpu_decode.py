@@ -2,13 +2,11 @@
 
 import numpy
 import pytest
-from conftest import BUILD
+from conftest import needs_nvjpeg
 from pictures import decibels, picture, pixels_of
 from PIL import Image, ImageOps
 
-pytestmark = pytest.mark.skipif(
-    not list(BUILD.glob("lib/funnel/cuda*/nvjpeg.so")), reason="built without nvJPEG"
-)
+pytestmark = needs_nvjpeg
 
 READ, NVJPEG = {"stage": "disk_read"}, {"stage": "decode", "backend": "nvjpeg"}
 SIDE = 40
