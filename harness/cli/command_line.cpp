@@ -78,11 +78,14 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
            "Run the likely points, and predict the rest");
   add_text(run, "-o,--output", options.output, "FILE", "The result (default: under results/)");
   add_text(run, "--loop", options.loop, "FILE:LINE", "Which of a script's loops to time");
+  add_text(run, "--loop-timeout", options.loop_timeout, "SECONDS",
+           "Stop a script that takes no batch for this long (default: 180)");
+  run.add_flag("--in-place", options.in_place, "Let a script really write its files");
   run.add_flag("--resume", options.resume, "Continue the sweep that -o holds");
   run.add_flag("--json", options.json, "Print the result instead of the summary");
   run.footer(
       "With no target, the default pipeline runs on synthetic photos.\n"
-      "With -- COMMAND..., your own PyTorch script is the pipeline, and really runs.");
+      "With -- COMMAND..., your own PyTorch script is the pipeline. What it writes is dropped.");
 }
 
 CLI::App* add_run(CLI::App& app, RunOptions& options) {
@@ -142,6 +145,7 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
   add_text(watch, "--duration", options.duration, "SECONDS",
            "How long (default: 10, or all of a command)");
   add_text(watch, "--threads", options.threads, "N,N", "Rerun the command under each thread limit");
+  watch.add_flag("--in-place", options.in_place, "Let those reruns really write their files");
   add_text(watch, "-o,--output", options.output, "FILE", "Save the verdict and the timeline");
   add_text(watch, "--trace", options.trace, "FILE", "Save a trace that Perfetto opens");
   watch.add_flag("--from-python", options.from_python)->group("");

@@ -37,6 +37,8 @@ class RunOptions(TypedDict, total=False):
     repeat: int
     budget: float
     loop: str
+    loop_timeout: float
+    in_place: bool
     resume: bool
 
 

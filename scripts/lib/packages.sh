@@ -14,7 +14,7 @@
   TEST_PACKAGES=(
     libgtest-dev libgmock-dev libbenchmark-tools python3-scipy python3-pytest python3-jsonschema
     python3-pil python3-lmdb python3-venv pkg-config dpkg-dev chromium libopenmpi-dev openmpi-bin
-    openssl zstd libcurl4 zsh python3-pandas python3-nbclient
+    openssl zstd libcurl4 zsh python3-pandas python3-nbclient python3-botocore
   )
   ARCHIVE_PACKAGES=(patchelf libopenmpi-dev)
   LINT_PACKAGES=(git clang-format-19 clang-tidy-22 shellcheck)

@@ -6,13 +6,10 @@ import signal
 import sys
 
 import pytest
-from conftest import eventually, is_gone
+from conftest import PYTORCH, eventually, is_gone, needs_pytorch, state_of
 from pictures import picture
 from test_probe import write
 from test_schemas import validator
-
-PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
-needs_pytorch = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
 
 PRELUDE = """\
 import atexit, json, os, signal, subprocess, sys, threading, time, torch
@@ -37,12 +34,6 @@ def script(funnel, code):
     write(funnel, "body", code)
     write(funnel, "job.py", PRELUDE + (funnel.folder / "body").read_text())
     return ["--", PYTORCH, "job.py"]
-
-
-def notes(funnel, kind):
-    file = funnel.folder / "notes"
-    lines = file.read_text().split("\n")[:-1] if file.exists() else []
-    return [values[1] for values in map(json.loads, lines) if values[0] == kind]
 
 
 def run(funnel, *arguments, command="run", **keys):
@@ -71,23 +62,23 @@ GUARDED = """
 """  # noqa: E501
 
 
-def assert_stopped_safely(funnel):
-    assert notes(funnel, "handler") == []
+def assert_stopped_safely(funnel, notes):
+    assert notes("handler") == []
     assert {file.read_text() for file in funnel.folder.glob("*.ckpt")} == {"begun\nwhole\n"}
-    assert len(notes(funnel, "pid")) == 4
-    assert eventually(lambda: all(map(is_gone, notes(funnel, "pid")[2:])))
-    assert eventually(lambda: is_gone(notes(funnel, "pid")[0]))
+    assert len(notes("pid")) == 4
+    assert eventually(lambda: all(map(is_gone, notes("pid")[2:])))
+    assert eventually(lambda: is_gone(notes("pid")[0]))
 
 
 @needs_pytorch
-def test_a_script_gives_an_ordinary_result_and_is_stopped_safely(funnel):
+def test_a_script_gives_an_ordinary_result_and_in_place_is_stopped_safely(funnel, notes):
     job = script(funnel, GUARDED)
-    result = run(funnel, "--", "sh", "-c", '"$@"; touch went-on', "sh", *job[1:])
+    result = run(funnel, "--in-place", "--", "sh", "-c", '"$@"; touch went-on', "sh", *job[1:])
     assert "at most 2 times" in funnel.last.stderr
-    assert_stopped_safely(funnel)
-    assert is_gone(notes(funnel, "pid")[1])
+    assert_stopped_safely(funnel, notes)
+    assert is_gone(notes("pid")[1])
     assert not (funnel.folder / "went-on").exists()
-    seen = [index for batch in notes(funnel, "batch") for index in batch]
+    seen = [index for batch in notes("batch") for index in batch]
     assert seen == list(range(len(seen)))
 
     (point,) = result["points"]
@@ -105,21 +96,70 @@ def test_a_script_gives_an_ordinary_result_and_is_stopped_safely(funnel):
 
 @needs_pytorch
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
-def test_stopping_funnel_stops_the_script_between_steps(funnel, number):
+def test_in_place_stopping_funnel_stops_the_script_between_steps(funnel, notes, number):
     job = script(funnel, GUARDED)
-    process = funnel.start("run", "--max-seconds=99", *job, start_new_session=True)
-    eventually(lambda: len(notes(funnel, "batch")) > 8)
+    process = funnel.start("run", "--in-place", "--max-seconds=99", *job, start_new_session=True)
+    eventually(lambda: len(notes("batch")) > 8)
     os.killpg(process.pid, number)
     process.communicate()
     assert process.returncode == (130 if number == signal.SIGINT else -number)
-    eventually(lambda: is_gone(notes(funnel, "pid")[0]))
-    assert_stopped_safely(funnel)
+    eventually(lambda: is_gone(notes("pid")[0]))
+    assert_stopped_safely(funnel, notes)
     if number == signal.SIGKILL:
-        os.kill(notes(funnel, "pid")[1], signal.SIGKILL)
+        os.kill(notes("pid")[1], signal.SIGKILL)
 
 
 @needs_pytorch
-def test_a_sweep_sets_the_loaders_arguments(funnel):
+def test_each_start_finds_the_users_checkpoints_and_leaves_them(funnel, notes):
+    out = funnel.folder / "out"
+    out.mkdir()
+    for name in ("best.pt", "epoch7.pt"):
+        (out / name).write_text("weeks of training")
+    code = """
+        import glob, logging, safetensors.torch, shutil
+        note("found", sorted(os.listdir("out")) + [open("out/best.pt").read()])
+        note("pid", subprocess.Popen(["sleep", "999"], start_new_session=True).pid)
+        os.close(os.open("out/lock", os.O_CREAT | os.O_EXCL))
+        logging.basicConfig(filename="out/log", filemode="w")
+        for step, batch in enumerate(DataLoader(Items(), 4, num_workers=1)):
+            logging.warning("step")
+            for old in glob.glob("out/epoch*"):
+                os.remove(old)
+            torch.save(step, "out/best.pt")
+            safetensors.torch.save_file({"batch": batch}, f"out/epoch{step}")
+            assert torch.load("out/best.pt") == step
+            assert safetensors.torch.load_file(*glob.glob("out/epoch*"))["batch"].equal(batch)
+    """
+    job = script(funnel, code)
+    before = state_of(funnel.folder)
+    (point,) = run(funnel, "--repeat=2", *job)["points"]
+    assert point["status"] == "ok"
+    funnel.output.unlink()
+    assert state_of(funnel.folder) == before
+    starts = funnel.last.stderr.count("Start ")
+    assert notes("found") == [["best.pt", "epoch7.pt", "weeks of training"]] * starts
+    assert starts >= 2
+    assert all(map(is_gone, notes("pid")))
+
+
+@needs_pytorch
+def test_a_script_that_only_looks_at_a_batch_is_not_left_to_train(funnel):
+    job = script(funnel, "next(iter(DataLoader(Items())))\ntime.sleep(999)")
+    (point,) = run(funnel, "--loop-timeout=20", *job, status=1)["points"]
+    assert "took a few from a DataLoader, and then no more" in point["error"]
+
+
+@pytest.mark.parametrize("options", [[], ["--in-place"]])
+def test_a_script_whose_loop_is_not_found_is_stopped(funnel, notes, options):
+    job = ["--", "sh", "-c", """echo '["pid", '$$']' >notes; exec sleep 999"""]
+    result = run(funnel, "--loop-timeout=3", "--threads=1,2", *options, *job, status=1)
+    assert "Stopped after 3 s without a batch" in result["points"][1]["error"]
+    assert "--loop-timeout" in result["points"][1]["error"]
+    assert [is_gone(pid) for pid in notes("pid")] == [True]
+
+
+@needs_pytorch
+def test_a_sweep_sets_the_loaders_arguments(funnel, notes):
     code = """
         buffer = torch.zeros(64, dtype=torch.long)
         def reuse(items):
@@ -134,14 +174,14 @@ def test_a_sweep_sets_the_loaders_arguments(funnel):
     result = run(funnel, "--threads=0,3", "--batch-size=2", *script(funnel, code))
     assert [point["params"]["threads"] for point in result["points"]] == [0, 3]
     for workers in (0, 3):
-        batches = notes(funnel, workers)
+        batches = notes(workers)
         assert batches == [[2 * step, 2 * step + 1] for step in range(len(batches))] != []
     assert "loop_without_gradients" not in funnel.last.stderr
     funnel("report", funnel.output, "-o", "job.html")
 
 
 @needs_pytorch
-def test_workers_are_not_added_to_a_stream_that_they_would_repeat(funnel):
+def test_workers_are_not_added_to_a_stream_that_they_would_repeat(funnel, notes):
     code = """
         class Stream(IterableDataset):
             def __iter__(self):
@@ -151,11 +191,11 @@ def test_workers_are_not_added_to_a_stream_that_they_would_repeat(funnel):
     """
     (point,) = run(funnel, "--threads=2", *script(funnel, code), status=1)["points"]
     assert "would repeat the same items" in point["error"]
-    assert notes(funnel, "batch") == []
+    assert notes("batch") == []
 
 
 @needs_pytorch
-def test_ranks_change_phase_and_stop_together(funnel):
+def test_ranks_change_phase_and_stop_together(funnel, notes):
     code = """
         import torch.distributed as dist
         dist.init_process_group("gloo")
@@ -171,11 +211,11 @@ def test_ranks_change_phase_and_stop_together(funnel):
     (point,) = run(funnel, "--", PYTORCH, *launch, "--master-port=29611", "job.py")["points"]
     assert [loop["rank"] for loop in point["rank_loops"]] == [1, 0]
     assert (point["bottleneck"]["stage"], point["stages"][0]["workers"]) == ("loader", 2)
-    assert notes(funnel, "handler") == []
+    assert notes("handler") == []
 
 
 @needs_pytorch
-def test_advise_tries_settings_on_the_training_loader_alone(funnel):
+def test_advise_tries_settings_on_the_training_loader_alone(funnel, notes):
     code = """
         note("validation", DataLoader(Items()).num_workers)
         loader = DataLoader(Items(seconds=0.02), 8)
@@ -188,14 +228,14 @@ def test_advise_tries_settings_on_the_training_loader_alone(funnel):
     assert fixes["fetch_threads"]["code"].startswith("class Items: __getitems__")
     assert {fixes[name]["verdict"] for name in ("more_threads", "fetch_threads")} == {"helps"}
     assert {"persistent_workers", "prefetch"} <= {reason["id"] for reason in result["not_tried"]}
-    assert set(notes(funnel, "validation")) == {0}
-    assert len(notes(funnel, "validation")) == funnel.last.stderr.count("Start ") <= 18
+    assert set(notes("validation")) == {0}
+    assert len(notes("validation")) == funnel.last.stderr.count("Start ") <= 18
     validator("result", closed=True).validate(json.loads(funnel.output.read_text()))
     funnel("report", funnel.output, "-o", "job.html")
 
 
 @needs_pytorch
-def test_advise_tries_funnels_decoder_in_place_of_pillows(funnel):
+def test_advise_tries_funnels_decoder_in_place_of_pillows(funnel, notes):
     (funnel.folder / "photos/all").mkdir(parents=True)
     picture(2000, 1500).save(funnel.folder / "photos/all/0.jpg")
     code = """
@@ -213,14 +253,14 @@ def test_advise_tries_funnels_decoder_in_place_of_pillows(funnel):
     assert "ImageFolder(..., loader=load)" in fix["code"]
     assert fix["measured_speedup"]
     # Pillow's own crops keep the file's headers.
-    seen = {(loaded, headers, *size) for loaded, headers, size in notes(funnel, "native")}
+    seen = {(loaded, headers, *size) for loaded, headers, size in notes("native")}
     assert seen == {(False, True, 64, 64), (True, False, 64, 64)}
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["-c", "print('so far'); exit(3)"], "status 3. Its output ends with:\nso far"),
+        (["-c", "print('so far'); exit(3)"], "The script ended with status 3."),
         (["-c", "pass"], "never looped over a PyTorch DataLoader"),
         (["-I", "-c", "pass"], "could not look inside"),
     ],
@@ -229,6 +269,8 @@ def test_a_script_without_a_loop_is_started_once(funnel, arguments, cause):
     result = run(funnel, "--threads=1,2", "--", sys.executable, *arguments, status=1)
     assert [cause in point["error"] for point in result["points"]] == [True, True]
     assert funnel.last.stderr.count("Start ") == 1
+    assert ("output ends with:\nso far" in funnel.last.stderr) == ("status 3" in cause)
+    assert "so far" not in funnel.output.read_text()
 
 
 @pytest.mark.parametrize(
@@ -238,6 +280,8 @@ def test_a_script_without_a_loop_is_started_once(funnel, arguments, cause):
         (["--", "no-such-program", "x.py"], "cannot run no-such-program"),
         (["--threads=-1", "--", "python", "x.py"], "--threads"),
         (["--loop=x.py:3"], "--loop is for a script"),
+        (["--in-place"], "--in-place is for a script"),
+        (["--loop-timeout=soon", "--", "python", "x.py"], "--loop-timeout"),
     ],
 )
 def test_mistakes_in_the_command(funnel, arguments, cause):

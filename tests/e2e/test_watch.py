@@ -196,6 +196,37 @@ def test_signals_are_passed_on(funnel, number):
     assert job.returncode == 128 + number
 
 
+@pytest.mark.parametrize("receivers", ["funnel", "group", "funnel group", "group funnel"])
+def test_the_job_gets_a_signal_once(funnel, receivers):
+    code = f"""
+import signal
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+for _ in range(2):
+    {READY}
+    signal.sigwait([signal.SIGINT])
+    print(signal.sigtimedwait([signal.SIGINT], 1), flush=True)
+"""
+    job = funnel.start("watch", "--", sys.executable, "-c", code, start_new_session=True)
+    # A signal for Funnel alone must still be passed on afterwards.
+    for turn in (receivers, "funnel"):
+        job.stdout.readline()
+        for receiver in turn.split():
+            (os.kill if receiver == "funnel" else os.killpg)(job.pid, signal.SIGINT)
+        assert job.stdout.readline() == "None\n"
+    job.communicate()
+
+
+def test_a_duration_ends_each_rerun(funnel):
+    job = ["--", "sh", "-c", "echo $OMP_NUM_THREADS; sleep 999"]
+    done = funnel("watch", "--threads=1,2", "--duration=0.5", "-o", "w.json", *job)
+    assert done.stdout == "1\n2\n"
+    # Both took the same time, which says nothing of their speed.
+    assert "×" not in done.stderr
+    assert "fewest threads" not in done.stderr
+    runs = json.loads((funnel.folder / "w.json").read_text())["thread_runs"]
+    assert [run["exit_status"] for run in runs] == [None, None]
+
+
 def test_a_duration_ends_the_watching_and_not_the_command(funnel):
     job = funnel.start("watch", "--duration=0.3", "--", "cat", stdin=subprocess.PIPE)
     assert any("GPU: " in line for line in job.stderr)

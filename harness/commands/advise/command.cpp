@@ -49,6 +49,7 @@ int advise_command(const RunOptions& options) {
   if (!options.script.empty()) {
     return advise_script(options, {request.gpus_per_host, request.hosts});
   }
+  refuse_script_options(options);
   Sweep sweep(options, true, nullptr);
   const std::vector<StageSpec>& stages = sweep.plan.points.front().spec.stages;
   if (sustained &&

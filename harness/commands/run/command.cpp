@@ -52,6 +52,7 @@ int run_command(const RunOptions& options) {
     constexpr double kSeconds = 10;
     return ScriptSweep(options, kSeconds).run(summary);
   }
+  refuse_script_options(options);
   if (options.budget) {
     refuse_several_ranks("--budget", "Narrow the sweep with a plain run, then measure the ranks");
   }

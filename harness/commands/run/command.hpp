@@ -28,6 +28,8 @@ struct RunOptions {
   // The command after --, which is then the pipeline.
   std::vector<std::string> script;
   std::optional<std::string> loop;
+  std::optional<std::string> loop_timeout;
+  bool in_place = false;
 };
 int run_command(const RunOptions& options);
 

@@ -71,6 +71,9 @@ ResultOutput::ResultOutput(const std::optional<std::string>& path, const std::st
     if (std::error_code error; !path && std::filesystem::exists(name, error)) {
       continue;
     }
+    if (std::error_code error; !std::filesystem::exists(link_target(name).parent_path(), error)) {
+      new_folder_ = link_target(name).parent_path();
+    }
     file_.emplace(name, FileKind{"a result of Funnel's", is_result});
     if (try_to_lock()) {
       return;
@@ -87,6 +90,8 @@ ResultOutput::~ResultOutput() {
   if (lock_ && is_still_at(lock_, lock_path_)) {
     unlink(lock_path_.c_str());
   }
+  // If nothing was saved there.
+  rmdir(new_folder_.c_str());
 }
 
 // The result itself cannot carry the lock, since each save replaces it.

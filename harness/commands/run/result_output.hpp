@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "base/files.hpp"
 #include "base/output_file.hpp"
@@ -21,6 +22,8 @@ class ResultOutput {
   ResultOutput& operator=(const ResultOutput&) = delete;
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_->path(); }
+  // What it removes at its end: the lock, and the folder if it made that and it is empty.
+  [[nodiscard]] std::vector<std::string> leftovers() const { return {lock_path_, new_folder_}; }
   // Says that the file's points live on in this run, so that it need not be set aside.
   void continue_it() { has_saved_ = true; }
   void save(const Result& result);
@@ -33,6 +36,7 @@ class ResultOutput {
 
   std::optional<OutputFile> file_;
   std::filesystem::path lock_path_;
+  std::filesystem::path new_folder_;
   FileDescriptor lock_;
   bool has_saved_ = false;
 };

@@ -69,6 +69,9 @@ std::vector<ScriptPlan> plans_for(const RunOptions& options, double seconds,
   refuse_other_options(options);
   const Overrides& given = options.overrides;
   ScriptPlan plan{.command = options.script,
+                  .in_place = options.in_place,
+                  .loop_timeout_seconds = parsed_number(options.loop_timeout.value_or("180"),
+                                                        "--loop-timeout", 0.1, kMaxSeconds),
                   .loop = options.loop.value_or(""),
                   .least_seconds = seconds,
                   .most_seconds = 3 * seconds,
@@ -95,6 +98,16 @@ Params swept_params(const ScriptPlan& plan) {
 
 }  // namespace
 
+void refuse_script_options(const RunOptions& options) {
+  for (const auto& [flag, is_given] : {std::pair{"--loop", options.loop.has_value()},
+                                       {"--loop-timeout", options.loop_timeout.has_value()},
+                                       {"--in-place", options.in_place}}) {
+    if (is_given) {
+      reject(fmt::format("{} is for a script, as in: funnel run -- python train.py", flag));
+    }
+  }
+}
+
 ScriptSweep::ScriptSweep(const RunOptions& options, double seconds)
     : result(new_result(options)),
       plans(plans_for(options, seconds, result.machine)),
@@ -105,7 +118,8 @@ ScriptSweep::ScriptSweep(const RunOptions& options, double seconds)
   result.config = dump(
       {{"command", options.script}, {"measure", {{"max_seconds", plans.front().most_seconds}}}});
   result.planned_points = plans.size();
-  for (const ScriptPlan& plan : plans) {
+  for (ScriptPlan& plan : plans) {
+    plan.leftovers = output_.leftovers();
     result.points.push_back({.params = swept_params(plan)});
   }
 }
@@ -152,7 +166,7 @@ void ScriptSweep::measure_all() {
           measure(index);
         }
       } catch (const Error& error) {
-        if (error.kind() == ErrorKind::interrupted || error.kind() == ErrorKind::bad_input) {
+        if (error.kind() != ErrorKind::failed && error.kind() != ErrorKind::out_of_memory) {
           throw;
         }
         const bool fails_all = starts_ == 1 && dynamic_cast<const NoLoop*>(&error) != nullptr;
@@ -175,18 +189,20 @@ void ScriptSweep::finish(ResultView view) {
 }
 
 int ScriptSweep::run(ResultView view, const std::function<void()>& afterwards, int more_starts) {
-  write_all(STDERR_FILENO, wrapped(fmt::format(
-                               "Funnel will start the script at most {} times, and stop it between "
-                               "two steps. It really trains, and may write its usual files, such "
-                               "as checkpoints and logs.",
-                               (2 * plans.size() * result.repeat) + more_starts)));
+  write_all(
+      STDERR_FILENO,
+      wrapped(fmt::format("Funnel will start the script at most {} times, and stop it early. {}",
+                          (2 * plans.size() * result.repeat) + more_starts,
+                          options_->in_place
+                              ? "It really writes its files, such as checkpoints and logs."
+                              : "What it writes is dropped, so your files stay as they are.")));
   try {
     measure_all();
     if (afterwards) {
       afterwards();
     }
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::interrupted &&
+    if ((error.kind() == ErrorKind::interrupted || error.kind() == ErrorKind::unavailable) &&
         std::ranges::any_of(result.points, &PointResult::was_run)) {
       finish(view);
     }

@@ -13,6 +13,9 @@
 
 namespace funnel {
 
+// For a run that has no script.
+void refuse_script_options(const RunOptions& options);
+
 class ScriptSweep {
  public:
   // Finds every mistake in the options. Without --max-seconds, the loop is timed for `seconds`.

@@ -152,7 +152,19 @@ struct WatchedRun {
   watch::JobEnd end;
   bool interrupted = false;
   bool reported = false;
+  bool was_cut = false;
 };
+
+// Ends one of the runs of --threads, and all that it started.
+void end_rerun(watch::Job& job, std::optional<Protection>& protection, WatchedRun& run) {
+  run.was_cut = !job.wait(0);
+  if (protection) {
+    protection->end();
+    protection->throw_if_refused();
+  } else if (run.was_cut) {
+    kill(job.pid(), SIGTERM);
+  }
+}
 
 WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
                        const std::optional<double>& duration,
@@ -166,10 +178,15 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
       added["FUNNEL_PROBE_TRACE"] = "1";
     }
   }
-  watch::Job job(options.command, added);
+  std::optional<Protection> protection;
+  if (options.threads && !options.in_place) {
+    protection.emplace();
+  }
+  watch::Job job(options.command, added, protection ? &*protection : nullptr);
   watch::Watcher watcher(system_root(), job.pid(), options.command, job.started());
   for (bool ended = false; !ended && (!duration || watcher.seconds() < *duration);) {
-    ended = job.wait(watcher.pause());
+    // A protected job has nothing to save.
+    ended = job.wait(watcher.pause()) || (protection && job.was_interrupted());
     watcher.sample();
   }
   WatchedRun run;
@@ -177,7 +194,9 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
   if (probe) {
     run.recording.script = probe->finish();
   }
-  if (!job.wait(0) && variables.empty()) {
+  if (options.threads) {
+    end_rerun(job, protection, run);
+  } else if (!job.wait(0)) {
     // The command may go on for days.
     const watch::Diagnosis diagnosis = diagnose(run.recording);
     tell('\n' + verdict_text(run.recording, diagnosis, Style::for_descriptor(STDERR_FILENO)));
@@ -187,6 +206,12 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
   }
   run.end = job.reap();
   run.interrupted = job.was_interrupted();
+  if (run.was_cut) {
+    // The kernel's sum leaves out the processes that were killed with it.
+    const watch::Period all = total_of(run.recording.timeline);
+    run.end = {run.interrupted ? 130 : 0, all.seconds, all.cores.or_zero() * all.seconds};
+    run.was_cut = !run.interrupted;
+  }
   return run;
 }
 
@@ -208,7 +233,10 @@ int watch_job(const WatchOptions& options, watch::Outputs& outputs,
     run = run_watched(
         options, outputs, duration,
         {{"OMP_NUM_THREADS", count}, {"MKL_NUM_THREADS", count}, {"OPENBLAS_NUM_THREADS", count}});
-    runs.push_back({limit, run.end});
+    runs.push_back({limit, run.end, run.was_cut});
+    if (const watch::Diagnosis seen = diagnose(run.recording); telling_loop(seen) != nullptr) {
+      runs.back().steps_per_second = telling_loop(seen)->steps / telling_loop(seen)->seconds;
+    }
     if (run.end.status != 0 || run.interrupted) {
       break;
     }
@@ -234,6 +262,9 @@ int watch_command(const WatchOptions& options) {
   }
   if (options.threads && options.command.empty()) {
     reject("--threads reruns a command, as in funnel watch --threads 1,2,4 -- python job.py.");
+  }
+  if (options.in_place && !options.threads) {
+    reject("--in-place goes with --threads. Without that, the command runs once, and as it is.");
   }
   const std::optional<double> duration =
       options.duration ? std::optional(parsed_number(*options.duration, "--duration", 0.1, 1e7))

@@ -13,6 +13,7 @@ struct WatchOptions {
   std::optional<std::string> threads;
   std::optional<std::string> output;
   std::optional<std::string> trace;
+  bool in_place = false;
   bool no_probe = false;
   bool json = false;
   // For funnel_bench.watch(): see watch_parent.

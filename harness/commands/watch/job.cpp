@@ -22,7 +22,7 @@ double seconds_in(const timeval& time) {
 }  // namespace
 
 Job::Job(const std::vector<std::string>& command,
-         const std::map<std::string, std::string>& variables) {
+         const std::map<std::string, std::string>& variables, Protection* protection) {
   // With SIGCHLD ignored, the kernel would discard the job's exit status.
   signal(SIGCHLD, SIG_DFL);
   sigemptyset(&held_);
@@ -32,9 +32,13 @@ Job::Job(const std::vector<std::string>& command,
   }
   pthread_sigmask(SIG_BLOCK, &held_, &former_mask_);
 
+  witness_.emplace();
   started_ = wall_seconds();
-  const std::optional<pid_t> pid =
-      spawn(command, {.environment = environment_with(variables), .signal_mask = &former_mask_});
+  const SpawnOptions options{.environment = environment_with(variables),
+                             .signal_mask = &former_mask_};
+  const std::optional<pid_t> pid = protection == nullptr
+                                       ? spawn(command, options)
+                                       : protection->spawn(command, variables, options);
   if (!pid) {
     const int status = errno == ENOENT ? 127 : 126;
     const std::string cause = errno_text();
@@ -57,6 +61,15 @@ bool Job::has_ended() const {
   return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
 }
 
+// A terminal, timeout and Slurm signal the job too. A second SIGINT would cut short the checkpoint
+// that the first set off.
+void Job::pass_on(const siginfo_t& signal) {
+  const bool was_for_all = witness_->also_got(signal.si_signo) && getpgid(pid_) == getpgrp();
+  if (!was_for_all && signal.si_pid != pid_) {
+    kill(pid_, signal.si_signo);
+  }
+}
+
 bool Job::wait(double seconds) {
   const double deadline = wall_seconds() + seconds;
   while (!has_ended()) {
@@ -69,11 +82,8 @@ bool Job::wait(double seconds) {
     const int number = sigtimedwait(&held_, &info, &timeout);
     interrupted_ = interrupted_ || number == SIGINT || number == SIGTERM || number == SIGHUP ||
                    number == SIGQUIT;
-    // A terminal's signals reach the job by themselves, except the hang-up of a session's leader.
-    const bool from_terminal =
-        info.si_code == SI_KERNEL && (number != SIGHUP || getsid(0) != getpid());
-    if (number > 0 && number != SIGCHLD && !from_terminal && info.si_pid != pid_) {
-      kill(pid_, number);
+    if (number > 0 && number != SIGCHLD) {
+      pass_on(info);
     }
   }
   ended_ = ended_ > 0 ? ended_ : wall_seconds();

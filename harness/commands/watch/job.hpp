@@ -7,6 +7,9 @@
 #include <string>
 #include <vector>
 
+#include "commands/watch/signal_witness.hpp"
+#include "runtime/probe/protection.hpp"
+
 namespace funnel::watch {
 
 struct JobEnd {
@@ -27,7 +30,9 @@ struct NotStarted {
 // While it exists, signals to Funnel are held for wait() to pass on.
 class Job {
  public:
-  Job(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables);
+  // Without a protection, it really writes its files.
+  Job(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
+      Protection* protection);
   ~Job();
   Job(const Job&) = delete;
   Job& operator=(const Job&) = delete;
@@ -42,9 +47,11 @@ class Job {
 
  private:
   [[nodiscard]] bool has_ended() const;
+  void pass_on(const siginfo_t& signal);
 
   sigset_t held_{};
   sigset_t former_mask_{};
+  std::optional<SignalWitness> witness_;
   int pid_ = 0;
   double started_ = 0;
   double ended_ = 0;

@@ -100,7 +100,7 @@ std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
     return Json{{"threads", run.threads},
                 {"wall_seconds", rounded(run.end.wall_seconds)},
                 {"cpu_seconds", rounded(run.end.cpu_seconds)},
-                {"exit_status", run.end.status}};
+                {"exit_status", run.was_cut ? Json() : Json(run.end.status)}};
   });
   json["watcher_cpu_seconds"] = rounded(recording.watcher_cpu_seconds);
   json["start_up"] = phase_json(phases.start_up);

@@ -171,30 +171,39 @@ std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis,
 
 std::string thread_runs_text(std::span<const ThreadRun> runs, const Style& style) {
   std::vector<Cells> rows{{"threads", "wall time", "CPU time", "cores used", "speed-up"}};
-  std::vector<ThreadRun> whole;
-  for (const auto& [threads, end] : runs) {
-    rows.push_back({std::to_string(threads), fmt::format("{:.2f} s", end.wall_seconds),
+  const bool by_steps = std::ranges::any_of(runs, &ThreadRun::was_cut);
+  const auto speed_of = [by_steps](const ThreadRun& run) {
+    return run.end.status != 0 ? 0
+           : by_steps          ? run.steps_per_second.value_or(0)
+                               : 1 / run.end.wall_seconds;
+  };
+  std::vector<ThreadRun> timed;
+  for (const ThreadRun& run : runs) {
+    const JobEnd& end = run.end;
+    const bool is_timed = speed_of(run) > 0 && speed_of(runs.front()) > 0;
+    rows.push_back({std::to_string(run.threads), fmt::format("{:.2f} s", end.wall_seconds),
                     fmt::format("{:.2f} s", end.cpu_seconds),
                     fmt::format("{:.2f}", end.cpu_seconds / end.wall_seconds),
-                    end.status == 0
-                        ? fmt::format("{:.2f}×", runs.front().end.wall_seconds / end.wall_seconds)
-                        : fmt::format("failed ({})", end.status)});
-    if (end.status == 0) {
-      whole.push_back({threads, end});
+                    is_timed ? fmt::format("{:.2f}×", speed_of(run) / speed_of(runs.front()))
+                    : end.status == 0 ? "unknown"
+                                      : fmt::format("failed ({})", end.status)});
+    if (is_timed) {
+      timed.push_back(run);
     }
   }
   std::string text = labelled_table(rows, "rrrrr", style);
-  if (whole.size() > 1) {
-    const double least = std::ranges::min(whole, {}, [](const ThreadRun& run) {
-                           return run.end.wall_seconds;
-                         }).end.wall_seconds;
-    std::erase_if(whole,
-                  [least](const ThreadRun& run) { return least < 0.95 * run.end.wall_seconds; });
+  if (by_steps) {
+    text +=
+        wrapped("--duration ended a run, so a speed-up is that of the loop, where one was seen.");
+  }
+  if (timed.size() > 1) {
+    const double best = speed_of(std::ranges::max(timed, {}, speed_of));
+    std::erase_if(timed, [&](const ThreadRun& run) { return speed_of(run) < 0.95 * best; });
     text += wrapped(fmt::format(
         "The fewest threads within 5% of the fastest run: OMP_NUM_THREADS={0} MKL_NUM_THREADS={0} "
         "OPENBLAS_NUM_THREADS={0}. Each ran once, and the first may have filled the page cache, so "
         "small differences may be chance.",
-        std::ranges::min(whole, {}, &ThreadRun::threads).threads));
+        std::ranges::min(timed, {}, &ThreadRun::threads).threads));
   }
   return text;
 }

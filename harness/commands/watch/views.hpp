@@ -20,6 +20,9 @@ inline constexpr int kWatchSchemaVersion = 1;
 struct ThreadRun {
   int threads = 0;
   JobEnd end;
+  // Whether --duration ended it. Only its loop can then tell its speed.
+  bool was_cut = false;
+  std::optional<double> steps_per_second;
 };
 
 std::string live_heading();

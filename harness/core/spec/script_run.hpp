@@ -25,6 +25,12 @@ struct ScriptSettings {
 
 struct ScriptPlan {
   std::vector<std::string> command;
+  // Whether it may really write its files.
+  bool in_place = false;
+  // Funnel's own files, to remove if it is killed meanwhile.
+  std::vector<std::string> leftovers;
+  // It is stopped if its loop takes no batch for this long.
+  double loop_timeout_seconds = 0;
   ScriptSettings settings;
   // A FILE:LINE of the loop. Without it, the probe chooses.
   std::string loop;

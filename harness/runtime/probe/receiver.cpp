@@ -15,6 +15,13 @@
 
 namespace funnel {
 
+std::string python_path_with_probe() {
+  const std::string site =
+      this_program().parent_path().parent_path() / "lib/funnel/python/funnel_probe/site";
+  const char* given = std::getenv("PYTHONPATH");
+  return given == nullptr || *given == '\0' ? site : site + ':' + given;
+}
+
 ProbeReceiver::ProbeReceiver() : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)) {
   // The kernel picks an abstract name, which leaves no file behind even if Funnel is killed.
   sockaddr_un address{.sun_family = AF_UNIX};
@@ -26,10 +33,7 @@ ProbeReceiver::ProbeReceiver() : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEX
       getsockname(socket_.get(), generic, &length) != 0) {
     return;
   }
-  const std::string site =
-      this_program().parent_path().parent_path() / "lib/funnel/python/funnel_probe/site";
-  const char* given = std::getenv("PYTHONPATH");
-  variables_["PYTHONPATH"] = given == nullptr || *given == '\0' ? site : site + ':' + given;
+  variables_["PYTHONPATH"] = python_path_with_probe();
   variables_["FUNNEL_PROBE_SOCKET"] = &address.sun_path[1];
 
   // Signals are for the main thread, which passes them on to the job.

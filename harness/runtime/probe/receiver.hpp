@@ -13,6 +13,8 @@ namespace funnel {
 inline constexpr const char* kProbeNeeds =
     "That needs Python 3.8 or later, started without -I, -E or -S, and with PYTHONPATH passed on.";
 
+std::string python_path_with_probe();
+
 class ProbeReceiver {
  public:
   // If it cannot listen, there are no variables, and the profile stays empty.

@@ -17,6 +17,7 @@
 #include "base/files.hpp"
 #include "base/subprocess.hpp"
 #include "base/text.hpp"
+#include "runtime/probe/deadline.hpp"
 #include "system/machine/descendants.hpp"
 
 namespace funnel {
@@ -47,7 +48,7 @@ bool cleans_up(int pid) {
 
 }  // namespace
 
-ScriptProcess::ScriptProcess(const std::vector<std::string>& command,
+ScriptProcess::ScriptProcess(const ScriptPlan& plan,
                              const std::map<std::string, std::string>& variables,
                              const std::filesystem::path& log) {
   for (const auto& [pid, stat] : descendants()) {
@@ -58,19 +59,29 @@ ScriptProcess::ScriptProcess(const std::vector<std::string>& command,
   signal(SIGCHLD, SIG_DFL);
   const FileDescriptor input(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const FileDescriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  const std::optional<pid_t> pid = spawn(command, {.environment = environment_with(variables),
-                                                   .redirections = {{input.get(), STDIN_FILENO},
-                                                                    {output.get(), STDOUT_FILENO},
-                                                                    {output.get(), STDERR_FILENO}},
-                                                   .new_session = true});
+  const SpawnOptions options{.environment = environment_with(variables),
+                             .redirections = {{input.get(), STDIN_FILENO},
+                                              {output.get(), STDOUT_FILENO},
+                                              {output.get(), STDERR_FILENO}},
+                             .new_session = true};
+  if (!plan.in_place) {
+    protection_.emplace(log.parent_path(), plan.leftovers);
+  }
+  const std::optional<pid_t> pid = protection_
+                                       ? protection_->spawn(plan.command, variables, options)
+                                       : spawn(plan.command, options);
   if (!pid) {
     const std::string cause = errno_text();
-    reject(fmt::format("cannot run {}: {}", command.front(), cause));
+    reject(fmt::format("cannot run {}: {}", plan.command.front(), cause));
   }
   pid_ = *pid;
 }
 
-ScriptProcess::~ScriptProcess() { kill_all(); }
+ScriptProcess::~ScriptProcess() {
+  if (!protection_) {
+    kill_all();
+  }
+}
 
 std::optional<int> ScriptProcess::exit_status() {
   int status = 0;
@@ -93,12 +104,24 @@ std::optional<std::string> ScriptProcess::file_being_written() const {
 }
 
 void ScriptProcess::end() {
+  if (protection_) {
+    protection_->end();
+    exit_status();
+    protection_->throw_if_refused();
+  } else {
+    await_files();
+    kill_all();
+  }
+}
+
+void ScriptProcess::await_files() const {
   constexpr double kSilentSeconds = 5;
   constexpr double kMostSeconds = 300;
   const double start = wall_seconds();
   bool has_told = false;
+  Deadline deadline(kMostSeconds);
   while (const std::optional<std::string> file = file_being_written()) {
-    if (wall_seconds() - start > kMostSeconds) {
+    if (deadline.has_passed()) {
       break;
     }
     if (wall_seconds() - start > kSilentSeconds && !std::exchange(has_told, true)) {
@@ -108,14 +131,13 @@ void ScriptProcess::end() {
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }
-  kill_all();
 }
 
 void ScriptProcess::kill_all() {
-  constexpr double kCleaningSeconds = 3;
+  constexpr double kCleaningSeconds = 1;
   constexpr double kMostSeconds = 60;
   const double start = wall_seconds();
-  while (wall_seconds() - start < kMostSeconds) {
+  for (Deadline deadline(kMostSeconds); !deadline.has_passed();) {
     const double spent = wall_seconds() - start;
     exit_status();
     std::vector<ListedProcess> left = descendants(earlier_children_);

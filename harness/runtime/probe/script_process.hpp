@@ -8,14 +8,16 @@
 #include <string>
 #include <vector>
 
+#include "core/spec/script_run.hpp"
+#include "runtime/probe/protection.hpp"
+
 namespace funnel {
 
 // It has a session of its own, so that Ctrl-C does not set off a handler that saves a checkpoint.
 class ScriptProcess {
  public:
-  // Its output goes to the log. Rejects a command that does not start.
-  ScriptProcess(const std::vector<std::string>& command,
-                const std::map<std::string, std::string>& variables,
+  // Its output goes to the log, whose folder it may write. Rejects a command that does not start.
+  ScriptProcess(const ScriptPlan& plan, const std::map<std::string, std::string>& variables,
                 const std::filesystem::path& log);
   ~ScriptProcess();
   ScriptProcess(const ScriptProcess&) = delete;
@@ -23,15 +25,18 @@ class ScriptProcess {
 
   // As a shell gives it, once the command has ended.
   std::optional<int> exit_status();
-  // Waits until no file is being written, and then kills what is left.
+  // Kills what is left. In place, it first waits until no file is being written. Throws
+  // Unprotected.
   void end();
 
  private:
   [[nodiscard]] std::optional<std::string> file_being_written() const;
+  void await_files() const;
   void kill_all();
 
   // This process may have had children before, such as the tee of a shell's >(...).
   std::set<int> earlier_children_;
+  std::optional<Protection> protection_;
   int pid_ = 0;
   std::optional<int> status_;
 };

@@ -14,6 +14,7 @@
 #include "base/json.hpp"
 #include "base/terminal.hpp"
 #include "base/text.hpp"
+#include "runtime/probe/deadline.hpp"
 #include "runtime/probe/receiver.hpp"
 #include "runtime/probe/script_process.hpp"
 #include "system/machine/descendants.hpp"
@@ -28,6 +29,7 @@ class ControlFolder {
  public:
   explicit ControlFolder(const ScriptPlan& plan) {
     replace_file(path("plan"), dump({{"funnel", getpid()},
+                                     {"in_place", plan.in_place},
                                      {"arguments", plan.settings.arguments},
                                      {"fetch_threads", plan.settings.fetch_threads},
                                      {"native_decode", plan.settings.native_decode},
@@ -55,6 +57,12 @@ class ControlFolder {
   [[nodiscard]] std::string signal(const char* name) const {
     std::error_code ignored;
     return read_symlink(path(name), ignored);
+  }
+
+  // It changes whenever the loop takes a batch.
+  [[nodiscard]] std::filesystem::file_time_type progress() const {
+    std::error_code ignored;
+    return last_write_time(path("plan"), ignored);
   }
 
   void cancel() const {
@@ -99,7 +107,8 @@ LoopRecord loop_record(const Json& json) {
   return record;
 }
 
-std::string last_output(const ControlFolder& control) {
+// It may hold secrets, so it goes to the terminal and never into an error, which is stored.
+std::string show_last_output(const ControlFolder& control) {
   constexpr std::streamoff kMostBytes = 4000;
   constexpr std::ptrdiff_t kMostLines = 12;
   std::ifstream log(control.path("output"), std::ios::ate);
@@ -109,37 +118,67 @@ std::string last_output(const ControlFolder& control) {
   std::vector<std::string> lines = split(replaced(text, "\r", "\n"), '\n');
   std::erase(lines, "");
   lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), kMostLines));
-  return lines.empty() ? "" : " Its output ends with:\n" + join(lines, "\n");
+  text = join(lines, "\n");
+  if (!lines.empty()) {
+    write_all(STDERR_FILENO, printable("The script's output ends with:\n" + text + '\n'));
+  }
+  return text;
 }
 
-// Returns once the script has ended, or all its ranks have stopped.
-void follow(const ControlFolder& control, ScriptProcess& process, ScriptRun& run) {
+// Gives false if the script has ended.
+bool wait_a_moment(ScriptProcess& process, ScriptRun& run) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  const bool is_running = !process.exit_status();
+  run.cpu_seconds[wall_seconds()] = descendants_cpu_seconds();
+  return is_running;
+}
+
+// Returns once the script has ended or is to stop. False if its loop took no batch for too long.
+bool follow(const ScriptPlan& plan, const ControlFolder& control, ScriptProcess& process,
+            ScriptRun& run) {
   constexpr double kSecondsBeforeHint = 30;
-  // For a step, the workers' last batches, and the threads that the loop started.
-  constexpr double kSecondsToStop = 30;
-  const double start = wall_seconds();
-  std::optional<double> stopping_since;
-  bool has_hinted = false;
-  for (bool ended = false; !ended;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds(200));
-    ended = process.exit_status().has_value();
-    run.cpu_seconds[wall_seconds()] = descendants_cpu_seconds();
-    const std::size_t began = control.entries("began-").size();
-    if (is_interrupted()) {
-      control.cancel();
-    }
-    if (is_interrupted() || !control.signal("stopping").empty()) {
-      stopping_since = stopping_since.value_or(wall_seconds());
-      ended = ended || control.entries("stopped-").size() >= began ||
-              wall_seconds() - *stopping_since > kSecondsToStop;
-    } else if (began == 0 && wall_seconds() - start > kSecondsBeforeHint &&
-               !std::exchange(has_hinted, true)) {
+  auto progress = control.progress();
+  double since = wall_seconds();
+  bool may_hint = true;
+  while (wait_a_moment(process, run) && !is_interrupted() && control.signal("stopping").empty()) {
+    if (const auto now = control.progress(); std::exchange(progress, now) != now) {
+      since = wall_seconds();
+      may_hint = false;
+    } else if (wall_seconds() - since > plan.loop_timeout_seconds) {
+      return false;
+    } else if (wall_seconds() - since > kSecondsBeforeHint && std::exchange(may_hint, false)) {
       write_all(STDERR_FILENO,
-                wrapped("Still waiting for the script's loop over a DataLoader. Ctrl-C stops it. "
-                        "Its output is in " +
-                            control.path("output").string(),
+                wrapped(fmt::format("Waiting up to {:g} s for the script's loop over a DataLoader. "
+                                    "Ctrl-C stops it. Its output is in {}",
+                                    plan.loop_timeout_seconds, control.path("output").string()),
                         2));
     }
+  }
+  return true;
+}
+
+// Each rank stops when it next asks for a batch, saves its record, and ends its workers.
+void await_ranks(const ScriptPlan& plan, const ControlFolder& control, ScriptProcess& process,
+                 ScriptRun& run) {
+  constexpr double kMostSeconds = 30;
+  // With protected files, the workers have only their last samples to save.
+  constexpr double kWorkersSeconds = 1;
+  if (is_interrupted()) {
+    if (!plan.in_place) {
+      return;
+    }
+    control.cancel();
+  }
+  const auto all_have = [&control](std::string_view sign) {
+    return control.entries(sign).size() >= control.entries("began-").size();
+  };
+  Deadline deadline(kMostSeconds);
+  bool is_recorded = false;
+  while (!process.exit_status() && !all_have("stopped-") && !deadline.has_passed()) {
+    if (!plan.in_place && all_have("record-") && !std::exchange(is_recorded, true)) {
+      deadline = Deadline(kWorkersSeconds);
+    }
+    wait_a_moment(process, run);
   }
 }
 
@@ -159,6 +198,16 @@ std::string no_loop_text(const ScriptPlan& plan, const ScriptProfile& profile) {
          "funnel watch -- COMMAND still names its costly functions.";
 }
 
+std::string timeout_text(const ScriptPlan& plan, const ScriptProfile& profile, bool has_begun) {
+  return fmt::format(
+      "Stopped after {:g} s without a batch. {} If it only needs longer, raise --loop-timeout.",
+      plan.loop_timeout_seconds,
+      has_begun
+          ? "The script took a few from a DataLoader, and then no more: it may train from "
+            "another kind of loader. funnel watch -- COMMAND still names its costly functions."
+          : no_loop_text(plan, profile));
+}
+
 void throw_if_it_failed(const ScriptPlan& plan, const ControlFolder& control,
                         std::optional<int> status, const ScriptRun& run) {
   const std::string refusal = control.signal("cancel");
@@ -173,11 +222,10 @@ void throw_if_it_failed(const ScriptPlan& plan, const ControlFolder& control,
                 "set their size. Use the script's own option.");
   }
   if (status.value_or(0) != 0 || !refusal.empty()) {
-    const std::string output = last_output(control);
+    const std::string output = show_last_output(control);
     const std::string text =
-        (refusal.empty() ? fmt::format("The script ended with status {}.", status.value_or(0))
-                         : "The loader failed with this setting.") +
-        output;
+        refusal.empty() ? fmt::format("The script ended with status {}.", status.value_or(0))
+                        : "The loader failed with this setting.";
     if (run.ranks.empty() && refusal.empty()) {
       throw NoLoop(text);
     }
@@ -201,14 +249,21 @@ ScriptRun run_script(const ScriptPlan& plan) {
   variables["FUNNEL_PROBE_TRIAL"] = control.path("");
   const LoadMeter meter;
   ScriptRun run;
-  ScriptProcess process(plan.command, variables, control.path("output"));
-  follow(control, process, run);
+  ScriptProcess process(plan, variables, control.path("output"));
+  const bool is_in_time = follow(plan, control, process, run);
+  if (is_in_time) {
+    await_ranks(plan, control, process, run);
+  }
   run.load = meter.read();
   const std::optional<int> status = process.exit_status();
   process.end();
   throw_if_interrupted();
 
   run.profile = probe.finish();
+  if (!is_in_time) {
+    show_last_output(control);
+    throw NoLoop(timeout_text(plan, run.profile, !control.entries("began-").empty()));
+  }
   for (const std::filesystem::path& file : control.entries("record-")) {
     run.ranks.push_back(loop_record(Json::parse(read_file(file).value_or(""))));
   }

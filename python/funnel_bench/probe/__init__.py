@@ -11,11 +11,12 @@ import sys
 import warnings
 
 from . import hooks, stacks
+from .patching import ImportHook
 from .recorder import Recorder
 from .sampler import Sampler
 
 
-def start() -> tuple[hooks.ImportHook, Sampler]:
+def start() -> tuple[ImportHook, hooks.LoaderHooks, Sampler]:
     recorder = Recorder(os.environ["FUNNEL_PROBE_SOCKET"])
     sampler = Sampler(recorder)
 
@@ -25,14 +26,12 @@ def start() -> tuple[hooks.ImportHook, Sampler]:
 
     # The sampler holds no lock, so a fork is as safe as it was without it.
     warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
-    finder = hooks.ImportHook(recorder, sampler.stop)
-    if hooks.MODULE in sys.modules:
-        finder.hooks.safely(finder.hooks.install, sys.modules[hooks.MODULE])
-    sys.meta_path.insert(0, finder)
+    loaders = hooks.LoaderHooks(recorder, sampler.stop)
+    finder = ImportHook({hooks.MODULE: lambda module: loaders.safely(loaders.install, module)})
     os.register_at_fork(after_in_child=restart_in_child)
     atexit.register(sampler.stop)
     sampler.start()
-    return finder, sampler
+    return finder, loaders, sampler
 
 
 class Running:
@@ -43,12 +42,12 @@ class Running:
 
     def __enter__(self) -> None:
         self.switch_seconds = sys.getswitchinterval()
-        self.finder, self.sampler = start()
+        self.finder, self.loaders, self.sampler = start()
 
     def __exit__(self, *_: object) -> None:
         self.sampler.stop()
         self.sampler.recorder.is_on = False
-        self.finder.hooks.uninstall()
+        self.loaders.uninstall()
         sys.meta_path.remove(self.finder)
         atexit.unregister(self.sampler.stop)
         sys.setswitchinterval(self.switch_seconds)

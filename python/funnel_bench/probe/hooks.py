@@ -6,6 +6,7 @@ import _thread
 import os
 import sys
 
+from .patching import replace
 from .recorder import Recorder
 from .stacks import calling_line
 
@@ -42,13 +43,6 @@ def own_rank() -> int:
 def process_config() -> dict[str, Any]:
     config: dict[str, Any] = sys.modules["multiprocessing"].current_process()._config
     return config
-
-
-def replace(owner: Any, name: str, wrap: Callable[[Any], Any]) -> None:
-    from functools import wraps
-
-    original = getattr(owner, name)
-    setattr(owner, name, wraps(original)(wrap(original)))
 
 
 class LoaderHooks:
@@ -200,29 +194,3 @@ class LoaderHooks:
 
     def forget_parent(self) -> None:
         self.main_thread, self.active = _thread.get_ident(), ""
-
-
-class ImportHook:
-    """A finder that lets the others find the module, and then patches it once it has run."""
-
-    def __init__(self, recorder: Recorder, at_exit: Callable[[], None]) -> None:
-        self.hooks = LoaderHooks(recorder, at_exit)
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        return self.hooks.safely(self.patched_spec, path) if name == MODULE else None
-
-    def patched_spec(self, path: Any) -> Any:
-        finders = [finder for finder in sys.meta_path if finder is not self]
-        specs = (
-            finder.find_spec(MODULE, path) for finder in finders if hasattr(finder, "find_spec")
-        )
-        spec: Any = next(filter(None, specs))
-        execute = spec.loader.exec_module
-
-        def execute_and_patch(module: Any) -> None:
-            execute(module)
-            if module.__name__ == MODULE:
-                self.hooks.safely(self.hooks.install, module)
-
-        spec.loader.exec_module = execute_and_patch
-        return spec

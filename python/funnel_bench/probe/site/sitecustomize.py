@@ -16,13 +16,16 @@ def _start_probe(folder):  # type: (str) -> None
     probe.__spec__ = ModuleSpec("funnel_probe", loader, is_package=True)
     sys.modules["funnel_probe"] = probe
     loader.exec_module(probe)
-    probe.start()
+    if "FUNNEL_PROTECT_REFUSALS" in os.environ:
+        __import__("funnel_probe.remote_writes").remote_writes.guard()
+    if "FUNNEL_PROBE_SOCKET" in os.environ:
+        probe.start()
 
 
 def _main():  # type: () -> None
     here = __file__.rpartition("/")[0]
     sys.path[:] = [folder for folder in sys.path if folder != here]
-    if sys.version_info >= (3, 8) and "FUNNEL_PROBE_SOCKET" in os.environ:
+    if sys.version_info >= (3, 8):
         try:  # noqa: SIM105
             _start_probe(here.rpartition("/")[0])
         except Exception:  # the job must run all the same

@@ -13,7 +13,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from ..hooks import own_rank, replace
+from ..hooks import own_rank
+from ..patching import replace
 from . import stopping
 from .alone import Alone, Room, gpu
 from .loops import LoopChoice, describe
@@ -142,6 +143,7 @@ class Conductor:
             self.choice.note(key, iterator._funnel_setup)
         if key != self.choice.key:
             return pull()
+        self.control.note_progress()
         if key != self.key:
             self.begin(key, iterator._funnel_setup)
         if self.alone and place == 0:

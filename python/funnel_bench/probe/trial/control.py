@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import json
 import os
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -16,6 +17,14 @@ class Control:
     def __init__(self, folder: str) -> None:
         self.folder = Path(folder)
         self.plan: dict[str, Any] = json.loads((self.folder / "plan").read_bytes())
+        self.last_progress = 0.0
+
+    def note_progress(self) -> None:
+        """Funnel gives up on a job whose loop takes no batch for long."""
+        if (now := time.monotonic()) > self.last_progress + 0.2:
+            self.last_progress = now
+            with suppress(FileNotFoundError):
+                os.utime(self.folder / "plan")
 
     def post(self, name: str, text: str = "yes") -> None:
         with suppress(FileExistsError, FileNotFoundError):

@@ -9,7 +9,7 @@ from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from typing import Any
 
-from ..hooks import replace
+from ..patching import replace
 
 
 def opening_crop(transform: Any) -> Any:

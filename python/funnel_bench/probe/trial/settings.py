@@ -8,7 +8,8 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-from ..hooks import process_config, replace
+from ..hooks import process_config
+from ..patching import replace
 from ..stacks import stack_of
 from . import native_decode
 

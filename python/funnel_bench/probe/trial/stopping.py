@@ -38,10 +38,11 @@ def stop(
 ) -> NoReturn:
     control.post("stopping")
     with suppress(Exception):
-        # A worker may be writing a cache, so it finishes its batch.
+        # A worker sends its last samples as it ends, and may be writing a cache.
         for iterator in iterators:
             iterator._shutdown_workers()
-        finish_background_work(lasting_threads)
+        if control.plan["in_place"]:
+            finish_background_work(lasting_threads)
         sys.stdout.flush()
         sys.stderr.flush()
     control.post(f"stopped-{rank}")

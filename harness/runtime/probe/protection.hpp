@@ -1,0 +1,49 @@
+// Keeps one start of a command from changing the user's files. tools/protect does the work.
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/subprocess.hpp"
+
+namespace funnel {
+
+// The command cannot be run without harm, so another start would fare no better.
+class Unprotected : public Error {
+ public:
+  explicit Unprotected(const std::string& message)
+      : Error(ErrorKind::unavailable, message + ", or give --in-place to let it write for real.") {}
+};
+
+class Protection {
+ public:
+  // The command writes the shared folder for real. If Funnel is killed, that is removed, and so is
+  // each of the leftovers that is a file or an empty folder.
+  explicit Protection(std::filesystem::path shared_folder = {},
+                      std::vector<std::string> leftovers = {})
+      : shared_folder_(std::move(shared_folder)), leftovers_(std::move(leftovers)) {}
+  ~Protection() { end(); }
+  Protection(const Protection&) = delete;
+  Protection& operator=(const Protection&) = delete;
+
+  // As funnel::spawn, with these variables added. Throws Unprotected.
+  std::optional<pid_t> spawn(const std::vector<std::string>& command,
+                             std::map<std::string, std::string> variables, SpawnOptions options);
+  // Kills what is left of the command, and drops what it wrote.
+  void end();
+  // After end(): throws Unprotected if the command was killed for what it was about to do.
+  void throw_if_refused() const;
+
+ private:
+  std::filesystem::path shared_folder_;
+  std::vector<std::string> leftovers_;
+  FileDescriptor socket_;
+  std::string refusal_;
+};
+
+}  // namespace funnel

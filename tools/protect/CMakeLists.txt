@@ -1,0 +1,23 @@
+# The program that keeps a script from changing the user's files. It knows one processor's registers.
+if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
+  return()
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
+list(FILTER sources EXCLUDE REGEX "fast_reads")
+add_executable(funnel-protect ${sources})
+target_link_libraries(funnel-protect PRIVATE funnel_base)
+set_target_properties(funnel-protect PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}")
+
+# It is loaded into the user's programs, so it needs nothing but the C library.
+add_library(fast_reads MODULE fast_reads.cpp)
+target_compile_options(fast_reads PRIVATE -fno-exceptions -fno-sanitize=all)
+target_link_libraries(fast_reads PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(fast_reads PROPERTIES
+  PREFIX "" LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}/protect")
+
+foreach(target funnel-protect fast_reads)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tools")
+  target_link_options(${target} PRIVATE "LINKER:--as-needed")
+  add_dependencies(funnel ${target})
+endforeach()

@@ -1,0 +1,67 @@
+// What the tracer shares with fast_reads.cpp, so that a job can read untouched files by itself.
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <string_view>
+
+namespace funnel::protect {
+
+// It holds the path of a ChangedNames to map.
+inline constexpr const char* kChangedNamesVariable = "FUNNEL_PROTECT_NAMES";
+
+// The filter passes a read whose first argument, a descriptor, has this in its unused upper half.
+inline constexpr std::uint32_t kUntouchedMark = 0x46756e6c;
+
+// A Bloom filter of file names, without their folders. A false match costs only time.
+class ChangedNames {
+ public:
+  void add(std::string_view name) { set(hash_of(name)); }
+  // A symbolic link that is gone also changes every path that leads through it.
+  void add_link(std::string_view name) {
+    set(~hash_of(name));
+    has_links_ = true;
+  }
+
+  [[nodiscard]] bool may_affect(std::string_view path) const {
+    std::string_view name = path;
+    name.remove_prefix(path.rfind('/') + 1);
+    if (name.empty() || name == "." || name == ".." || is_set(hash_of(name))) {
+      return true;
+    }
+    for (std::size_t slash = 0; has_links_ && slash != std::string_view::npos;) {
+      slash = path.find('/');
+      if (is_set(~hash_of({path.data(), std::min(slash, path.size())}))) {
+        return true;
+      }
+      path.remove_prefix(slash + 1);
+    }
+    return false;
+  }
+
+ private:
+  static constexpr unsigned kHashBits = 22;
+
+  // FNV-1a, and a multiplication that carries its last bytes into the top bits.
+  static std::uint64_t hash_of(std::string_view name) {
+    std::uint64_t hash = 0xcbf29ce484222325;
+    for (const char letter : name) {
+      hash = (hash ^ static_cast<unsigned char>(letter)) * 0x100000001b3;
+    }
+    return hash * 0x9e3779b97f4a7c15;
+  }
+  void set(std::uint64_t hash) {
+    const std::uint64_t bit = hash >> (64 - kHashBits);
+    words_[bit / 64] |= std::uint64_t{1} << (bit % 64);
+  }
+  [[nodiscard]] bool is_set(std::uint64_t hash) const {
+    const std::uint64_t bit = hash >> (64 - kHashBits);
+    return ((words_[bit / 64] >> (bit % 64)) & 1U) != 0;
+  }
+
+  std::atomic<bool> has_links_;
+  std::array<std::atomic<std::uint64_t>, (1U << kHashBits) / 64> words_;
+};
+
+}  // namespace funnel::protect

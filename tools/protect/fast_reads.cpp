@@ -1,0 +1,155 @@
+// Preloaded into a protected job. It opens and examines files that the job has not changed without
+// a stop in the tracer. It only saves time: all that it is unsure of goes the traced way.
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <climits>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "protect/changed_names.hpp"
+
+namespace {
+
+using funnel::protect::ChangedNames;
+
+const ChangedNames* changed_names = nullptr;
+
+__attribute__((constructor)) void map_changed_names() {
+  const int former_errno = errno;
+  const char* path = std::getenv(funnel::protect::kChangedNamesVariable);
+  if (const long file = syscall(SYS_open, path, O_RDONLY); file >= 0) {
+    void* memory =
+        mmap(nullptr, sizeof(ChangedNames), PROT_READ, MAP_SHARED, static_cast<int>(file), 0);
+    changed_names = memory == MAP_FAILED ? nullptr : static_cast<ChangedNames*>(memory);
+    syscall(SYS_close, file);
+  }
+  errno = former_errno;
+}
+
+long traced(int folder) { return static_cast<unsigned>(folder); }
+long untraced(int folder) {
+  return static_cast<long>(std::uint64_t{funnel::protect::kUntouchedMark} << 32U) | traced(folder);
+}
+
+bool is_untouched(const char* path) {
+  return changed_names != nullptr && path != nullptr && !changed_names->may_affect(path);
+}
+
+constexpr long kUnsure = -1;
+constexpr long kIsLink = -2;
+
+// Replaces the last name of a path with what that link holds.
+template <typename Call>
+__attribute__((noinline)) long through_links(int folder, const char* given, Call call) {
+  constexpr int kMostLinks = 8;
+  constexpr std::size_t kMostBytes = 512;
+  std::array<char, 2 * kMostBytes> path;
+  std::array<char, kMostBytes> target;
+  const std::size_t length = std::strlen(given);
+  if (length >= kMostBytes) {
+    return kUnsure;
+  }
+  std::memcpy(path.data(), given, length + 1);
+  long result = kIsLink;
+  for (int links = 0; result == kIsLink && links < kMostLinks; ++links) {
+    // A link in /proc leads to an open file, whatever name it shows.
+    if (std::strstr(path.data(), "proc/") != nullptr ||
+        std::strstr(path.data(), "fd/") != nullptr) {
+      return kUnsure;
+    }
+    const long bytes =
+        syscall(SYS_readlinkat, untraced(folder), path.data(), target.data(), kMostBytes);
+    const std::size_t start = std::string_view(path.data()).rfind('/') + 1;
+    if (bytes <= 0 || bytes == kMostBytes || start >= kMostBytes) {
+      return kUnsure;
+    }
+    char* place = target[0] == '/' ? path.data() : &path[start];
+    *static_cast<char*>(mempcpy(place, target.data(), bytes)) = '\0';
+    result = is_untouched(path.data()) ? call(path.data()) : kUnsure;
+  }
+  return result;
+}
+
+// A failure counts as unsure, since the file may lie behind a link that the job has made.
+template <typename Call>
+long if_untouched(int folder, const char* path, Call call) {
+  const int former_errno = errno;
+  long result = is_untouched(path) ? call(path) : kUnsure;
+  result = result == kIsLink ? through_links(folder, path, call) : result;
+  errno = former_errno;
+  return result;
+}
+
+int open_untouched(int folder, const char* path, int flags) {
+  if ((flags & (O_ACCMODE | O_CREAT | O_TRUNC | O_PATH)) != 0) {
+    return kUnsure;
+  }
+  return static_cast<int>(if_untouched(folder, path, [=](const char* name) {
+    const long file = syscall(SYS_openat, untraced(folder), name, flags | O_NOFOLLOW);
+    return file < 0 && errno == ELOOP && (flags & O_NOFOLLOW) == 0 ? kIsLink : file;
+  }));
+}
+
+int open_file(int folder, const char* path, int flags, mode_t mode) {
+  const int file = open_untouched(folder, path, flags);
+  return file >= 0 ? file
+                   : static_cast<int>(syscall(SYS_openat, traced(folder), path, flags, mode));
+}
+
+int examine(int folder, const char* path, struct stat* status, int flags) {
+  const long result = if_untouched(folder, path, [=](const char* name) {
+    const long done =
+        syscall(SYS_newfstatat, untraced(folder), name, status, flags | AT_SYMLINK_NOFOLLOW);
+    const bool follows = (flags & AT_SYMLINK_NOFOLLOW) == 0;
+    return done == 0 && follows && S_ISLNK(status->st_mode) ? kIsLink : done;
+  });
+  return result == 0
+             ? 0
+             : static_cast<int>(syscall(SYS_newfstatat, traced(folder), path, status, flags));
+}
+
+FILE* open_stream(const char* path, const char* mode) {
+  if (mode[0] == 'r' && mode[std::strspn(mode, "rbe")] == '\0') {
+    const int flags = std::strchr(mode, 'e') == nullptr ? O_RDONLY : O_CLOEXEC;
+    if (const int file = open_untouched(AT_FDCWD, path, flags); file >= 0) {
+      if (FILE* stream = fdopen(file, mode)) {
+        return stream;
+      }
+      close(file);
+    }
+  }
+  return reinterpret_cast<decltype(&open_stream)>(dlsym(RTLD_NEXT, "fopen"))(path, mode);
+}
+
+}  // namespace
+
+// Defines the C library's `name`, and `name`64 too, under names that its headers do not declare.
+#define FUNNEL_REPLACE(type, name, parameters, call)                                              \
+  extern "C" __attribute__((visibility("default"))) type funnel_##name parameters __asm__(#name); \
+  extern "C" __attribute__((visibility("default"),                                                \
+                            alias(#name))) type funnel_##name##64 parameters __asm__(#name "64"); \
+  type funnel_##name parameters { return call; }
+
+FUNNEL_REPLACE(int, open, (const char* path, int flags, mode_t mode),
+               open_file(AT_FDCWD, path, flags, mode))
+FUNNEL_REPLACE(int, openat, (int folder, const char* path, int flags, mode_t mode),
+               open_file(folder, path, flags, mode))
+FUNNEL_REPLACE(FILE*, fopen, (const char* path, const char* mode), open_stream(path, mode))
+FUNNEL_REPLACE(int, stat, (const char* path, struct stat* status),
+               examine(AT_FDCWD, path, status, 0))
+FUNNEL_REPLACE(int, lstat, (const char* path, struct stat* status),
+               examine(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW))
+FUNNEL_REPLACE(int, fstatat, (int folder, const char* path, struct stat* status, int flags),
+               examine(folder, path, status, flags))
+// Programs that were built with glibc before 2.33, such as conda's, call these.
+FUNNEL_REPLACE(int, __xstat, (int /*version*/, const char* path, struct stat* status),
+               examine(AT_FDCWD, path, status, 0))
+FUNNEL_REPLACE(int, __lxstat, (int /*version*/, const char* path, struct stat* status),
+               examine(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW))

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdlib>
+#include <initializer_list>
+#include <utility>
+
+namespace funnel::protect {
+
+// A trial must not appear among the user's experiments, nor continue one of them. What a tracker
+// then keeps on disk is dropped with the job's other files.
+inline void switch_off_trackers() {
+  for (const auto& [name, value] : {std::pair{"WANDB_MODE", "disabled"},
+                                    {"SWANLAB_MODE", "disabled"},
+                                    {"NEPTUNE_MODE", "offline"},
+                                    {"COMET_START_ONLINE", "0"},
+                                    {"CLEARML_OFFLINE_MODE", "1"},
+                                    {"DVC_STUDIO_OFFLINE", "true"},
+                                    {"DISABLE_MLFLOW_INTEGRATION", "TRUE"}}) {
+    setenv(name, value, 1);
+  }
+  for (const char* name : {"MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"}) {
+    unsetenv(name);
+  }
+}
+
+}  // namespace funnel::protect
