@@ -2,7 +2,7 @@
 
 import json
 import subprocess
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
@@ -24,9 +24,9 @@ def peer(bench: Bench, *arguments: object) -> AbstractContextManager[Ask]:
 
 
 @contextmanager
-def peer_in(python: str, *arguments: object) -> Iterator[Ask]:
+def peer_in(python: str, *arguments: object, under: Sequence[object] = ()) -> Iterator[Ask]:
     """One process for all requests, since it takes seconds to start."""
-    command = [python, "-B", *map(str, arguments)]
+    command = list(map(str, [*under, python, "-B", *arguments]))
     with subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as process:

@@ -1,6 +1,7 @@
 """funnel run and advise on whole training scripts, against the rates that the scripts print."""
 
 import math
+import os
 import statistics
 import time
 from pathlib import Path
@@ -28,16 +29,20 @@ def printed_rate(output: str) -> float:
 def rate_row(bench: Bench, job: Path) -> Row:
     command = [*job_python(bench), str(job)]
     log = bench.scratch / "printed"
+    # A pipe, since what the script writes to a file is dropped.
+    log.unlink(missing_ok=True)
+    os.mkfifo(log)
+    printed = os.open(log, os.O_RDWR | os.O_NONBLOCK)
     same, apart = [], []
     for _ in range(bench.pairs):
         plain = printed_rate(output_of(command))
-        log.write_text("")
         # The script ends within Funnel's ten seconds, so it prints its rate for that run too.
         logged = ["sh", "-c", 'log=$1; shift; "$@" >> "$log"', "sh", str(log), *command]
         output_of([*bench.command(), "--", *logged])
         stated = rate_of(bench.last_result()["points"][0])
-        same.append(stated / printed_rate(log.read_text()) - 1)
+        same.append(stated / printed_rate(os.read(printed, 1 << 16).decode()) - 1)
         apart.append(stated / plain - 1)
+    os.close(printed)
     error = statistics.median(apart)
     measured = f"{error:+.1%} ({statistics.median(same):+.1%} within the same run)"
     return Row(f"run on {job.stem}, against a plain run", measured, "within 10%", abs(error) <= 0.1)
