@@ -110,7 +110,8 @@ def test_a_trial_that_fails_is_reported_and_the_others_go_on(funnel, python):
         "failed",
         None,
     )
-    assert "too large" in tried["batch_size"]["message"]
+    assert "raised MemoryError" in tried["batch_size"]["message"]
+    assert "MemoryError: too large" in " ".join(funnel.last.stdout.split())
     assert tried["more_threads"]["measured_speedup"] > 0
 
 

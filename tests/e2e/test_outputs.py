@@ -7,6 +7,7 @@ import sys
 
 import pytest
 from conftest import BUILD, ROOT
+from test_gpu_check import GEMM, section
 
 sys.path.insert(0, str(ROOT / "python"))
 import funnel_bench
@@ -146,6 +147,16 @@ def test_the_gpu_check_leaves_a_users_file_alone(funnel, name):
     (funnel.folder / name).write_text("Device: my notes")
     assert f"{name} exists, and is not" in funnel("-o", ".", status=2).stderr
     assert (funnel.folder / name).read_text() == "Device: my notes"
+
+
+def test_the_gpu_check_replaces_its_own_report(gpu):
+    gpu.program = BUILD / "bin/funnel-gpu-check"
+    del gpu.env["CUDA_VISIBLE_DEVICES"]
+    (gpu.folder / "cases.json").write_text(json.dumps({"self_checks": section(GEMM)}))
+    for _ in range(2):
+        done = gpu("--cases=cases.json", "-o", "kept")
+        assert (gpu.folder / "kept/gpu-check.txt").read_text() == done.stdout
+    assert len(list((gpu.folder / "kept").iterdir())) == 2
 
 
 def test_the_python_api_follows_the_same_rule(funnel, monkeypatch):
