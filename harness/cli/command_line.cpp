@@ -171,7 +171,8 @@ CLI::App* add_prepare(CLI::App& app, PrepareOptions& options) {
   add_text(prepare, "--threads", options.threads, "N", "Workers (default: the usable cores)");
   add_text(prepare, "--masks", options.masks, "GLOB", "Images to resize by nearest neighbour");
   prepare.add_flag("--no-default-masks", options.no_default_masks,
-                   "Take no image for a mask by its name");
+                   "Take no image for a mask by its name or content");
+  add_text(prepare, "--unscaled", options.unscaled, "GLOB", "Annotations to leave as they are");
   prepare.add_flag("--baseline", options.baseline, "Make progressive JPEGs baseline, without loss");
   add_list(prepare, "--set", options.set, "disk_read.KEY=V", "How to list the source, as for run");
   prepare.add_flag("--json", options.json, "Print JSON");

@@ -60,10 +60,8 @@ std::string any_of(const std::set<std::string>& patterns) {
 
 }  // namespace
 
-bool is_in_format_of_masks(std::string_view name) { return ends_in_one_of(name, kLosslessEndings); }
-
 std::string mask_pattern_of(std::string_view name) {
-  if (!is_in_format_of_masks(name)) {
+  if (!ends_in_one_of(name, kLosslessEndings)) {
     return "";
   }
   for (std::size_t start = 0, end = 0; (end = name.find('/', start)) != std::string_view::npos;

@@ -8,9 +8,6 @@
 
 namespace funnel::disk {
 
-// By the name: PNG, BMP or TIFF, which keep values exactly.
-bool is_in_format_of_masks(std::string_view name);
-
 // A glob for the name without its extension that also matches its like, such as "masks/*" or
 // "*_mask". Nothing unless it is the name of a mask. A JPEG never is one, since "mask" is also a
 // class of photos.

@@ -127,7 +127,7 @@ def test_a_database_of_the_users_is_not_added_to(job):
         for index in range(9):
             writing.put(b"%d" % index, b"mine")
     before = contents(job.out)
-    assert "none that prepare wrote" in job.refusal("--format=lmdb")
+    assert "Move data.mdb away" in job.refusal("--format=lmdb")
     assert contents(job.out) == before
 
 

@@ -5,11 +5,12 @@ if(NOT TARGET funnel_shrink)
 endif()
 
 find_package(ZLIB REQUIRED)  # libpng needs it too
-file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
+find_package(Boost 1.74 CONFIG REQUIRED)
+file(GLOB sources CONFIGURE_DEPENDS "*.cpp" "annotations/*.cpp")
 add_executable(funnel-prepare ${sources})
 target_include_directories(funnel-prepare PRIVATE "${PROJECT_SOURCE_DIR}/tools")
 target_link_libraries(funnel-prepare PRIVATE
-  funnel_dataset funnel_shrink ZLIB::ZLIB)
+  funnel_dataset funnel_shrink Boost::headers ZLIB::ZLIB)
 target_link_options(funnel-prepare PRIVATE "LINKER:--as-needed")
 set_target_properties(funnel-prepare PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}")
 # Its time goes to the libraries.

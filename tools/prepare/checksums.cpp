@@ -30,6 +30,10 @@ std::int64_t crc_of_file(const fs::path& path) try {
   return -1;
 }
 
+bool is_start_of(const fs::path& path, std::uint64_t bytes, const NewFile& file) {
+  return bytes < file.crc().bytes && read_file(path) == read_file(file.hidden_path(), bytes);
+}
+
 }  // namespace
 
 // Between zero bytes, so that an entry which a full disk cut short spoils no other.
@@ -103,15 +107,16 @@ bool Checksums::is_intact(const std::string& name) const {
 void Checksums::publish(NewFile& file, const std::string& name, bool is_image) const {
   const Entry entry{.bytes = file.crc().bytes, .value = file.crc().value};
   if (struct stat status{}; lstat(file.path().c_str(), &status) == 0) {
-    const bool was_emptied =
-        is_image && S_ISREG(status.st_mode) && status.st_size == 0 && entries_.contains(name);
-    if (!was_emptied && !is_intact(name)) {
-      if (matches(name, entry)) {
-        return;  // it is what was wanted, and stays whoever's it is
-      }
+    if (matches(name, entry) &&
+        (!entries_.contains(name) || (has_checksum(name) && is_intact(name)))) {
+      return;  // it is what was wanted, and stays whoever's it is
+    }
+    const bool was_cut_short = is_image && S_ISREG(status.st_mode) && entries_.contains(name) &&
+                               is_start_of(file.path(), status.st_size, file);
+    if (!was_cut_short && !is_intact(name) && !matches(name, entry)) {
       throw Skip(
-          "the destination has another version, which prepare did not write or which was edited. "
-          "That is kept; delete it to have this one written");
+          "the destination has another version, which prepare did not write or which was edited "
+          "or damaged. That is kept; delete it to have this one written");
     }
     file.sync();
   } else if (errno == ENOTDIR || errno == ENAMETOOLONG) {

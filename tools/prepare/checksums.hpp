@@ -28,7 +28,8 @@ class Checksums {
   [[nodiscard]] bool is_intact(const std::string& name) const;
 
   // Lists the file and then gives it its name, also in a worker. Throws Skip if the name is taken
-  // by a file that is not intact. An empty image is replaced, since a power cut can leave one.
+  // by a file that is not intact. An image that is only the start of this one is replaced, since a
+  // power cut can leave one.
   void publish(NewFile& file, const std::string& name, bool is_image) const;
 
  private:

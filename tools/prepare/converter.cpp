@@ -1,84 +1,89 @@
 #include "prepare/converter.hpp"
 
-#include <algorithm>
 #include <span>
 #include <utility>
 
-#include "image/formats/upright_output.hpp"
-#include "prepare/encoders.hpp"
-#include "prepare/masks.hpp"
+#include "prepare/formats.hpp"
+#include "prepare/jpeg_output.hpp"
 
 namespace funnel::prepare {
 
 namespace {
 
-// The longer side is rounded down, as by torchvision's Resize.
-image::Size with_shorter_side(const image::ImageHeader& header, std::uint64_t side) {
-  const std::uint64_t shorter = std::min(header.width, header.height);
-  side = std::min(side, shorter);
-  return {static_cast<int>(header.width * side / shorter),
-          static_cast<int>(header.height * side / shorter)};
+image::Size size_of(const image::ImageHeader& header) {
+  return {static_cast<int>(header.width), static_cast<int>(header.height)};
 }
 
-Target upright_target(const image::ImageHeader& header, std::uint64_t side) {
-  const image::Size size = with_shorter_side(header, side);
-  Target target{static_cast<std::uint64_t>(size.width), static_cast<std::uint64_t>(size.height),
-                header.orientation};
-  if (header.orientation >= 5) {
-    std::swap(target.width, target.height);
+bool was_resized_alike(const image::ImageHeader& header, const Shrinker& shrinker) {
+  if (header.format == image::Format::kJpeg) {
+    return !header.inks && header.xmp_orientation == image::kUpright;
   }
-  return target;
+  return header.xmp_orientation == image::kUpright &&
+         (shrinker.is_named_mask() || shrinker.blended_bits() == 24 ||
+          (shrinker.blended_bits() == 8 && header.format == image::Format::kPng));
 }
 
 }  // namespace
 
-Converter::Converter(const Request& request)
-    : size_(request.size), quality_(request.quality), baseline_(request.baseline) {}
-
-Converted Converter::convert(std::string content, bool is_mask) {
+Converted Converter::convert(std::string content, bool is_named_mask, bool wants_file) {
   Converted result{std::move(content)};
   const image::Bytes file(reinterpret_cast<const std::uint8_t*>(result.file.data()),
                           result.file.size());
   const image::ImageHeader header = image::inspect_image(file);
-  result.resized = size_ > 0 && std::min(header.width, header.height) > size_;
-  if (!result.resized && (size_ == 0 || header.orientation == image::kUpright)) {
-    result.made_baseline = baseline_ && header.progressive;
-    if (result.made_baseline) {
-      result.file = as_baseline_jpeg(file);
-    }
-  } else if (is_mask) {
-    result.file = resize_mask(file, header, upright_target(header, size_));
-  } else {
-    result.made_baseline = header.progressive;
-    result.simplified = header.rich;
-    result.file = redraw(file, header);
+  result.source_size = size_of(header);
+  result.resized = with_shorter_side(result.source_size, request_.size) != result.source_size;
+  result.made_baseline = header.progressive && (result.resized || request_.baseline);
+  result.simplified = header.animated && result.resized;
+  Shrinker shrinker(request_.size, is_named_mask            ? IsMask::kYes
+                                   : request_.default_masks ? IsMask::kByContent
+                                                            : IsMask::kNo);
+  if (result.resized && (wants_file || header.format != image::Format::kJpeg)) {
+    result.file = resize(file, header, shrinker);
+  } else if (result.made_baseline && wants_file) {
+    result.file = as_baseline_jpeg(file);
   }
+  result.found_mask = shrinker.found_mask();
+  result.as_in_earlier_releases = header.orientation == image::kUpright &&
+                                  (!result.resized || was_resized_alike(header, shrinker));
   return result;
 }
 
-std::string Converter::redraw(image::Bytes file, const image::ImageHeader& header) {
-  image::DecodePlan plan = image::plan_decoding(header, size_);
-  const image::ResizeSource decoded = decoder_.decode_for_resizing(file, plan);
-
-  image::Size size = with_shorter_side(header, size_);
-  std::span<std::uint8_t> pixels = resized_.take(size.rgb_bytes());
-  resizer_.resize(decoded, size, pixels.data());
-
-  if (plan.orientation != image::kUpright) {
-    plan.width = size.width;
-    plan.height = size.height;
-    const std::span<std::uint8_t> turned = turned_.take(pixels.size());
-    image::turn_upright(plan, pixels, turned.data());
-    pixels = turned;
-    if (plan.orientation >= 5) {
-      std::swap(size.width, size.height);
-    }
+std::string Converter::resize(image::Bytes file, const image::ImageHeader& header,
+                              Shrinker& shrinker) {
+  switch (header.format) {
+    case image::Format::kJpeg:
+      return resize_jpeg(file, header, shrinker);
+    case image::Format::kPng:
+      return resize_png(file, shrinker);
+    case image::Format::kWebp:
+      return resize_webp(file, header, shrinker, request_.quality);
+    case image::Format::kBmp:
+      return resize_bmp(file, header, shrinker);
+    case image::Format::kTiff:
+      break;
   }
-  if (header.grey) {
-    keep_first_channel(pixels);
+  return resize_tiff(file, shrinker);
+}
+
+std::string Converter::resize_jpeg(image::Bytes file, const image::ImageHeader& header,
+                                   Shrinker& shrinker) {
+  const image::Size size = with_shorter_side(size_of(header), request_.size);
+  if (!header.inks && !shrinker.is_named_mask()) {
+    const std::span<std::uint8_t> pixels = resized_.take(size.rgb_bytes());
+    resizer_.resize(decoder_.decode_for_resizing(file, image::plan_decoding(header, request_.size)),
+                    size, pixels.data());
+    return encode_jpeg(pixels, size, header, request_.quality);
   }
-  return encode({pixels.data(), size.width, size.height, header.grey ? 1 : 3}, header.format,
-                quality_);
+  Raster stored(header.width, header.height, header.inks ? 32 : 24, Sample::kByte);
+  const image::DecodePlan plan = image::plan_reduced(header, 1);
+  if (header.inks) {
+    image::decode_jpeg_inks(file, plan, stored.bytes);
+  } else {
+    decoder_.decode(file, plan, stored.bytes);
+  }
+  Raster small = shrinker.shrink(stored, true);
+  // No JPEG keeps a mask's values exactly, but one of the highest quality comes nearest.
+  return encode_jpeg(small.bytes, size, header, shrinker.is_named_mask() ? 100 : request_.quality);
 }
 
 }  // namespace funnel::prepare

@@ -17,7 +17,6 @@ namespace funnel::prepare {
 
 namespace {
 
-constexpr const char* kSettingsName = ".funnel-prepare.json";
 constexpr const char* kLockName = ".funnel-prepare.lock";
 constexpr std::string_view kUnfinishedPrefix = ".funnel-prepare.unfinished-";
 
@@ -27,7 +26,7 @@ std::string settings_of(const Request& request, const Source& source) {
   const auto if_true = [](bool flag) { return flag ? Json(true) : Json(); };
   const disk::DatasetOptions& dataset = request.dataset;
   // A key that is null equals one that is absent, as these last are from the first release's.
-  return dump({{"version", 1},
+  return dump({{"version", 2},
                {"source", source.path().string()},
                {"format", request.format},
                {"size", if_resizing(request.size)},
@@ -104,7 +103,8 @@ void Destination::require_same_settings(const std::string& stored) const {
   const auto text = [](const Json& value) { return value.is_null() ? "none" : dump(value); };
   const Json now = Json::parse(settings_);
   for (const auto& [key, value] : now.items()) {
-    if (const Json old = before.value(key, Json()); old != value) {
+    if (const Json old = before.value(key, Json());
+        old != value && (key != "version" || old != 1)) {
       reject(
           fmt::format("{} was prepared with other settings: its {} is {}, not {}. Repeat "
                       "those to continue, or choose a new destination.",
@@ -131,9 +131,11 @@ void Destination::claim() {
   }
   remove_unfinished_files();
   if (!was_started_) {
-    write_own(kSettingsName, settings_);
+    mark_as_current();
   }
 }
+
+void Destination::mark_as_current() { write_own(kSettingsName, settings_); }
 
 void Destination::lock() {
   const fs::path path = root_ / kLockName;

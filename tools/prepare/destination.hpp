@@ -11,6 +11,8 @@
 
 namespace funnel::prepare {
 
+inline constexpr const char* kSettingsName = ".funnel-prepare.json";
+
 // Absolute, and without links. Rejects a path that cannot be a folder.
 fs::path resolved_destination(const fs::path& typed);
 
@@ -24,6 +26,8 @@ class Destination {
 
   // Makes the folder if need be, and keeps other runs out of it.
   void claim();
+  // Keeps earlier releases out from now on, since they would add images of their own kind.
+  void mark_as_current();
   [[nodiscard]] bool was_started() const { return was_started_; }
   [[nodiscard]] const fs::path& root() const { return root_; }
 

@@ -47,7 +47,8 @@ void adopt_first_releases_files(const std::vector<Record>& records, const Source
 
 // Copies that the journal does not list are held to the same rule as those that it does.
 void check_other_copies(const Source& source, const Request& request,
-                        const std::vector<Record>& records, const Checksums& checksums,
+                        const std::vector<Record>& records, const Files& annotations,
+                        const Store& store, const Checksums& checksums,
                         std::vector<Skipped>& out_of_reach) {
   std::unordered_set<std::string_view> known;
   for (const std::vector<SourceFile>* files : {&source.images(), &source.other_files()}) {
@@ -58,11 +59,14 @@ void check_other_copies(const Source& source, const Request& request,
   for (const Record& record : records) {
     known.insert(record.name);
   }
+  for (const SourceFile* file : annotations) {
+    known.insert(file->name);
+  }
   if (needs_label_list(source, request)) {
     known.insert(kLabelListName);
   }
   for (const std::string& name : checksums.names()) {
-    if (known.contains(name) || !checksums.is_intact(name)) {
+    if (known.contains(name) || store.reserves(name) || !checksums.is_intact(name)) {
       continue;
     }
     if (!source.is_out_of_reach(name)) {
@@ -88,25 +92,53 @@ const char* why_outdated(const Record& record, const SourceFile& image, const So
              : nullptr;
 }
 
+using ImagesByName = std::unordered_map<std::string_view, const SourceFile*>;
+
+// Releases before the third turned, blended or simplified some images. Gives the names of those,
+// and of any whose source cannot be read now. The others' records get what they lack.
+std::unordered_set<std::string> review_old_records(std::vector<Record>& records,
+                                                   const ImagesByName& selected,
+                                                   const Review& review) {
+  std::vector<Record*> old;
+  Files images;
+  for (Record& record : records) {
+    if (record.source_size.width == 0 && selected.contains(record.name)) {
+      old.push_back(&record);
+      images.push_back(selected.at(record.name));
+    }
+  }
+  std::unordered_set<std::string> unlike;
+  const std::vector<Outcome::Facts> facts = review(images);
+  for (std::size_t index = 0; index < old.size(); ++index) {
+    if (facts[index].as_in_earlier_releases && !old[index]->simplified) {
+      old[index]->source_size = facts[index].source_size;
+    } else {
+      unlike.insert(old[index]->name);
+    }
+  }
+  return unlike;
+}
+
 }  // namespace
 
-Remaining continue_earlier_run(const Files& selected, const Source& source, const Request& request,
+Remaining continue_earlier_run(const Files& selected, const Files& annotations,
+                               const Source& source, const Request& request,
                                Destination& destination, Store& store, Journal& journal,
-                               Checksums& checksums) {
+                               Checksums& checksums, const Review& review) {
   std::vector<Record> records = journal.read();
   const bool has_checksums = checksums.read();
   if (!has_checksums) {
     adopt_first_releases_files(records, source, request, destination, checksums);
   }
-  std::erase_if(records, [&store](const Record& record) {
-    throw_if_interrupted();
-    return !store.holds(record);
-  });
+  store.verify(records);
 
-  std::unordered_map<std::string_view, const SourceFile*> left;
+  ImagesByName left;
   for (const SourceFile* image : selected) {
     left.emplace(image->name, image);
   }
+  const std::unordered_set<std::string> of_old_kind =
+      request.size > 0 ? review_old_records(records, left, review)
+                       : std::unordered_set<std::string>();
   Remaining remaining{.images = selected};
   for (Record& record : records) {
     throw_if_interrupted();
@@ -123,6 +155,11 @@ Remaining continue_earlier_run(const Files& selected, const Source& source, cons
     const bool may_be_blended =
         request.packs() ? !has_checksums : !checksums.has_checksum(record.name);
     const char* why = why_outdated(record, image, source, request, may_be_blended);
+    if (why == nullptr && of_old_kind.contains(record.name) && source.stamp_of(image)) {
+      why =
+          "which an earlier version of Funnel turned, blended or simplified, or whose annotations "
+          "it left unscaled";
+    }
     if (why == nullptr) {
       if (!source.stamp_of(image)) {
         remaining.out_of_reach.push_back({source.path_of(image), kOutOfReach});
@@ -135,8 +172,11 @@ Remaining continue_earlier_run(const Files& selected, const Source& source, cons
       record.source.modified_ns = -1;
     }
   }
-  check_other_copies(source, request, records, checksums, remaining.out_of_reach);
+  check_other_copies(source, request, records, annotations, store, checksums,
+                     remaining.out_of_reach);
 
+  destination.mark_as_current();
+  remaining.warnings = store.set_damage_aside();
   checksums.restart();
   journal.restart(std::move(records));
   std::erase_if(remaining.images,

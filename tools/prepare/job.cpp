@@ -12,7 +12,7 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "prepare/boxes.hpp"
+#include "prepare/annotations/annotations.hpp"
 #include "prepare/converter.hpp"
 #include "prepare/earlier_run.hpp"
 #include "prepare/estimate.hpp"
@@ -36,24 +36,30 @@ class Job {
         destination_(request, source_),
         journal_(destination_),
         checksums_(destination_),
-        store_(request.format == "tar"
-                   ? make_tar_store(destination_, journal_, request.shard_size, packs_samples())
+        store_(request.format == "tar"    ? make_tar_store(destination_, journal_, checksums_,
+                                                           request.shard_size, packs_samples())
                : request.format == "lmdb" ? make_lmdb_store(destination_, journal_)
-                                          : make_file_store(destination_, journal_)),
+                                          : make_file_store(destination_, journal_, checksums_)),
         converter_(request),
+        annotations_(source_, request, journal_.read()),
         report_{.skipped = source_.unreadable(), .warnings = source_.warnings()} {}
 
   Report run() {
     Files images = select_images(source_, request_);
-    Files others = select_other_files(source_, request_, images);
+    Files others = select_other_files(source_, request_, images, annotations_);
+    std::ranges::copy(annotations_.warnings(), std::back_inserter(report_.warnings));
     if (destination_.was_started()) {
       destination_.claim();
-      Remaining remaining = continue_earlier_run(images, source_, request_, destination_, *store_,
-                                                 journal_, checksums_);
+      Remaining remaining = continue_earlier_run(
+          images, annotations_.files(), source_, request_, destination_, *store_, journal_,
+          checksums_,
+          [this](const Files& old) { return try_out(old, request_.workers, Purpose::kReview); });
+      std::ranges::move(remaining.warnings, std::back_inserter(report_.warnings));
       images = std::move(remaining.images);
       std::ranges::move(remaining.out_of_reach, std::back_inserter(report_.skipped));
       report_.other_files = std::erase_if(others, [this](const SourceFile* file) {
-        return !store_->reserves(file->name) && is_copied(*file, source_, destination_);
+        return !store_->reserves(file->name) && is_copied(*file, source_, destination_) &&
+               checksums_.is_intact(file->name);
       });
     }
     warn();
@@ -80,17 +86,26 @@ class Job {
   }
 
  private:
+  enum class Purpose : std::uint8_t { kWrite, kEstimate, kReview };
+
   [[nodiscard]] bool packs_samples() const {
     return source_.format() == Source::Format::tar && request_.format == "tar";
   }
 
   // An image and its companions, as the members of a shard.
-  std::string sample_of(const SourceFile& image, const std::string& converted) {
+  std::string sample_of(const SourceFile& image, const std::string& converted,
+                        Outcome::Facts& facts) {
     std::string members = tar_member(image.name, converted);
     for (const SourceFile& companion : image.companions) {
       std::string content = source_.read(companion).bytes;
       if (disk::has_image_extension(companion.name)) {
-        content = converter_.convert(std::move(content), companion.is_mask).file;
+        Converted made = converter_.convert(std::move(content), companion.is_mask);
+        content = std::move(made.file);
+        facts.found_masks += made.found_mask ? 1 : 0;
+        facts.as_in_earlier_releases = facts.as_in_earlier_releases && made.as_in_earlier_releases;
+      } else if (facts.resized && annotations_.scales(companion)) {
+        content = annotations_.scaled(companion, facts.source_size);
+        facts.as_in_earlier_releases = false;
       }
       members += tar_member(companion.name, content);
     }
@@ -104,19 +119,29 @@ class Job {
   }
 
   // In a worker. Only an image for a shard or an LMDB goes back to the parent.
-  Outcome convert(const SourceFile& image, bool keep) {
+  Outcome convert(const SourceFile& image, Purpose purpose) {
+    // Known of an image whose copy was edited, and its annotations are scaled by it.
+    image::Size size_of_kept{};
     try {
       Content content = source_.read(image);
-      Converted made = converter_.convert(std::move(content.bytes), image.is_mask);
+      Converted made =
+          converter_.convert(std::move(content.bytes), image.is_mask, purpose != Purpose::kReview);
       Outcome outcome{{.resized = made.resized,
                        .simplified = made.simplified,
                        .made_baseline = made.made_baseline,
+                       .as_in_earlier_releases = made.as_in_earlier_releases,
+                       .found_masks = made.found_mask ? 1U : 0U,
+                       .source_size = made.source_size,
                        .source = content.stamp,
                        .label = content.label,
                        .bytes = made.file.size()}};
-      if (keep && request_.packs()) {
-        outcome.content = packs_samples() ? sample_of(image, made.file) : std::move(made.file);
-      } else if (keep) {
+      if (packs_samples()) {
+        made.file = sample_of(image, made.file, outcome.facts);
+      }
+      if (purpose == Purpose::kWrite && request_.packs()) {
+        outcome.content = std::move(made.file);
+      } else if (purpose == Purpose::kWrite) {
+        size_of_kept = destination_.stamp_of(image.name) ? made.source_size : image::Size{};
         write_file(image.name, made.file, true);
       }
       return outcome;
@@ -125,15 +150,21 @@ class Job {
     } catch (const std::bad_alloc&) {
       return {{.status = Status::kSkipped}, "not enough memory to convert it"};
     } catch (const std::exception& error) {
-      return {{.status = Status::kSkipped}, error.what()};
+      return {{.status = Status::kSkipped, .source_size = size_of_kept}, error.what()};
     }
+  }
+
+  std::vector<Outcome::Facts> try_out(const Files& images, std::size_t workers, Purpose purpose) {
+    std::vector<Outcome::Facts> facts;
+    Workers(workers, [&](std::size_t task) {
+      return convert(*images[task], purpose);
+    }).run(images.size(), [&](std::size_t, Outcome& one) { facts.push_back(one.facts); }, [] {});
+    throw_if_interrupted();
+    return facts;
   }
 
   // Before anything is written, so that the user can still stop.
   void warn() {
-    if (const auto boxes = request_.size > 0 ? find_boxes_in_pixels(source_) : std::nullopt) {
-      report_.warnings.push_back(*boxes);
-    }
     for (const Warning& warning : report_.warnings) {
       write_all(
           STDERR_FILENO,
@@ -148,13 +179,9 @@ class Job {
   }
 
   Estimate announce(const Files& images, const Files& others) {
-    const Files sample = spread_evenly(images, sample_size(images.size()));
-    std::vector<Outcome::Facts> facts;
-    Workers(sample_workers(request_), [&](std::size_t task) {
-      return convert(*sample[task], false);
-    }).run(sample.size(), [&](std::size_t, Outcome& one) { facts.push_back(one.facts); }, [] {});
-    throw_if_interrupted();
-
+    const std::vector<Outcome::Facts> facts =
+        try_out(spread_evenly(images, sample_size(images.size())), sample_workers(request_),
+                Purpose::kEstimate);
     const Estimate estimate = estimate_run(request_, facts, images, others);
     const double available = estimate.free_bytes.value_or(estimate.bytes);
     if (estimate.least_bytes > available) {
@@ -188,6 +215,7 @@ class Job {
     // A worker that died may have left one.
     destination_.remove_unfinished_files();
     throw_if_interrupted();
+    write_annotations();
     copy_others(others);
     write_label_list();
     std::ranges::sort(report_.skipped, {}, &Skipped::path);
@@ -209,13 +237,19 @@ class Job {
       }
       if (facts.status == Status::kSkipped) {
         skip(image, outcome.content);
+        if (facts.source_size.width > 0) {
+          sizes_[image.name] = facts.source_size;
+          ++report_.changed_copies;
+        }
       } else {
         store_->add({.name = image.name,
                      .source = facts.source,
                      .label = facts.label,
                      .bytes = facts.bytes,
                      .resized = facts.resized,
-                     .simplified = facts.simplified},
+                     .simplified = facts.simplified,
+                     .source_size = facts.source_size,
+                     .found_masks = facts.found_masks},
                     outcome.content);
         ++report_.written_now;
         report_.made_baseline += facts.made_baseline ? 1 : 0;
@@ -223,8 +257,29 @@ class Job {
       progress.count_one();
     };
     Workers(request_.workers, [&](std::size_t task) {
-      return convert(*images[task], true);
+      return convert(*images[task], Purpose::kWrite);
     }).run(images.size(), take, [&] { progress.tick(); });
+  }
+
+  // Every run writes them anew, since they follow which images are there.
+  void write_annotations() {
+    for (const Record& record : journal_.records()) {
+      if (record.source_size.width > 0) {
+        sizes_.emplace(record.name, record.source_size);
+      }
+    }
+    for (const SourceFile* file : annotations_.files()) {
+      throw_if_interrupted();
+      try {
+        if (const std::optional<std::string> text = annotations_.scaled(*file, sizes_)) {
+          write_file(file->name, *text, false);
+          report_.first_annotation =
+              report_.annotations++ == 0 ? file->name : report_.first_annotation;
+        }
+      } catch (const Skip& reason) {
+        skip(*file, reason.what());
+      }
+    }
   }
 
   void copy_others(const Files& others) {
@@ -266,6 +321,8 @@ class Job {
   Checksums checksums_;
   std::unique_ptr<Store> store_;
   Converter converter_;
+  Annotations annotations_;
+  SourceSizes sizes_;
   Report report_;
 };
 

@@ -11,15 +11,28 @@ namespace funnel::prepare {
 
 namespace {
 
-// A zero byte ends each, since a name may have any other.
+// A zero byte ends each, since a name may have any other. The newer fields follow a plus sign.
 std::string journal_text(std::span<const Record> records) {
   std::string text;
   for (const Record& one : records) {
+    text += fmt::format("+{} {} {} {} ", one.source_size.width, one.source_size.height,
+                        one.found_masks, one.crc ? std::int64_t{*one.crc} : -1);
     text += fmt::format("{} {} {} {} {} {:d} {:d} {}", one.source.bytes, one.source.modified_ns,
                         one.label, one.bytes, one.place, one.resized, one.simplified, one.name);
     text += '\0';
   }
   return text;
+}
+
+bool read_record(std::istream& in, Record& one) {
+  one = {};
+  if (std::int64_t crc = -1; in.peek() == '+') {
+    in >> one.source_size.width >> one.source_size.height >> one.found_masks >> crc;
+    one.crc = crc < 0 ? std::nullopt : std::optional<std::uint32_t>(crc);
+  }
+  return in >> one.source.bytes >> one.source.modified_ns >> one.label >> one.bytes >> one.place >>
+             one.resized >> one.simplified &&
+         in.get() == ' ' && std::getline(in, one.name, '\0') && !in.eof();
 }
 
 std::vector<Record> latest_of(const std::vector<Record>& records) {
@@ -38,9 +51,7 @@ std::vector<Record> latest_of(const std::vector<Record>& records) {
 std::vector<Record> Journal::read() const {
   std::istringstream in(destination_.read_own(kJournalName).value_or(""));
   std::vector<Record> records;
-  for (Record one; in >> one.source.bytes >> one.source.modified_ns >> one.label >> one.bytes >>
-                       one.place >> one.resized >> one.simplified &&
-                   in.get() == ' ' && std::getline(in, one.name, '\0') && !in.eof();) {
+  for (Record one; read_record(in, one);) {
     records.push_back(one);
   }
   return latest_of(records);

@@ -2,10 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "image/resize/bilinear_resizer.hpp"
 #include "prepare/destination.hpp"
 
 namespace funnel::prepare {
@@ -19,7 +21,11 @@ struct Record {
   std::uint64_t bytes = 0;  // of the image as written
   std::uint64_t place = 0;  // its shard's number, or its number in an LMDB
   bool resized = false;
-  bool simplified = false;  // it lost transparency, a palette, bits or pages
+  bool simplified = false;  // it lost frames
+  // Releases before the third listed none of the rest.
+  image::Size source_size{};
+  std::uint32_t found_masks = 0;     // by their content, with its companions
+  std::optional<std::uint32_t> crc;  // of its Datum, in an LMDB
 };
 
 // A record is only a claim: a store says whether the image is really there.
@@ -36,7 +42,7 @@ class Journal {
   void sync() const;
 
   [[nodiscard]] std::vector<Record> records() const;
-  [[nodiscard]] bool is_empty() const { return records_.empty(); }
+  [[nodiscard]] std::size_t size() const { return records_.size(); }
 
  private:
   Destination& destination_;

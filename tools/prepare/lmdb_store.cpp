@@ -6,6 +6,8 @@
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "base/interrupt.hpp"
+#include "dataset/lmdb_records.hpp"
 #include "prepare/store.hpp"
 
 #ifdef FUNNEL_PREPARE_LMDB
@@ -42,21 +44,53 @@ std::string key_of(const Record& record) {
   return fmt::format("{:08}_{}", record.place, record.name).substr(0, kMostKeyBytes);
 }
 
+std::uint32_t crc_of(std::string_view datum) {
+  Crc crc;
+  crc.add(datum);
+  return crc.value;
+}
+
+// Releases before the third kept no checksums, so only what surrounds their images is known.
+bool is_datum_of(const Record& record, std::string_view datum) {
+  if (record.crc) {
+    return crc_of(datum) == record.crc;
+  }
+  const std::string_view image =
+      datum.substr(std::min(datum.size(), 1 + varint(record.bytes).size()), record.bytes);
+  return image.size() == record.bytes && is_framed_as_image(image) &&
+         encoded_datum(image, record.label) == datum;
+}
+
 class LmdbStore : public Store {
  public:
   LmdbStore(Destination& destination, Journal& journal)
       : destination_(destination), path_(destination.root() / "data.mdb"), journal_(journal) {}
 
-  bool holds(const Record& record) override {
-    if (!environment_ && !fs::exists(path_)) {
-      return false;
+  void verify(std::vector<Record>& records) override {
+    if (records.empty() || !fs::exists(path_)) {
+      records.clear();
+      return;
     }
     open();
+    if (entries_ > 0) {
+      require_readable();
+    }
     const Transaction transaction = begin(MDB_RDONLY);
-    std::string name = key_of(record);
-    MDB_val key{name.size(), name.data()};
-    MDB_val value{};
-    return mdb_get(transaction.get(), main_database(transaction), &key, &value) == MDB_SUCCESS;
+    const MDB_dbi database = main_database(transaction);
+    std::erase_if(records, [&](const Record& record) {
+      throw_if_interrupted();
+      std::string name = key_of(record);
+      MDB_val key{name.size(), name.data()};
+      MDB_val value{};
+      if (mdb_get(transaction.get(), database, &key, &value) != MDB_SUCCESS) {
+        return true;
+      }
+      if (!is_datum_of(record, {static_cast<const char*>(value.mv_data), value.mv_size})) {
+        refuse(fmt::format("{} in {} was damaged or edited after prepare wrote it", name,
+                           path_.string()));
+      }
+      return false;
+    });
   }
 
   [[nodiscard]] bool reserves(const std::string& name) const override {
@@ -65,6 +99,7 @@ class LmdbStore : public Store {
 
   void add(Record record, std::string_view image) override {
     datums_.push_back(encoded_datum(image, record.label));
+    record.crc = crc_of(datums_.back());
     records_.push_back(std::move(record));
     bytes_ += image.size();
     if (records_.size() >= kImagesPerCommit || bytes_ >= kBytesPerCommit) {
@@ -79,9 +114,9 @@ class LmdbStore : public Store {
     if (!environment_) {
       create();
     }
-    if (entries_ > 0 && journal_.is_empty()) {
-      reject(path_.string() +
-             " holds records, and none that prepare wrote. Choose a new destination.");
+    // They may be the very images that are about to be added.
+    if (entries_ > journal_.size()) {
+      refuse(path_.string() + " holds records that prepare has not listed");
     }
     // Readers map as much as is set here, so it grows with the data.
     constexpr std::size_t kSlackPerImage = 128U << 10U;
@@ -110,7 +145,23 @@ class LmdbStore : public Store {
   using Transaction = std::unique_ptr<MDB_txn, void (*)(MDB_txn*)>;
   using Environment = std::unique_ptr<MDB_env, void (*)(MDB_env*)>;
 
+  [[noreturn]] static void refuse(const std::string& why) {
+    reject(
+        why +
+        ". Move data.mdb away, and the same command writes it again; or choose a new destination.");
+  }
+
+  // LMDB itself would crash on a page past the file's end.
+  void require_readable() const try {
+    disk::list_lmdb_records(path_, {}, {});
+  } catch (const BadInput& problem) {
+    refuse(problem.what());
+  }
+
   void check(int status) const {
+    if (status == MDB_INVALID || status == MDB_CORRUPTED) {
+      refuse(path_.string() + " is damaged");
+    }
     if (status != MDB_SUCCESS) {
       throw Error(ErrorKind::failed,
                   fmt::format("cannot write {}: {}{}", path_.string(), mdb_strerror(status),

@@ -39,9 +39,9 @@ disk::DatasetOptions dataset_options(std::span<const std::string> assignments) {
   return options;
 }
 
-// In the order of commands/prepare/prepare_command.cpp.
+// In the order of commands/prepare/command.cpp.
 Request request_from(const std::vector<std::string>& arguments) {
-  if (arguments.size() < 13) {
+  if (arguments.size() < 14) {
     reject("this program is a part of `funnel prepare`; run that");
   }
   Request request{.source = arguments[0],
@@ -56,8 +56,9 @@ Request request_from(const std::vector<std::string>& arguments) {
                   .baseline = arguments[9] == "baseline",
                   .default_masks = arguments[10] == "default-masks",
                   .masks = disk::Glob(arguments[11]),
-                  .dataset = dataset_options(std::span(arguments).subspan(13)),
-                  .usable_cores = std::stod(arguments[12])};
+                  .unscaled = disk::Glob(arguments[12]),
+                  .dataset = dataset_options(std::span(arguments).subspan(14)),
+                  .usable_cores = std::stod(arguments[13])};
   if (request.workers == 0) {
     request.workers = static_cast<std::size_t>(std::ceil(request.usable_cores));
   }
@@ -70,7 +71,7 @@ void prepare_and_report(const Request& request) {
   if (!report.complete) {
     throw Error(ErrorKind::interrupted, "interrupted. The same command continues.");
   }
-  if (report.written == 0) {
+  if (report.written + report.changed_copies == 0) {
     reject("every image was skipped");
   }
 }

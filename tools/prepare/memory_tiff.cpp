@@ -8,10 +8,6 @@
 
 namespace funnel::prepare {
 
-MemoryTiff::MemoryTiff() : MemoryTiff("", "w") {}
-
-MemoryTiff::MemoryTiff(std::string_view content) : MemoryTiff(content, "r") {}
-
 MemoryTiff::MemoryTiff(std::string_view content, const char* mode) {
   TIFFSetErrorHandler(nullptr);
   TIFFSetWarningHandler(nullptr);
@@ -27,9 +23,8 @@ MemoryTiff::MemoryTiff(std::string_view content, const char* mode) {
 
 std::string MemoryTiff::content() const {
   const int memory = TIFFFileno(get());
-  const bool is_flushed = TIFFFlush(get()) != 0;
   std::string file(lseek(memory, 0, SEEK_END), '\0');
-  if (!is_flushed || pread(memory, file.data(), file.size(), 0) != std::ssize(file)) {
+  if (pread(memory, file.data(), file.size(), 0) != std::ssize(file)) {
     throw Skip("cannot encode it as TIFF");
   }
   return file;

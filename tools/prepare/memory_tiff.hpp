@@ -11,17 +11,14 @@ namespace funnel::prepare {
 // A TIFF in a file without a name, since libtiff seeks. Failures throw Skip.
 class MemoryTiff {
  public:
-  // To write to, or to read that content from.
-  MemoryTiff();
-  explicit MemoryTiff(std::string_view content);
+  // The mode is libtiff's.
+  explicit MemoryTiff(std::string_view content, const char* mode = "r");
 
   [[nodiscard]] TIFF* get() const { return tiff_.get(); }
   // What was written.
   [[nodiscard]] std::string content() const;
 
  private:
-  MemoryTiff(std::string_view content, const char* mode);
-
   std::unique_ptr<TIFF, void (*)(TIFF*)> tiff_{nullptr, TIFFClose};
 };
 

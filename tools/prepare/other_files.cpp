@@ -16,22 +16,21 @@ constexpr std::uint64_t kMostBytesWithLimit = 4'000'000;
 // What even a tiny file takes on disk.
 constexpr std::uint64_t kLeastFileBytes = 4096;
 
-std::string without_extension(const std::string& name) {
-  return fs::path(name).replace_extension().string();
-}
-
 }  // namespace
 
-Files select_other_files(const Source& source, const Request& request, const Files& images) {
+Files select_other_files(const Source& source, const Request& request, const Files& images,
+                         const Annotations& annotations) {
   Files files;
   for (const SourceFile& file : source.other_files()) {
-    files.push_back(&file);
+    if (!annotations.scales(file)) {
+      files.push_back(&file);
+    }
   }
   if (request.limit == 0) {
     return files;
   }
   std::set<std::string> absent_classes(source.classes().begin(), source.classes().end());
-  std::set<std::string> stems;
+  std::set<std::string_view> stems;
   for (const SourceFile* image : images) {
     absent_classes.erase(top_folder_of(image->name));
     stems.insert(without_extension(image->name));

@@ -1,54 +1,115 @@
 #include "prepare/raster.hpp"
 
 #include <algorithm>
-#include <utility>
+#include <cstring>
+#include <type_traits>
 
 #include "funnel/cpp/context.hpp"
 
 namespace funnel::prepare {
 
-Raster::Raster(std::uint64_t columns, std::uint64_t rows, std::uint64_t bits)
-    : width(columns), height(rows), pixel_bits(bits), row_bytes(((columns * bits) + 7) / 8) {
-  constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 31U;
-  if (row_bytes == 0 || rows == 0 || rows > kMostBytes / row_bytes) {
-    throw Skip("as a mask, its pixels would take nothing, or over 2 GB");
-  }
-  bytes.resize(row_bytes * rows);
-}
+namespace {
 
-void Raster::copy_pixel(std::uint64_t x, std::uint64_t y, const Raster& from, std::uint64_t from_x,
-                        std::uint64_t from_y) {
+void copy_pixel(const std::uint8_t* from, std::uint64_t from_x, std::uint8_t* to, std::uint64_t x,
+                std::uint64_t pixel_bits) {
   if (pixel_bits % 8 == 0) {
-    std::copy_n(from.row(from_y) + (from_x * pixel_bits / 8), pixel_bits / 8,
-                row(y) + (x * pixel_bits / 8));
+    std::copy_n(from + (from_x * pixel_bits / 8), pixel_bits / 8, to + (x * pixel_bits / 8));
     return;
   }
   for (std::uint64_t bit = 0; bit < pixel_bits; ++bit) {
     const std::uint64_t source = (from_x * pixel_bits) + bit;
     const std::uint64_t target = (x * pixel_bits) + bit;
-    const unsigned value = (from.row(from_y)[source / 8] >> (7 - (source % 8))) & 1U;
-    row(y)[target / 8] |= value << (7 - (target % 8));
+    const unsigned value = (from[source / 8] >> (7 - (source % 8))) & 1U;
+    to[target / 8] |= value << (7 - (target % 8));
   }
 }
 
-Raster nearest_neighbours(const Raster& stored, const Target& target) {
-  const int way = target.orientation;
-  const bool transposed = way >= 5;
-  const bool mirrors_x = way == 2 || way == 3 || way == 7 || way == 8;
-  const bool mirrors_y = way == 3 || way == 4 || way == 6 || way == 7;
-  const std::uint64_t upright_width = transposed ? stored.height : stored.width;
-  const std::uint64_t upright_height = transposed ? stored.width : stored.height;
-  Raster result(target.width, target.height, stored.pixel_bits);
-  for (std::uint64_t y = 0; y < target.height; ++y) {
-    for (std::uint64_t x = 0; x < target.width; ++x) {
-      std::uint64_t from_x = ((2 * x) + 1) * upright_width / (2 * target.width);
-      std::uint64_t from_y = ((2 * y) + 1) * upright_height / (2 * target.height);
-      if (transposed) {
-        std::swap(from_x, from_y);
+image::TriangleFilter filter_between(int source, int target) {
+  image::TriangleFilter filter;
+  filter.reshape({.source = source, .extent = static_cast<double>(source), .target = target});
+  return filter;
+}
+
+template <typename Number>
+void blend_numbers(const Raster& stored, Raster& result) {
+  constexpr double kScale = 1.0 / (1U << (2U * image::kWeightBits));
+  constexpr double kRounding = std::is_integral_v<Number> ? 0.5 : 0;
+  const image::TriangleFilter across = filter_between(stored.size().width, result.size().width);
+  const image::TriangleFilter down = filter_between(stored.size().height, result.size().height);
+  const std::size_t channels = stored.pixel_bits / 8 / sizeof(Number);
+  std::vector<double> sums(stored.width * channels);
+  for (int y = 0; y < down.target(); ++y) {
+    std::ranges::fill(sums, 0);
+    for (int tap = 0; tap < down.taps(y); ++tap) {
+      const std::uint8_t* row = stored.row(down.first(y) + tap);
+      const double weight = down.weights(y)[tap];
+      for (std::size_t index = 0; index < sums.size(); ++index) {
+        Number number{};
+        std::memcpy(&number, row + (index * sizeof number), sizeof number);
+        sums[index] += weight * number;
       }
-      result.copy_pixel(x, y, stored, mirrors_x ? stored.width - 1 - from_x : from_x,
-                        mirrors_y ? stored.height - 1 - from_y : from_y);
     }
+    std::uint8_t* target = result.row(y);
+    for (int x = 0; x < across.target(); ++x) {
+      for (std::size_t channel = 0; channel < channels; ++channel, target += sizeof(Number)) {
+        double sum = 0;
+        for (int tap = 0; tap < across.taps(x); ++tap) {
+          sum += across.weights(x)[tap] * sums[((across.first(x) + tap) * channels) + channel];
+        }
+        const auto number = static_cast<Number>((sum * kScale) + kRounding);
+        std::memcpy(target, &number, sizeof number);
+      }
+    }
+  }
+}
+
+}  // namespace
+
+Raster::Raster(std::uint64_t columns, std::uint64_t rows, std::uint64_t bits, Sample kind)
+    : width(columns),
+      height(rows),
+      pixel_bits(bits),
+      sample(kind),
+      row_bytes(((columns * bits) + 7) / 8) {
+  constexpr std::uint64_t kMostBytes = std::uint64_t{1} << 31U;
+  if (row_bytes == 0 || rows == 0 || rows > kMostBytes / row_bytes) {
+    throw Skip("its pixels would take nothing, or over 2 GB");
+  }
+  bytes.resize(row_bytes * rows);
+}
+
+image::Size with_shorter_side(image::Size size, int side) {
+  const std::int64_t shorter = std::min(size.width, size.height);
+  if (side == 0 || shorter <= side) {
+    return size;
+  }
+  return {static_cast<int>(std::int64_t{size.width} * side / shorter),
+          static_cast<int>(std::int64_t{size.height} * side / shorter)};
+}
+
+Raster nearest_neighbours(const Raster& stored, image::Size size) {
+  Raster result(size.width, size.height, stored.pixel_bits, stored.sample);
+  for (std::uint64_t y = 0; y < result.height; ++y) {
+    const std::uint8_t* from = stored.row(pixel_under(y, stored.height, result.height));
+    for (std::uint64_t x = 0; x < result.width; ++x) {
+      copy_pixel(from, pixel_under(x, stored.width, result.width), result.row(y), x,
+                 stored.pixel_bits);
+    }
+  }
+  return result;
+}
+
+Raster blended(const Raster& stored, image::Size size) {
+  Raster result(size.width, size.height, stored.pixel_bits, stored.sample);
+  if (stored.sample == Sample::kFloat) {
+    blend_numbers<float>(stored, result);
+  } else if (stored.sample == Sample::kWord) {
+    blend_numbers<std::uint16_t>(stored, result);
+  } else if (stored.pixel_bits == 24) {
+    image::BilinearResizer().resize({stored.bytes.data(), stored.size()}, size,
+                                    result.bytes.data());
+  } else {
+    blend_numbers<std::uint8_t>(stored, result);
   }
   return result;
 }

@@ -9,7 +9,6 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "dataset/masks.hpp"
 #include "prepare/label_list.hpp"
 
 namespace funnel::prepare {
@@ -25,10 +24,13 @@ std::string many(std::uint64_t count, std::string_view noun) {
 std::string cautions(const Report& report, const Request& request) {
   std::string text;
   if (report.other_files > 0) {
-    text += wrapped(fmt::format("Copied {} unchanged.{}", many(report.other_files, "other file"),
-                                report.resized > 0 ? " Boxes or points in pixels, if any, still "
-                                                     "refer to the original sizes."
-                                                   : ""));
+    text += wrapped(fmt::format("Copied {} unchanged.", many(report.other_files, "other file")));
+  }
+  if (report.annotations > 0) {
+    text += wrapped(printable(fmt::format(
+        "Scaled {} of annotations, such as {}. The originals do not fit the resized images.",
+        many(report.annotations, "file"),
+        (request.destination / report.first_annotation).string())));
   }
   if (report.has_label_list) {
     text += wrapped(fmt::format("{} lists the images and their labels.",
@@ -41,14 +43,8 @@ std::string cautions(const Report& report, const Request& request) {
         request.masks.is_set() ? "" : " If those are photos, give --no-default-masks."));
   }
   if (report.simplified > 0) {
-    text += wrapped(fmt::format("{} lost transparency, a palette, 16-bit depth or pages.",
-                                many(report.simplified, "image")));
-  }
-  if (report.blended > 0) {
     text +=
-        wrapped(fmt::format("{} in PNG, BMP or TIFF {} resized by blending, which spoils a mask or "
-                            "a depth map. Name any such with --masks GLOB.",
-                            many(report.blended, "image"), report.blended == 1 ? "was" : "were"));
+        wrapped(fmt::format("{} kept only the first frame.", many(report.simplified, "animation")));
   }
   if (request.packs() && report.nested && !report.classes.empty()) {
     text += wrapped(fmt::format(
@@ -74,10 +70,9 @@ void Report::count(const Source& source, const std::vector<Record>& records) {
     source_bytes += image.bytes;
     images.emplace(image.name, &image);
   }
-  const auto count_kind = [this](const SourceFile& file, bool was_resized) {
-    masks += file.is_mask ? 1 : 0;
-    first_mask = file.is_mask && first_mask.empty() ? file.name : first_mask;
-    blended += was_resized && !file.is_mask && disk::is_in_format_of_masks(file.name) ? 1 : 0;
+  const auto count_masks = [this](const std::string& name, std::uint64_t count) {
+    masks += count;
+    first_mask = count > 0 && first_mask.empty() ? name : first_mask;
   };
   written = records.size();
   std::set<std::string> absent(source.classes().begin(), source.classes().end());
@@ -86,10 +81,11 @@ void Report::count(const Source& source, const std::vector<Record>& records) {
     written_bytes += record.bytes;
     resized += record.resized ? 1 : 0;
     simplified += record.simplified ? 1 : 0;
+    count_masks(record.name, record.found_masks);
     if (const auto image = images.find(record.name); image != images.end()) {
-      count_kind(*image->second, record.resized);
+      count_masks(record.name, image->second->is_mask ? 1 : 0);
       for (const SourceFile& companion : image->second->companions) {
-        count_kind(companion, record.resized);
+        count_masks(companion.name, companion.is_mask ? 1 : 0);
       }
     }
     nested = nested || record.name.find('/') != record.name.rfind('/');
@@ -157,6 +153,7 @@ std::string report_json(const Report& report, const Request& request) {
                {"masks", report.masks},
                {"made_baseline", report.made_baseline},
                {"other_files", report.other_files},
+               {"annotations", report.annotations},
                {"seconds", rounded(report.seconds)},
                {"classes", report.classes},
                {"warnings", array_of(report.warnings, warning)},

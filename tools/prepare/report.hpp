@@ -20,11 +20,14 @@ struct Report {
   std::uint64_t simplified = 0;
   std::uint64_t masks = 0;
   std::string first_mask;
-  // Files in the formats of masks that were resized as photos.
-  std::uint64_t blended = 0;
   // Whether some image lies in a folder inside a class folder.
   bool nested = false;
   std::uint64_t other_files = 0;
+  // Files that were scaled.
+  std::uint64_t annotations = 0;
+  std::string first_annotation;
+  // Images whose copies are not as prepare wrote them. They are among the skipped.
+  std::uint64_t changed_copies = 0;
 
   std::uint64_t written_now = 0;
   std::uint64_t made_baseline = 0;

@@ -24,6 +24,7 @@ struct Request {
   bool baseline = false;
   bool default_masks = true;
   disk::Glob masks;
+  disk::Glob unscaled;
   disk::DatasetOptions dataset;
   double usable_cores = 1;
 

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/files.hpp"
+#include "image/resize/bilinear_resizer.hpp"
 #include "prepare/source.hpp"
 
 namespace funnel::prepare {
@@ -24,6 +25,9 @@ struct Outcome {
     bool resized = false;
     bool simplified = false;
     bool made_baseline = false;
+    bool as_in_earlier_releases = false;
+    std::uint32_t found_masks = 0;
+    image::Size source_size{};
     Stamp source;
     std::int64_t label = -1;
     std::uint64_t bytes = 0;

@@ -69,8 +69,8 @@ Idea pre_resize(const Situation& situation) {
               "pixels",
               "--data " + shell_word(prepared_name(source, data)),
               prepare_command_text(source, data),
-              fmt::format("That leaves room for random crops to {:.0f}. It does not suit boxes in "
-                          "pixels, or crops at the original scale.{}",
+              fmt::format("That leaves room for random crops to {:.0f}. It does not suit crops at "
+                          "the original scale, or boxes in pixels other than COCO's and VOC's.{}",
                           needed,
                           situation.dataset.synthetic
                               ? " These photos are synthetic: give your own with --data."

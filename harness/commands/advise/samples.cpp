@@ -145,8 +145,9 @@ const Sample& Samples::get(const DataChange& change) {
   const fs::path folder = scratch() / std::to_string(made_.size());
   std::error_code ignored;
   fs::remove_all(folder, ignored);
-  std::vector<std::string> command{this_program(), "prepare", source_.path, folder,
-                                   "--limit",      kImages,   "--json"};
+  // A trial reads no annotations.
+  std::vector<std::string> command{this_program(), "prepare",    source_.path, folder,  "--limit",
+                                   kImages,        "--unscaled", "*",          "--json"};
   std::ranges::move(prepare_options(source_, change), std::back_inserter(command));
   const Finished finished = run_until(wall_seconds() + kMostSeconds, command);
   const Json made = Json::parse(finished.output, nullptr, false);

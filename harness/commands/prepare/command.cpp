@@ -50,6 +50,7 @@ std::vector<std::string> prepare_arguments(const PrepareOptions& options) {
                                      options.baseline ? "baseline" : "",
                                      options.no_default_masks ? "" : "default-masks",
                                      options.masks.value_or(""),
+                                     options.unscaled.value_or(""),
                                      fmt::format("{}", read_machine().usable_cores)};
   arguments.insert(arguments.end(), options.set.begin(), options.set.end());
   return arguments;

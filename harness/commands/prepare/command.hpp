@@ -16,6 +16,7 @@ struct PrepareOptions {
   std::optional<std::string> shard_size;
   std::optional<std::string> threads;
   std::optional<std::string> masks;
+  std::optional<std::string> unscaled;
   std::vector<std::string> set;
   bool no_default_masks = false;
   bool baseline = false;

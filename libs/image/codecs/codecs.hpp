@@ -13,6 +13,8 @@ namespace funnel::image {
 
 void decode_jpeg(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb,
                  Scratch<>& cmyk_row);
+// Of a JPEG in CMYK: four bytes a pixel, as the file has them.
+void decode_jpeg_inks(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> cmyk);
 void decode_png(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
 void decode_webp(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
 void decode_bmp(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);

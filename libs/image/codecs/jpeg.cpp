@@ -59,7 +59,8 @@ class JpegReader {
   JpegReader& operator=(const JpegReader&) = delete;
 
   // An error jumps back to the top, so nothing from there on may need a destructor.
-  void read(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb, Scratch<>& cmyk_row) {
+  // Without a row to convert them in, inks stay inks.
+  void read(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb, Scratch<>* cmyk_row) {
     if (setjmp(on_error_) != 0) {
       throw_last_error();
     }
@@ -74,10 +75,10 @@ class JpegReader {
     jpeg_calc_output_dimensions(&info_);
     require_planned_size(plan, info_.output_width, info_.output_height);
     jpeg_start_decompress(&info_);
-    if (inks) {
-      read_cmyk_rows(rgb, plan.row_bytes(), cmyk_row.take(std::size_t{4} * plan.width));
+    if (inks && cmyk_row != nullptr) {
+      read_cmyk_rows(rgb, plan.row_bytes(), cmyk_row->take(std::size_t{4} * plan.width));
     } else {
-      read_rgb_rows(rgb, plan.row_bytes());
+      read_rows(rgb, std::size_t{info_.output_width} * info_.output_components);
     }
     jpeg_finish_decompress(&info_);
     if (unused_.show_damage()) {
@@ -108,7 +109,7 @@ class JpegReader {
     skip_undecodable(Format::kJpeg, message.data());
   }
 
-  void read_rgb_rows(std::span<std::uint8_t> rgb, std::size_t row_bytes) {
+  void read_rows(std::span<std::uint8_t> rgb, std::size_t row_bytes) {
     // Offered fewer rows than it makes at once, libjpeg goes through a buffer of its own.
     std::array<JSAMPROW, 16> rows{};
     while (info_.output_scanline < info_.output_height) {
@@ -141,7 +142,11 @@ class JpegReader {
 
 void decode_jpeg(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb,
                  Scratch<>& cmyk_row) {
-  JpegReader().read(file, plan, rgb, cmyk_row);
+  JpegReader().read(file, plan, rgb, &cmyk_row);
+}
+
+void decode_jpeg_inks(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> cmyk) {
+  JpegReader().read(file, plan, cmyk, nullptr);
 }
 
 std::string jpeg_library_version() {

@@ -39,6 +39,24 @@ std::uint8_t next_marker(Bytes file, std::size_t& position) {
   }
 }
 
+void read_exif(Bytes exif, ImageHeader& header) {
+  const std::optional<int> orientation = exif_orientation(exif);
+  header.orientation = orientation.value_or(kUpright);
+  header.has_exif_orientation = header.has_exif_orientation || orientation.has_value();
+}
+
+// It is an attribute or an element.
+void read_xmp(std::string_view xmp, ImageHeader& header) {
+  for (const std::string_view opening : {"tiff:Orientation=\"", "tiff:Orientation>"}) {
+    const std::size_t start = xmp.find(opening);
+    const std::string_view digit =
+        start == std::string_view::npos ? "" : xmp.substr(start + opening.size(), 1);
+    if (digit >= "1" && digit <= "8") {
+      header.xmp_orientation = digit.front() - '0';
+    }
+  }
+}
+
 void read_jpeg_frame(const ByteReader& frame, ImageHeader& header) {
   if (const std::uint64_t bits = frame.number(0, 1); bits != 8) {
     skip_undecodable(Format::kJpeg, "it has " + std::to_string(bits) + " bits per sample, not 8");
@@ -46,6 +64,7 @@ void read_jpeg_frame(const ByteReader& frame, ImageHeader& header) {
   header.height = frame.number(1, 2);
   header.width = frame.number(3, 2);
   header.grey = frame.number(5, 1) == 1;
+  header.inks = frame.number(5, 1) == 4;
 }
 
 void read_webp_chunk(std::string_view type, Bytes content, ImageHeader& header) {
@@ -60,7 +79,9 @@ void read_webp_chunk(std::string_view type, Bytes content, ImageHeader& header) 
     header.width = (sides & kSideMask) + 1;
     header.height = ((sides >> 14U) & kSideMask) + 1;
   } else if (type == "EXIF") {
-    header.orientation = exif_orientation(content);
+    read_exif(content, header);
+  } else if (type == "XMP ") {
+    read_xmp(as_text(content), header);
   } else if (type == "ANIM") {
     skip_undecodable(Format::kWebp, "it is an animation");
   }
@@ -78,7 +99,6 @@ bool may_drop_tiff_samples(const TiffDirectory& directory, std::uint64_t extra) 
 
 void read_tiff_samples(const TiffDirectory& directory, ImageHeader& header) {
   constexpr std::uint64_t kWhiteIsZero = 0;
-  constexpr std::uint64_t kPalette = 3;
   constexpr std::uint64_t kSeparatePlanes = 2;
   constexpr std::uint64_t kUnsigned = 1;
   constexpr std::uint64_t kUntyped = 4;
@@ -94,8 +114,6 @@ void read_tiff_samples(const TiffDirectory& directory, ImageHeader& header) {
              directory.first_value(TiffTag::kPlanarConfiguration) == kSeparatePlanes) {
     header.not_rgb = "libtiff would invert grey that has 0 for white and a plane of alpha";
   }
-  header.rich = extra > 0 || directory.first_value(TiffTag::kBitsPerSample) > 8 ||
-                photometric == kPalette || directory.has_next();
 }
 
 }  // namespace
@@ -121,7 +139,9 @@ ImageHeader read_jpeg_header(Bytes file) {
       header.progressive = (marker & 3U) == 2;
     } else if (marker == kExifSegment && header.orientation == kUpright &&
                as_text(segment).starts_with(kExifPrefix)) {
-      header.orientation = exif_orientation(segment);
+      read_exif(segment, header);
+    } else if (marker == kExifSegment && as_text(segment).starts_with(kJpegXmpPrefix)) {
+      read_xmp(as_text(segment), header);
     } else if (marker == kStartOfScan && as_text(file.subspan(position)).ends_with("\xFF\xD9")) {
       break;  // the usual case: no need to search the compressed data for the end marker
     }
@@ -136,16 +156,15 @@ ImageHeader read_png_header(Bytes file) {
       .format = Format::kPng, .width = reader.number(16, 4), .height = reader.number(20, 4)};
   const std::uint64_t colour_type = reader.number(25, 1);
   header.grey = colour_type == 0 || colour_type == 4;
-  header.rich = colour_type > 2 || reader.number(24, 1) > 8;
   std::string_view type;
   for (std::uint64_t position = 8; type != "IEND";) {
     const std::uint64_t length = reader.number(position, 4);
     const Bytes chunk = reader.slice(position, length + kChunkOverhead);
     type = as_text(chunk.subspan(4, 4));
     if (type == "eXIf") {
-      header.orientation = exif_orientation(chunk.subspan(8, length));
-    } else if (type == "tRNS") {
-      header.rich = true;
+      read_exif(chunk.subspan(8, length), header);
+    } else if (type == "acTL") {
+      header.animated = true;
     }
     position += chunk.size();
   }

@@ -14,6 +14,7 @@ namespace funnel::image {
 enum class Format { kJpeg, kPng, kWebp, kBmp, kTiff };
 
 inline constexpr int kUpright = 1;
+inline constexpr std::string_view kJpegXmpPrefix{"http://ns.adobe.com/xap/1.0/\0", 29};
 
 struct ImageHeader {
   Format format = Format::kJpeg;
@@ -21,9 +22,13 @@ struct ImageHeader {
   std::uint64_t height = 0;
   int orientation = kUpright;  // EXIF's numbering, 1 to 8
   bool grey = false;           // known only of JPEG and PNG
-  bool rich = false;           // a PNG or TIFF with transparency, a palette, 16 bits or more pages
+  bool inks = false;           // a JPEG in CMYK
+  bool animated = false;       // known only of PNG
   bool progressive = false;    // known only of JPEG
-  std::string_view not_rgb;    // why a sound file cannot be decoded to RGB, or empty
+  // These two are known only of JPEG and WebP. Funnel's decoders go by EXIF alone.
+  bool has_exif_orientation = false;
+  int xmp_orientation = kUpright;
+  std::string_view not_rgb;  // why a sound file cannot be decoded to RGB, or empty
 };
 
 // By the signature alone.

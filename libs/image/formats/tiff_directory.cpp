@@ -70,12 +70,6 @@ std::uint64_t TiffDirectory::colour_samples() const {
   }
 }
 
-bool TiffDirectory::has_next() const try {
-  return reader_.number(entry_start(entry_count_), offset_width_) != 0;
-} catch (const PastEnd&) {
-  return false;  // libtiff, too, does without this field
-}
-
 void TiffDirectory::require_blocks(TiffTag offsets_tag, TiffTag sizes_tag) const {
   const Values offsets = find(offsets_tag);
   const Values sizes = find(sizes_tag);
@@ -102,14 +96,17 @@ std::uint64_t TiffDirectory::value(const Values& values, std::uint64_t index) co
   return reader_.number(values.start + index * values.width, values.width);
 }
 
-int exif_orientation(Bytes exif) {
+std::optional<int> exif_orientation(Bytes exif) {
   if (as_text(exif).starts_with(kExifPrefix)) {
     exif = exif.subspan(kExifPrefix.size());
   }
   try {
-    return TiffDirectory(exif).orientation();
+    const TiffDirectory directory(exif);
+    return directory.first_field(TiffTag::kOrientation).empty()
+               ? std::nullopt
+               : std::optional(directory.orientation());
   } catch (const PastEnd&) {
-    return kUpright;
+    return std::nullopt;
   }
 }
 

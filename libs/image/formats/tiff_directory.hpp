@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string_view>
 
 #include "image/formats/byte_reader.hpp"
@@ -44,7 +45,6 @@ class TiffDirectory {
   [[nodiscard]] int orientation() const;
   // The samples of a pixel that give its colour: 1 for grey or a palette, 4 for inks, and else 3.
   [[nodiscard]] std::uint64_t colour_samples() const;
-  [[nodiscard]] bool has_next() const;
   // Checks that the file holds every block of pixels that the two tags list.
   void require_blocks(TiffTag offsets_tag, TiffTag sizes_tag) const;
 
@@ -70,7 +70,7 @@ class TiffDirectory {
 
 inline constexpr std::string_view kExifPrefix{"Exif\0\0", 6};
 
-// With or without the prefix. Damaged EXIF data counts as upright: the pixels are still good.
-int exif_orientation(Bytes exif);
+// With or without the prefix. Damaged EXIF data gives nothing: the pixels are still good.
+std::optional<int> exif_orientation(Bytes exif);
 
 }  // namespace funnel::image

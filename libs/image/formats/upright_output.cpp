@@ -15,6 +15,20 @@ constexpr std::ptrdiff_t kBandPixels = 64;
 bool reverses_across(int orientation) { return orientation % 4 >= 2; }
 bool reverses_down(int orientation) { return (orientation - 1) % 4 >= 2; }
 
+// Fills upright, which has as many bytes as stored.
+void turn_upright(const DecodePlan& plan, Bytes stored, std::uint8_t* upright) {
+  const CropView view = upright_view(plan, stored.data());
+  for (std::ptrdiff_t band = 0; band < view.width; band += kBandPixels) {
+    const std::ptrdiff_t band_end = std::min<std::ptrdiff_t>(band + kBandPixels, view.width);
+    for (std::ptrdiff_t y = 0; y < view.height; ++y) {
+      for (std::ptrdiff_t x = band; x < band_end; ++x) {
+        std::memcpy(upright + (y * view.width + x) * 3,
+                    view.origin + (y * view.y_step + x * view.x_step), 3);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 Box stored_box(const ImageHeader& header, Box upright) {
@@ -50,19 +64,6 @@ CropView upright_view(const DecodePlan& plan, const std::uint8_t* stored) {
     view.origin += (view.height - 1) * std::exchange(view.y_step, -view.y_step);
   }
   return view;
-}
-
-void turn_upright(const DecodePlan& plan, Bytes stored, std::uint8_t* upright) {
-  const CropView view = upright_view(plan, stored.data());
-  for (std::ptrdiff_t band = 0; band < view.width; band += kBandPixels) {
-    const std::ptrdiff_t band_end = std::min<std::ptrdiff_t>(band + kBandPixels, view.width);
-    for (std::ptrdiff_t y = 0; y < view.height; ++y) {
-      for (std::ptrdiff_t x = band; x < band_end; ++x) {
-        std::memcpy(upright + (y * view.width + x) * 3,
-                    view.origin + (y * view.y_step + x * view.x_step), 3);
-      }
-    }
-  }
 }
 
 }  // namespace funnel::image

@@ -22,9 +22,6 @@ inline int mirrored_orientation(int orientation) {
   return orientation + (orientation % 2 == 1 ? 1 : -1);
 }
 
-// Fills upright, which has as many bytes as stored, by the plan's size and orientation.
-void turn_upright(const DecodePlan& plan, Bytes stored, std::uint8_t* upright);
-
 // Makes a call's output from pixels in their stored orientation.
 class UprightOutput {
  public:
