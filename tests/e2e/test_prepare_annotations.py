@@ -283,6 +283,12 @@ def test_so_is_a_table_beside_the_source_if_it_names_its_images(funnel, tmp_path
     assert prepare(funnel)["written"] == 1
 
 
+def test_a_lists_own_boxes_are_refused(funnel, tmp_path):
+    save(tmp_path / "photos/a.jpg", picture())
+    write(tmp_path / "lists/all.csv", IN_PIXELS["table.csv"].replace("a.jpg", "../photos/a.jpg"))
+    assert "all.csv has annotations in pixels" in refusal(funnel, source="lists/all.csv")
+
+
 def test_what_has_no_pixels_is_copied(funnel, tmp_path):
     save(tmp_path / "source/a.jpg", picture())
     files = {

@@ -94,7 +94,9 @@ void scale_annotation(Json& annotation, const Scale& scale) {
   for (const auto& [key, value] : annotation.items()) {
     if (!value.is_structured() || value.empty()) {
       require_no_coordinates(key, value);
-    } else if (key.ends_with("bbox") || key.ends_with("_box")) {
+      continue;
+    }
+    if (key.ends_with("bbox") || key.ends_with("_box")) {
       // A fifth number is an angle or a score, and eight are corners.
       const bool is_in_pixels = scale_points(value, 2, value.size() == 5 ? 4 : value.size(), scale);
       is_normalised = is_normalised || (key == "bbox" && !is_in_pixels);
