@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include <algorithm>
 #include <utility>
 
 #include "base/text.hpp"
@@ -37,7 +38,16 @@ Glob::Glob(std::string typed) : typed_(std::move(typed)) {
 bool Glob::matches(std::string_view name) const {
   const bool is_path = typed_.find('/') != std::string::npos;
   const std::string subject(is_path ? without_leading_dot(name) : name.substr(name.rfind('/') + 1));
-  return is_set() && fnmatch(pattern_.c_str(), subject.c_str(), FNM_EXTMATCH) == 0;
+  const auto fits = [this](const std::string& text) {
+    return is_set() && fnmatch(pattern_.c_str(), text.c_str(), FNM_EXTMATCH) == 0;
+  };
+  if (fits(subject)) {
+    return true;
+  }
+  // A second spelling would let in what a pattern such as !(*.PNG) keeps out.
+  const std::size_t dot = std::min(subject.rfind('.'), subject.size());
+  const std::string lowered = subject.substr(0, dot) + lower_case(subject.substr(dot));
+  return lowered != subject && typed_.find('!') == std::string::npos && fits(lowered);
 }
 
 }  // namespace funnel::disk

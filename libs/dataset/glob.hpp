@@ -6,7 +6,8 @@
 namespace funnel::disk {
 
 // A pattern for names within a dataset, in bash's syntax with !(a|b). A * also matches slashes. A
-// pattern without a slash is matched against the last part of a name.
+// pattern without a slash is matched against the last part of a name. An ending in lower case
+// matches in any case.
 class Glob {
  public:
   Glob() = default;

@@ -1,18 +1,16 @@
-// Decodes a recording to one channel of floats.
 #include <sndfile.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdio>
-#include <funnel/plugin.hpp>
 #include <memory>
-#include <numeric>
-#include <vector>
+#include <string>
+
+#include "recording.hpp"
+
+namespace funnel::audio {
 
 namespace {
-
-// Over four hours at 16 kHz. A damaged header may claim anything.
-constexpr sf_count_t kMostSamples = sf_count_t{1} << 28U;
-constexpr const char* kUnit = "seconds of audio";
 
 struct MemoryFile {
   std::span<const char> bytes;
@@ -33,61 +31,63 @@ struct MemoryFile {
   }
 };
 
-class AudioDecode {
- public:
-  static funnel::Declaration declare() {
-    return {.stage = "audio_decode",
-            .backend = "sndfile",
-            .help = "Decodes WAV, FLAC, Ogg or MP3 to one channel of floats. It does not resample.",
-            .takes = FUNNEL_KIND_BYTES,
-            .gives = FUNNEL_KIND_TENSOR};
-  }
+// SF_FORMAT_MPEG_LAYER_I to III, which older headers lack.
+bool is_mpeg(const SF_INFO& info) {
+  const int subtype = info.format & SF_FORMAT_SUBMASK;
+  return subtype >= 0x80 && subtype <= 0x82;
+}
 
-  static void configure(const funnel::Setup& /*setup*/, funnel_traits& /*traits*/,
-                        funnel_buffer& output) {
-    output = funnel::tensor_format(FUNNEL_DTYPE_FLOAT32, {funnel::kVaries});
+void decode_stream(std::string_view bytes, Recording& recording) {
+  MemoryFile memory{bytes};
+  SF_VIRTUAL_IO functions{MemoryFile::size, MemoryFile::seek, MemoryFile::read, nullptr,
+                          MemoryFile::tell};
+  SF_INFO info{};
+  const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file(
+      sf_open_virtual(&functions, SFM_READ, &info, &memory), sf_close);
+  if (!file) {
+    throw Skip(std::string(bytes.substr(0, 8).ends_with("ftyp")
+                               ? "it is an MP4 file, such as .m4a, which libsndfile cannot decode"
+                               : "libsndfile cannot open it as audio") +
+               ". Convert it to FLAC, or give the Python dataset that reads it");
   }
-
-  explicit AudioDecode(const funnel::Setup& setup) {
-    setup.fact(FUNNEL_FACT_ITEM, "recording");
-    setup.fact(FUNNEL_FACT_UNIT, kUnit);
-    setup.fact(FUNNEL_FACT_LIBRARY, sf_version_string());
+  if (is_mpeg(info)) {
+    decode_mpeg(bytes, recording);
+    return;
   }
-
-  void process(const funnel::Call& call) {
-    MemoryFile memory{call.input().as<char>()};
-    SF_VIRTUAL_IO functions{MemoryFile::size, MemoryFile::seek, MemoryFile::read, nullptr,
-                            MemoryFile::tell};
-    SF_INFO info{};
-    const std::unique_ptr<SNDFILE, int (*)(SNDFILE*)> file(
-        sf_open_virtual(&functions, SFM_READ, &info, &memory), sf_close);
-    if (!file) {
-      throw funnel::Skip("libsndfile cannot open it as audio");
+  std::array<float, 8192> chunk{};
+  while (const sf_count_t frames =
+             sf_readf_float(file.get(), chunk.data(), std::ssize(chunk) / info.channels)) {
+    if (frames < 0 || sf_error(file.get()) != SF_ERR_NO_ERROR) {
+      break;
     }
-    if (info.frames < 1 || info.frames > kMostSamples / info.channels) {
-      throw funnel::Skip(info.frames < 1
-                             ? "it has no samples"
-                             : "it has over 268 million samples, or does not say how many");
-    }
-    interleaved_.resize(info.frames * info.channels);
-    const sf_count_t frames = sf_readf_float(file.get(), interleaved_.data(), info.frames);
-    if (frames < 1 || sf_error(file.get()) != SF_ERR_NO_ERROR) {
-      throw funnel::Skip(std::string("it is damaged: ") + sf_strerror(file.get()));
-    }
-    auto frame = interleaved_.begin();
-    for (float& sample :
-         call.output(funnel::tensor_format(FUNNEL_DTYPE_FLOAT32, {frames})).as<float>()) {
-      sample =
-          std::accumulate(frame, frame + info.channels, 0.0F) / static_cast<float>(info.channels);
-      frame += info.channels;
-    }
-    call.add_counter(kUnit, static_cast<double>(frames) / info.samplerate);
+    recording.append(std::span(chunk).first(frames * info.channels), info.channels,
+                     info.samplerate);
   }
+  if (sf_error(file.get()) != SF_ERR_NO_ERROR) {
+    throw Skip(std::string("it is damaged: ") + sf_strerror(file.get()));
+  }
+}
 
- private:
-  std::vector<float> interleaved_;
-};
+// Ogg files may be chained, and libsndfile reads only the first.
+std::size_t first_stream_bytes(std::string_view file) {
+  using namespace std::string_view_literals;
+  constexpr std::string_view kFirstPage = "OggS\0\2"sv;
+  // The first pages of streams that play together follow each other.
+  const std::size_t later_page =
+      file.starts_with(kFirstPage) ? file.find("OggS\0\0"sv) : std::string_view::npos;
+  return std::min(file.find(kFirstPage, later_page), file.size());
+}
 
 }  // namespace
 
-FUNNEL_PLUGIN(AudioDecode)
+void decode_with_sndfile(std::string_view file, Recording& recording) {
+  do {
+    const std::size_t bytes = first_stream_bytes(file);
+    decode_stream(file.substr(0, bytes), recording);
+    file.remove_prefix(bytes);
+  } while (!file.empty());
+}
+
+const char* sndfile_version() { return sf_version_string(); }
+
+}  // namespace funnel::audio

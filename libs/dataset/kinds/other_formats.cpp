@@ -22,7 +22,7 @@ constexpr std::array<OtherFormat, 12> kOtherFormats{{
     {"TFRecord", " tfrecord tfrecords tfrec ", kOwnLoader},
     {"HDF5", " h5 hdf5 hdf ", kOwnLoader},
     {"NumPy", " npy npz ", kOwnLoader},
-    {"audio", " wav flac mp3 ogg opus m4a aac ", kOwnLoader},
+    {"audio", " wav flac mp3 ogg oga opus m4a aac aif aiff wma ", kOwnLoader},
     {"video", " mp4 avi mkv mov webm mpg mpeg m4v ", kOwnLoader},
     {"DICOM", " dcm ", kOwnLoader},
     {"zip", " zip ", "Unpack it, and give the folder"},
