@@ -105,6 +105,10 @@ Onnx::Onnx(const Setup& setup, std::optional<int> gpu, const std::string& place)
       fmt::format("{}, inference by {} on {}",
                   std::filesystem::path(setup.text("file")).filename().string(), provider, place));
   setup.fact("provider", provider);
+  // Where exporters put a large model's weights. The harness adds the digests.
+  for (const char* ending : {".data", "_data"}) {
+    setup.fact(("file:" + setup.text("file") + ending).c_str(), "");
+  }
   setup.fact("input", reads_batch_ ? "the batch" : "random data");
   setup.fact(FUNNEL_FACT_LIBRARY, Runtime::of(setup).version());
   if (!made_up.empty()) {

@@ -77,6 +77,7 @@ def test_they_are_told_and_heard_in_a_sweep(funnel):
     result = funnel.sweep(pipeline, "--plugin-path", PLUGINS)
     reader, *_, model = result["points"][0]["stages"]
     told = {"batch_size": "4", "workers": "2", "gain": "0.5", "name": "reader", "mood": "wild"}
+    assert reader["facts"].pop("plugin_digest")
     assert reader["facts"] == told
     assert model["counters"] == {"corners": 1}
     assert (result["dataset"]["items"], result["dataset"]["fingerprint"]) == (3, "first")

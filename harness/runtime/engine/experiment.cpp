@@ -16,6 +16,7 @@
 #include "runtime/engine/item_survey.hpp"
 #include "runtime/engine/reference_work.hpp"
 #include "runtime/engine/suspension.hpp"
+#include "runtime/plugin_host/code_digests.hpp"
 #include "runtime/plugin_host/inner_threads.hpp"
 #include "system/gpu/observation.hpp"
 #include "system/machine/descendants.hpp"
@@ -315,10 +316,13 @@ std::vector<StageRecord> Experiment::stage_records() const {
                        .batch = stage.is_batch(),
                        .emulated = stage.has(FUNNEL_TRAIT_EMULATED),
                        .to_host = stage.channel().to_host,
-                       .facts = runner_.stage(index).notes().facts,
+                       .facts = with_digests(runner_.stage(index).notes().facts, stage),
                        .latency = latency_of(index, lane, log_.stretches)});
     if (records.back().fact(FUNNEL_FACT_RESOURCE) == "gpu") {
       records.back().resource = FUNNEL_RESOURCE_GPU;
+    }
+    if (stage.gives_batches && records.back().fact("workers_used") == "1") {
+      records.back().inner_threads = 1;
     }
     if (collator_ && index + 1 == runner_.sample_stages()) {
       records.push_back({.name = kCollate,

@@ -2,6 +2,7 @@
 
 #include <dlfcn.h>
 #include <fmt/core.h>
+#include <link.h>
 
 #include <algorithm>
 #include <bit>
@@ -85,6 +86,21 @@ Descriptor read_descriptor(const std::string& path, const funnel_plugin& plugin)
   return descriptor;
 }
 
+// What a plugin links follows it in the loader's list.
+std::vector<std::string> libraries_beside(void* handle, const std::string& path) {
+  const std::string folder = std::filesystem::path(path).parent_path() / "";
+  std::vector<std::string> found;
+  link_map* loaded = nullptr;
+  dlinfo(handle, RTLD_DI_LINKMAP, static_cast<void*>(&loaded));
+  for (loaded = loaded->l_next; loaded != nullptr; loaded = loaded->l_next) {
+    if (const std::string file = std::filesystem::path(loaded->l_name).lexically_normal();
+        file.starts_with(folder)) {
+      found.push_back(file);
+    }
+  }
+  return found;
+}
+
 Library open_library(const std::string& path) {
   Library library;
   library.handle = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE);
@@ -92,6 +108,7 @@ Library open_library(const std::string& path) {
     const std::string cause = dlerror();
     reject(cause.starts_with(path + ": ") ? cause.substr(path.size() + 2) : cause);
   }
+  library.own_libraries = libraries_beside(library.handle, path);
   const auto entry = reinterpret_cast<decltype(&funnel_plugin_entry)>(
       dlsym(library.handle, "funnel_plugin_entry"));
   if (entry == nullptr) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "core/spec/descriptor.hpp"
 #include "funnel/plugin.h"
@@ -13,6 +14,8 @@ struct Library {
   // A copy at this harness's size, so that fields which the plugin lacks read as zero.
   funnel_plugin plugin{};
   Descriptor descriptor;
+  // Those that it links, and that lie in its own folder or below.
+  std::vector<std::string> own_libraries;
   const funnel_memory_extension* memory = nullptr;
   const funnel_item_sizes_extension* item_sizes = nullptr;
   const funnel_profile_extension* profile = nullptr;

@@ -15,7 +15,7 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import calls, errors, gpu, loaders, loading, parts, roles
+from . import calls, errors, gpu, loaders, loading, parts, roles, sources
 from .channel import Channel, as_json
 
 LIBRARIES = (
@@ -79,6 +79,7 @@ class Server:
                 "library": versions(),
                 "interpreter": sys.executable,
                 "source_sha256": hashlib.sha256(file.read_bytes()).hexdigest(),
+                **sources.file_facts(file, request["arguments"]),
             },
             # Neither CUDA nor OpenMP's pool survives a fork.
             "can_fork": is_forkable and request["threads"] == 1 and gpu.running_driver() is None,
