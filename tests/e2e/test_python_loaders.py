@@ -132,8 +132,8 @@ def test_an_iterable_dataset_gets_workers(funnel, python):
         import torch
         class Stream(torch.utils.data.IterableDataset):
             def __iter__(self):
-                note(torch.utils.data.get_worker_info().id)
-                return ({"text": "a", "n": n} for n in range(1000))
+                note(worker := torch.utils.data.get_worker_info().id)
+                return ({"text": "a", "n": n} for n in range(worker, 1000, 2))
     """)
     funnel(
         "run",
@@ -148,3 +148,92 @@ def test_an_iterable_dataset_gets_workers(funnel, python):
     )
     assert python.notes() == [0, 1]
     assert funnel.result()["points"][0]["item"] == "sample"
+
+
+STREAMS = """
+    import multiprocessing, random, torch
+    from torch.utils.data import DataLoader, IterableDataset, get_worker_info
+    class Stream(IterableDataset):
+        def __init__(self, items):
+            self.items = items
+        def __iter__(self):
+            return iter(self.items())
+    class Augmented(IterableDataset):
+        def __iter__(self):
+            for n in range(10**9):
+                yield n + torch.rand(3), numpy.random.default_rng().random()
+    class Generated(IterableDataset):
+        def __iter__(self):
+            for _ in range(99):
+                yield torch.rand(3)
+    class Split(IterableDataset):
+        start = 0
+        def __iter__(self):
+            return iter(range(self.start, 10**9, 2))
+    def set_start(worker):
+        Split.start = worker
+    def take(counter):
+        with counter.get_lock():
+            counter.value += 1
+            return counter.value
+    def own_file():
+        return map(int, Path(f"copy-{get_worker_info().id}").read_text().split())
+    def nested(num_workers):
+        yield from DataLoader(Stream(lambda: range(10**9)), 4, num_workers=num_workers)
+    def f(kind):
+        counter = multiprocessing.Value("q")
+        items = {
+            "in order": lambda: range(10**9),
+            "constant": lambda: [0] * 99,
+            "shuffled": lambda: random.sample(range(500), 500),
+            "shuffled by worker": lambda: random.Random(get_worker_info().id).sample(range(50), 50),
+            "sharded": lambda: range(get_worker_info().id, 10**9, 2),
+            "sharded constants": lambda: [0 for _ in range(get_worker_info().id, 99, 2)],
+            "shared counter": lambda: iter(lambda: take(counter), None),
+            "drawn at random": lambda: iter(lambda: random.randrange(500), None),
+            "copied shards": own_file,
+        }
+        if kind == "nested":
+            return nested(2)
+        if kind == "split at the start":
+            return DataLoader(Split(), worker_init_fn=set_start)
+        classes = {"augmented": Augmented, "generated": Generated}
+        return classes[kind]() if kind in classes else Stream(items[kind])
+"""
+UNSHARDED = ["in order", "constant", "shuffled", "shuffled by worker", "augmented", "nested"]
+SHARDED = [
+    "sharded",
+    "sharded constants",
+    "shared counter",
+    "drawn at random",
+    "generated",
+    "copied shards",
+    "split at the start",
+]
+
+
+@needs_pytorch
+@pytest.mark.parametrize("kind", UNSHARDED + SHARDED)
+def test_only_an_unsharded_stream_is_left_one_worker(funnel, python, kind):
+    for worker in range(2):
+        (funnel.folder / f"copy-{worker}").write_text(" ".join(map(str, range(99))))
+    source = python(STREAMS, interpreter=PYTORCH, arguments={"kind": kind})
+    warnings = [warning["id"] for warning in funnel.sweep([source, MODEL])["warnings"]]
+    assert ("unsharded_stream" in warnings) == (kind in UNSHARDED)
+
+
+@needs_pytorch
+def test_no_duplicate_of_an_unsharded_stream_is_counted(funnel, python):
+    code = """
+        import torch
+        class Stream(torch.utils.data.IterableDataset):
+            def __iter__(self):
+                return iter(range(10**9))
+        def collate(items):
+            note(torch.utils.data.get_worker_info().num_workers)
+            return torch.tensor(items)
+        f = torch.utils.data.DataLoader(Stream(), collate_fn=collate)
+    """
+    funnel.sweep([python(code, interpreter=PYTORCH), MODEL], sweep={"threads": 3})
+    assert python.notes() == [1]
+    assert "would only add duplicates" in " ".join(funnel.last.stderr.split())

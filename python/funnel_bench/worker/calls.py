@@ -65,6 +65,7 @@ class Calls:
         elif self.loader:
             own, (count, batch) = self._timed(self.loader.next)
             given, label, attached = self._outputs.write_batch(count, batch, extras)
+            self.loader.report_duplicates(extras)
         else:
             own, result = self._timed(self._fetch, index)
             given, label, attached = self._outputs.write_item(result, True, False, extras)

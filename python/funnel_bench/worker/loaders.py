@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import fields, values
+from . import fields, sharding, values
 from .errors import BadInput
 from .functions import sample_loader_worker
 
@@ -81,14 +81,13 @@ class StartWorker:
             self.own(worker)
 
 
-def swept(given: Any, batch_size: int, workers: int, address: str) -> Any:
+def swept(given: Any, batch_size: int, workers: int) -> Any:
     """A copy of the DataLoader, with the sweep's sizes."""
     data = sys.modules["torch"].utils.data
     loader = copy.copy(given)
     # A DataLoader refuses most changes once it is made.
     keys = vars(loader)
     keys.update(num_workers=workers, _iterator=None, prefetch_factor=given.prefetch_factor or 2)
-    keys["worker_init_fn"] = StartWorker(given.worker_init_fn, address)
     sampler = given.batch_sampler
     if type(sampler) is data.BatchSampler:
         keys["batch_sampler"] = data.BatchSampler(sampler.sampler, batch_size, sampler.drop_last)
@@ -108,12 +107,16 @@ class Loader:
             self._source = sys.modules["torch"].utils.data.DataLoader(
                 self._source, collate_fn=fields.collated
             )
+        if "torch" in sys.modules:
+            # A spawned worker must find this package.
+            sys.path.append(str(Path(__file__).parent.parent))
+        self._guard = sharding.Guard()
         self.has_workers = is_data_loader(self._source)
         self._is_counted = self.has_workers and self._source.batch_sampler is not None
         if self.has_workers:
-            self._source = swept(self._source, sweep["batch_size"], sweep["workers"], address)
-            # A spawned worker must find this package.
-            sys.path.append(str(Path(__file__).parent.parent))
+            self._source = swept(self._source, sweep["batch_size"], sweep["workers"])
+            self._guard.check(self._source)
+            self._source.worker_init_fn = StartWorker(self._source.worker_init_fn, address)
         self._batches: Iterator[Any] = iter(())
         self._epochs = 0
         self._mean_seconds = 0.0
@@ -145,6 +148,12 @@ class Loader:
         self._mean_seconds += (time.perf_counter() - start - self._mean_seconds) / 8
         count, batch = batch if self._is_counted else (None, batch)
         return count or (len(batch) if gives_items(self._source) else count_of(batch)), batch
+
+    def report_duplicates(self, extras: dict[str, Any]) -> None:
+        if self._guard.has_acted:
+            self._guard.has_acted = False
+            extras.setdefault("warnings", {})["unsharded_stream"] = sharding.UNSHARDED
+            extras.setdefault("facts", {})["workers_used"] = "1"
 
     def drop_what_is_ahead(self) -> None:
         """Batches that were made during a pause would come for free."""
