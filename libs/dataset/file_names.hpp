@@ -34,6 +34,9 @@ inline bool is_hidden_member(std::string_view name) {
   return name.starts_with('.') || name.find("/.") != std::string_view::npos;
 }
 
+inline constexpr const char* kOtherImageLeftOut =
+    "Left out an image in a format that Funnel does not read, ";
+
 // Images that no decoder here reads.
 inline bool has_other_image_extension(std::string_view name) {
   constexpr std::array<std::string_view, 11> kEndings{

@@ -59,8 +59,7 @@ class Walk {
     sort_items();
     assign_labels();
     find_originals(listing_, [this](std::uint32_t id) { return found_[id].inode; });
-    other_images_.warn(listing_, "items_left_out",
-                       "Left out an image in a format that Funnel does not read, ");
+    other_images_.warn(listing_, "items_left_out", kOtherImageLeftOut);
     std::ranges::sort(shards_, in_tree_order);
     std::ranges::sort(databases_, in_tree_order);
     return {std::move(listing_), std::move(shards_), std::move(databases_), std::move(other_data_)};

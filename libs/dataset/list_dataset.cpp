@@ -124,8 +124,16 @@ Listing list_matches(const std::string& pattern, const std::filesystem::path& fo
     throw BadInput(pattern + " matches both images and tar files. Narrow it to one kind");
   }
   if (images > 0) {
+    Cases other_images;
+    for (const std::string& file : files) {
+      if (!options.include.is_set() && has_other_image_extension(file)) {
+        other_images.add(file);
+      }
+    }
     std::erase_if(files, std::not_fn(is_item));
-    return list_files(files, root, progress);
+    Listing listing = list_files(files, root, progress);
+    other_images.warn(listing, "items_left_out", kOtherImageLeftOut);
+    return listing;
   }
   if (shards > 0) {
     std::erase_if(files, std::not_fn(has_shard_extension));

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "dataset/kinds/archive_magic.hpp"
+#include "dataset/kinds/placeholder.hpp"
 
 namespace funnel::disk {
 
@@ -31,7 +32,8 @@ std::string why_no_tar(std::string_view start) {
            "), so its items cannot be read one at a time; decompress it first, or read it with the "
            "stage stream_read";
   }
-  return start.empty() ? "is empty" : "is not a tar file";
+  const char* placeholder = placeholder_for_binary(start);
+  return std::string("is ") + (placeholder == nullptr ? "not a tar file" : placeholder);
 }
 
 }  // namespace

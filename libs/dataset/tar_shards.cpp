@@ -67,6 +67,7 @@ class ShardLister {
     }
     bad_shards_.warn(listing_, "bad_shard", "Left out all or part of a shard: ");
     links_.warn(listing_, "items_left_out", "Left out a member that is a link or a sparse file, ");
+    other_images_.warn(listing_, "items_left_out", kOtherImageLeftOut);
     listing_.names.shrink_to_fit();
     return std::move(listing_);
   }
@@ -108,6 +109,9 @@ class ShardLister {
       if (!options_->is_item(member->name)) {
         other_data_.consider("", member->name);
         other_member_ = other_member_.empty() ? member->name : other_member_;
+        if (!options_->include.is_set() && has_other_image_extension(member->name)) {
+          other_images_.add(shard + '/' + member->name);
+        }
       } else if (member->is_plain_file) {
         add_image(*member, status.st_dev);
       } else {
@@ -131,6 +135,7 @@ class ShardLister {
   std::set<dev_t> devices_;
   Cases bad_shards_;
   Cases links_;
+  Cases other_images_;
   std::string other_member_;
   OtherData other_data_;
 };

@@ -78,7 +78,9 @@ std::size_t take_header(char* data, std::size_t /*one*/, std::size_t bytes, Resp
   line.erase(line.find_last_not_of(" \r\n") + 1);
   const std::size_t space = line.find(' ');
   if (line.starts_with("HTTP/") && space != std::string::npos) {
-    *response = {.status = std::strtol(&line[space], nullptr, 10), .arrived = wall_seconds()};
+    *response = {.status = std::strtol(&line[space], nullptr, 10),
+                 .arrived = wall_seconds(),
+                 .redirects = response->redirects + (response->status / 100 == 3 ? 1 : 0)};
   } else if (const std::size_t colon = line.find(':'); colon != std::string::npos) {
     response->headers[lower_case(line.substr(0, colon))] =
         line.substr(std::min(line.find_first_not_of(' ', colon + 1), line.size()));
@@ -124,8 +126,6 @@ Connection::Connection() : handles_(std::make_unique<Handles>()) {
   // The most that older versions allow. With less, a fast stream is held back by system calls.
   handles.set(CURLOPT_BUFFERSIZE, 512L * 1024);
   handles.set(CURLOPT_CONNECTTIMEOUT, 10L);
-  handles.set(CURLOPT_LOW_SPEED_LIMIT, 1L);
-  handles.set(CURLOPT_LOW_SPEED_TIME, 20L);
   handles.set(CURLOPT_USERAGENT, "funnel");
   handles.set(CURLOPT_WRITEFUNCTION, take_body);
   handles.set(CURLOPT_WRITEDATA, &body_);
@@ -165,7 +165,8 @@ void Connection::send(const Request& request) {
   is_under_way_ = true;
 }
 
-bool Connection::receive(std::string& body) {
+bool Connection::receive(std::string& body, double seconds) {
+  const double deadline = wall_seconds() + seconds;
   const std::size_t before = body.size();
   body_ = &body;
   while (is_under_way_ && body.size() == before) {
@@ -174,10 +175,20 @@ bool Connection::receive(std::string& body) {
     if (running == 0) {
       note_end();
     } else if (body.size() == before) {
-      curl().multi_poll(handles_->multi.get(), nullptr, 0, 1000, nullptr);
+      wait_until(deadline);
     }
   }
   return body.size() > before;
+}
+
+void Connection::wait_until(double deadline) {
+  if (const double left = deadline - wall_seconds(); left > 0) {
+    curl().multi_poll(handles_->multi.get(), nullptr, 0, static_cast<int>(left * 1e3) + 1, nullptr);
+    return;
+  }
+  abandon();
+  response_.failure = "the connection stalled";
+  response_.may_pass = response_.has_stalled = true;
 }
 
 void Connection::note_end() {

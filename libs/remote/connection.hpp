@@ -29,6 +29,9 @@ struct Response {
   // Why the transfer broke off, without the URL. Empty if it did not.
   std::string failure;
   bool may_pass = false;
+  bool has_stalled = false;
+  // Each was one more request.
+  std::uint64_t redirects = 0;
 };
 
 class Connection {
@@ -42,12 +45,14 @@ class Connection {
   // Gives up any transfer that is under way.
   void send(const Request& request);
   void abandon();
-  // Appends what comes next of the body, and waits for that. False at its end, or a failure.
-  bool receive(std::string& body);
+  // Appends what comes next of the body, and waits this long for it. False at its end, or a
+  // failure.
+  bool receive(std::string& body, double seconds);
   [[nodiscard]] const Response& response() const { return response_; }
 
  private:
   struct Handles;
+  void wait_until(double deadline);
   void note_end();
 
   std::unique_ptr<Handles> handles_;

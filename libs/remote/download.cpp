@@ -13,6 +13,8 @@ namespace funnel::remote {
 namespace {
 
 constexpr int kMostRetries = 4;
+constexpr int kMostStalls = 3;
+constexpr std::uint64_t kLeastProgress = 1024;
 
 bool is_success(const Response& response) {
   return response.status == 200 || response.status == 206;
@@ -25,8 +27,8 @@ void Download::open(const Object& object, bool in_parts) {
   object_ = object;
   in_parts_ = in_parts;
   is_sent_ = false;
-  offset_ = 0;
-  failures_ = 0;
+  offset_ = trickled_bytes_ = 0;
+  failures_ = stalls_ = 0;
 }
 
 void Download::hang_up() {
@@ -36,21 +38,37 @@ void Download::hang_up() {
   }
 }
 
+// A server that has proved to be slow is not taken for a stalled one at each request.
+double Download::patience() const {
+  constexpr double kMostSeconds = 20;
+  return std::min(std::max(limits_.stall_seconds(), 2 * longest_wait_) * (1 << stalls_),
+                  kMostSeconds);
+}
+
+void Download::send() {
+  limits_.count_request(store_->count_traffic, failures_ > 0);
+  connection_.send(store_->request_for(
+      object_, in_parts_ || offset_ > 0 ? std::optional(offset_) : std::nullopt));
+  waited_seconds_ = 0;
+}
+
 bool Download::receive(std::string& body) {
   const std::size_t before = body.size();
   const bool is_first = !std::exchange(is_sent_, true);
   const double start = wall_seconds();
   if (is_first) {
-    connection_.send(store_->request_for(
-        object_, in_parts_ || offset_ > 0 ? std::optional(offset_) : std::nullopt));
+    send();
   }
-  const bool has_more = connection_.receive(body);
+  limits_.check_bytes();
+  const bool has_more = connection_.receive(body, patience() - waited_seconds_);
+  waited_seconds_ += wall_seconds() - start;
   if (is_first) {
     ++waits_.requests;
     waits_.first_byte_seconds += std::max(response().arrived, start) - start;
     to_pass_over_ = response().status == 200 ? offset_ : 0;
+    longest_wait_ = std::max(longest_wait_, has_more ? waited_seconds_ : 0);
   }
-  store_->count_traffic(is_first ? 1 : 0, is_first && failures_ > 0 ? 1 : 0, body.size() - before);
+  store_->count_traffic(is_first ? response().redirects : 0, 0, body.size() - before);
   return has_more;
 }
 
@@ -62,9 +80,9 @@ bool Download::read(std::string& body) {
       const std::uint64_t repeated = std::min<std::uint64_t>(to_pass_over_, body.size() - before);
       body.erase(before, repeated);
       to_pass_over_ -= repeated;
+      waited_seconds_ = repeated >= kLeastProgress ? 0 : waited_seconds_;
       if (body.size() > before) {
-        offset_ += body.size() - before;
-        failures_ = 0;
+        advance(body.size() - before);
         return true;
       }
       continue;
@@ -83,6 +101,16 @@ bool Download::read(std::string& body) {
   }
 }
 
+void Download::advance(std::uint64_t bytes) {
+  offset_ += bytes;
+  trickled_bytes_ += bytes;
+  if (trickled_bytes_ >= kLeastProgress) {
+    trickled_bytes_ = 0;
+    waited_seconds_ = 0;
+    failures_ = stalls_ = 0;
+  }
+}
+
 void Download::prepare_to_retry(const std::string& refusal) {
   const long status = response().status;
   const bool broke_off = !response().failure.empty() && status < 400;
@@ -94,6 +122,12 @@ void Download::prepare_to_retry(const std::string& refusal) {
   }
   if (broke_off ? !response().may_pass : status != 408 && status != 429 && status < 500) {
     throw BadInput(message);
+  }
+  if (response().has_stalled && ++stalls_ == kMostStalls) {
+    throw std::runtime_error(
+        fmt::format("{}{} {} times in a row, at last for {:.0f} s. If the server is only slow, "
+                    "raise --max-seconds",
+                    kRunEnds, message, kMostStalls, waited_seconds_));
   }
   if (failures_ == kMostRetries) {
     throw std::runtime_error(fmt::format("{}. That was after {} retries", message, kMostRetries));

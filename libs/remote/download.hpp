@@ -7,6 +7,7 @@
 #include <string>
 
 #include "remote/connection.hpp"
+#include "remote/limits.hpp"
 #include "remote/store.hpp"
 
 namespace funnel::remote {
@@ -25,12 +26,12 @@ struct Waits {
 
 class Download {
  public:
-  explicit Download(const Store& store) : store_(&store) {}
+  Download(const Store& store, Limits limits) : store_(&store), limits_(std::move(limits)) {}
 
   // Sends nothing yet. With `in_parts`, it finds out whether hang_up is possible.
   void open(const Object& object, bool in_parts = false);
   // Appends what comes next. False at the object's end. Throws NotFound, BadInput for another
-  // refusal, and std::runtime_error once the retries are used up.
+  // refusal, and std::runtime_error once the retries or the run's caps are used up.
   bool read(std::string& body);
   // The next read then asks for the rest. It does nothing if the server cannot do that.
   void hang_up();
@@ -41,10 +42,14 @@ class Download {
   Waits take_waits() { return std::exchange(waits_, {}); }
 
  private:
+  void send();
   bool receive(std::string& body);
+  [[nodiscard]] double patience() const;
+  void advance(std::uint64_t bytes);
   void prepare_to_retry(const std::string& refusal);
 
   const Store* store_;
+  Limits limits_;
   Connection connection_;
   Object object_;
   bool in_parts_ = false;
@@ -52,7 +57,13 @@ class Download {
   std::uint64_t offset_ = 0;
   // From a server that ignores a range, and starts again.
   std::uint64_t to_pass_over_ = 0;
+  // These four are since the last progress, which a trickle of bytes is not.
   int failures_ = 0;
+  int stalls_ = 0;
+  std::uint64_t trickled_bytes_ = 0;
+  double waited_seconds_ = 0;
+  // That was not in vain.
+  double longest_wait_ = 0;
   Waits waits_;
 };
 

@@ -44,7 +44,7 @@ tree::ptree page_of(Store& store, Download& download, const Object& request) {
   return page.get_child("ListBucketResult");
 }
 
-void list_bucket(RemoteDataset& dataset, int most_pages) try {
+void list_bucket(RemoteDataset& dataset, const Limits& limits, int most_pages) try {
   const std::string pattern = dataset.store.pattern();
   const std::size_t wildcard = pattern.find_first_of("*?[{");
   const std::vector<std::string> patterns = disk::expand_braces(pattern);
@@ -55,7 +55,7 @@ void list_bucket(RemoteDataset& dataset, int most_pages) try {
            });
   };
   Object request{.query = {{"list-type", "2"}, {"prefix", pattern.substr(0, wildcard)}}};
-  Download download(dataset.store);
+  Download download(dataset.store, limits);
   dataset.is_partial = true;
   for (int pages = 0; dataset.is_partial && pages < most_pages; ++pages) {
     const tree::ptree page = page_of(dataset.store, download, request);
@@ -79,10 +79,11 @@ void list_bucket(RemoteDataset& dataset, int most_pages) try {
   throw BadInput("the server's answer is not an S3 listing. Check AWS_ENDPOINT_URL");
 }
 
-RemoteDataset listed(const std::string& location, CountTraffic count, int most_pages) {
+RemoteDataset listed(const std::string& location, CountTraffic count, const Limits& limits,
+                     int most_pages) {
   RemoteDataset dataset{Store(location, count)};
   if (dataset.store.is_s3()) {
-    list_bucket(dataset, most_pages);
+    list_bucket(dataset, limits, most_pages);
     return dataset;
   }
   for (std::string& url : disk::expand_braces(dataset.store.pattern())) {
@@ -93,22 +94,21 @@ RemoteDataset listed(const std::string& location, CountTraffic count, int most_p
 
 }  // namespace
 
-std::shared_ptr<const RemoteDataset> open_dataset(const std::string& location,
-                                                  const Context& context) {
+std::shared_ptr<const RemoteDataset> open_dataset(const std::string& location, const Setup& setup) {
   static std::mutex mutex;
   static std::map<std::string, std::shared_ptr<const RemoteDataset>> kept;
   const std::scoped_lock lock(mutex);
   std::shared_ptr<const RemoteDataset>& dataset = kept[location];
   if (!dataset) {
-    context.progress("listing the dataset");
-    dataset =
-        std::make_shared<RemoteDataset>(listed(location, traffic_counter(context), kMostPages));
+    setup.progress("listing the dataset");
+    dataset = std::make_shared<RemoteDataset>(
+        listed(location, traffic_counter(setup), Limits(setup), kMostPages));
   }
   if (dataset->objects.empty()) {
     throw BadInput("there is no object at " + location);
   }
   if (dataset->is_partial) {
-    context.warn(
+    setup.warn(
         "listing_partial",
         fmt::format(
             "Only the first {} objects were listed. The dataset's size and epoch are of those.",
@@ -134,7 +134,7 @@ void describe_objects(const std::vector<Object>& objects, std::string& digest,
 }
 
 bool holds_shards(const std::string& location, CountTraffic count) {
-  const std::vector<Object> objects = listed(location, count, 1).objects;
+  const std::vector<Object> objects = listed(location, count, {}, 1).objects;
   const auto keys = [&objects](bool (*is_kind)(std::string_view)) {
     return std::ranges::count_if(objects, is_kind, &Object::key);
   };

@@ -18,8 +18,7 @@ struct RemoteDataset {
 };
 
 // Lists it once in a process, for all sweep points. Throws BadInput.
-std::shared_ptr<const RemoteDataset> open_dataset(const std::string& location,
-                                                  const Context& context);
+std::shared_ptr<const RemoteDataset> open_dataset(const std::string& location, const Setup& setup);
 
 // Fills in the count, and what the listing tells of the sizes. The fingerprint is kept in `digest`.
 void describe_objects(const std::vector<Object>& objects, std::string& digest,

@@ -10,6 +10,7 @@
 #include <xxhash.h>
 
 #include "base/random.hpp"
+#include "dataset/kinds/placeholder.hpp"
 #include "dataset/progress.hpp"
 #include "item_content.hpp"
 #include "profile.hpp"
@@ -67,6 +68,15 @@ std::uint64_t thinning(const Listing& listing, const std::vector<std::uint64_t>&
   return std::min(1 + (bytes / kMostBytes), kMost);
 }
 
+void note_placeholder(const Listing& listing, std::uint64_t id, std::span<const std::uint8_t> start,
+                      Cases& placeholders) {
+  std::string path;
+  if (const char* found = placeholder_for(
+          listing.path(id, path), {reinterpret_cast<const char*>(start.data()), start.size()})) {
+    placeholders.add(path + " is " + found);
+  }
+}
+
 }  // namespace
 
 Description describe(const Listing& listing, const Context& context) {
@@ -83,6 +93,7 @@ Description describe(const Listing& listing, const Context& context) {
   Profiler profiler(listing);
   const std::vector<std::uint64_t> ids = sampled_ids(listing.items.size());
   const std::uint64_t one_in = thinning(listing, ids);
+  Cases placeholders;
   for (std::uint64_t sample = 0; sample < ids.size(); ++sample) {
     progress.show([&] {
       return "sampling the dataset: " + std::to_string(sample) + " of " +
@@ -92,6 +103,7 @@ Description describe(const Listing& listing, const Context& context) {
     try {
       ItemContent content(listing, ids[sample]);
       fingerprint.add(content.start());
+      note_placeholder(listing, ids[sample], content.start(), placeholders);
       if (is_inspected) {
         profiler.inspect(ids[sample], content.whole());
       }
@@ -100,6 +112,9 @@ Description describe(const Listing& listing, const Context& context) {
         profiler.add_unreadable();  // the file is named when a worker meets it
       }
     }
+  }
+  if (placeholders.count() == ids.size()) {
+    throw BadInput("no file that was sampled holds data: " + placeholders.first());
   }
   description.median_bytes = profiler.median_bytes();
   const Profiler::Picture median = profiler.median_picture();

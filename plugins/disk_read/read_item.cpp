@@ -6,6 +6,7 @@
 #include "base/counted_reads.hpp"
 #include "dataset/datum.hpp"
 #include "dataset/file.hpp"
+#include "dataset/kinds/placeholder.hpp"
 #include "places.hpp"
 
 namespace funnel::disk {
@@ -39,7 +40,8 @@ void read_counted(const File& file, const Transfer& transfer, ReadOptions option
   }
 }
 
-void read_whole(const File& file, std::uint64_t size, ReadOptions options, const Call& call) {
+void read_whole(const char* path, std::uint64_t size, ReadOptions options, const Call& call) {
+  const File file(path, options.direct);
   const struct stat status = file.status();
   if (!S_ISREG(status.st_mode)) {
     throw Skip("not a regular file");
@@ -56,6 +58,9 @@ void read_whole(const File& file, std::uint64_t size, ReadOptions options, const
   const std::span buffer(output.bytes().data(),
                          options.direct ? round_up(size, kDirectAlignment) : size);
   read_counted(file, {buffer, 0, size, size, size}, options, call);
+  if (const char* found = placeholder_for(path, {output.as<char>().data(), size})) {
+    throw Skip(std::string("the file is ") + found);
+  }
 }
 
 std::span<std::uint8_t> output_of(std::uint64_t bytes, const Call& call) {
@@ -76,8 +81,7 @@ void ItemReader::read(const OpenPacks& packs, ReadOptions options, const Call& c
       std::optional<File> reopened;
       read_packed(packs.holding(call.id(), reopened), options, call);
     } else {
-      read_whole(File(listing_->path(call.id(), path_), options.direct),
-                 listing_->items[call.id()].bytes, options, call);
+      read_whole(listing_->path(call.id(), path_), listing_->items[call.id()].bytes, options, call);
     }
   } catch (const std::system_error& error) {
     if (is_out_of_resources(error.code())) {

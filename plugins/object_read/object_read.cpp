@@ -5,6 +5,7 @@
 #include "base/url.hpp"
 #include "dataset/file_names.hpp"
 #include "dataset/glob.hpp"
+#include "dataset/kinds/placeholder.hpp"
 #include "remote/download.hpp"
 #include "remote/listing.hpp"
 
@@ -29,19 +30,27 @@ class ObjectRead {
             .resource = FUNNEL_RESOURCE_NETWORK,
             .flags = FUNNEL_TRAIT_READS_DATASET,
             .gives = FUNNEL_KIND_BYTES,
-            .params = {Param::text("include", nullptr,
-                                   "a glob of the objects that are items; by default, those in a "
-                                   "bucket that are named as images, or every URL")
-                           .optional()}};
+            .params = Limits::declared_after(
+                {Param::text("include", nullptr,
+                             "a glob of the objects that are items; by default, those in a "
+                             "bucket that are named as images, or every URL")
+                     .optional()})};
   }
 
   struct Shared {
-    explicit Shared(const Setup& setup) : dataset(open_dataset(location_of(setup), setup)) {
-      const disk::Glob include(setup.has("include") ? setup.text("include") : "");
+    explicit Shared(const Setup& setup)
+        : dataset(open_dataset(location_of(setup), setup)), has_include(setup.has("include")) {
+      const disk::Glob include(has_include ? setup.text("include") : "");
       std::ranges::copy_if(dataset->objects, std::back_inserter(items), [&](const Object& object) {
         return include.is_set() ? include.matches(object.key)
                                 : !dataset->store.is_s3() || disk::has_image_extension(object.key);
       });
+      if (const auto other =
+              std::ranges::find_if(dataset->objects, disk::has_other_image_extension, &Object::key);
+          !include.is_set() && dataset->store.is_s3() && other != dataset->objects.end()) {
+        setup.warn("items_left_out",
+                   disk::kOtherImageLeftOut + dataset->store.name_of(*other) + ".");
+      }
       if (items.empty()) {
         throw BadInput((include.is_set()
                             ? "no object matches \"include\", which is " + include.text()
@@ -64,37 +73,49 @@ class ObjectRead {
     }
 
     std::shared_ptr<const RemoteDataset> dataset;
+    bool has_include;
     std::vector<Object> items;
     std::string fingerprint;
   };
 
-  ObjectRead(const Setup& /*setup*/, Shared& shared)
-      : items_(&shared.items), download_(shared.dataset->store) {}
+  ObjectRead(const Setup& setup, Shared& shared)
+      : shared_(&shared), download_(shared.dataset->store, Limits(setup)) {}
 
   void process(const Call& call) {
+    const Object& object = shared_->items[call.id()];
     body_.clear();
     try {
-      for (download_.open((*items_)[call.id()]); download_.read(body_);) {
+      for (download_.open(object); download_.read(body_);) {
       }
-    } catch (const NotFound& error) {
-      // A wrong URL must not cost thousands of requests.
-      constexpr int kMostInARow = 20;
-      if (++missing_ == kMostInARow) {
-        throw BadInput(error.what() + std::string(". Nor did the 19 before it"));
-      }
-      throw Skip("it does not exist (HTTP 404)");
+    } catch (const NotFound&) {
+      skip(object, "it does not exist (HTTP 404)");
     }
-    missing_ = 0;
+    // With "include", web pages may be the data.
+    if (const char* found = shared_->has_include ? placeholder_for(object.key, body_)
+                                                 : placeholder_for_download(object.key, body_)) {
+      skip(object, std::string("it is ") + found);
+    }
+    skipped_ = 0;
     std::ranges::copy(body_, call.output(bytes_format(std::ssize(body_))).as<char>().begin());
     call.add_counter(FUNNEL_COUNTER_BYTES, static_cast<double>(body_.size()));
     report_waits(download_, call);
   }
 
  private:
-  const std::vector<Object>* items_;
+  // A wrong URL must not cost thousands of requests.
+  [[noreturn]] void skip(const Object& object, const std::string& reason) {
+    constexpr int kMostInARow = 20;
+    if (++skipped_ == kMostInARow) {
+      throw BadInput(std::to_string(kMostInARow) + " objects in a row were no data. The last was " +
+                     shared_->dataset->store.name_of(object) + ": " + reason);
+    }
+    throw Skip(reason);
+  }
+
+  const Shared* shared_;
   Download download_;
   std::string body_;
-  int missing_ = 0;
+  int skipped_ = 0;
 };
 
 }  // namespace

@@ -7,16 +7,19 @@
 
 namespace funnel::stream {
 
-ShardInput::ShardInput(const remote::Store* store, bool counts_storage_bytes)
-    : counts_storage_bytes_(counts_storage_bytes) {
+ShardInput::ShardInput(const remote::Store* store, const remote::Limits& limits,
+                       bool counts_storage_bytes)
+    : store_(store), counts_storage_bytes_(counts_storage_bytes) {
   if (store != nullptr) {
-    download_.emplace(*store);
+    download_.emplace(*store, limits);
   }
 }
 
 void ShardInput::open(const remote::Object& shard) {
   has_ended_ = false;
   received_.clear();
+  start_.clear();
+  name_ = download_ ? store_->name_of(shard) : shard.key;
   if (download_) {
     download_->open(shard, true);
     return;
@@ -30,6 +33,13 @@ void ShardInput::open(const remote::Object& shard) {
 }
 
 std::string_view ShardInput::next() {
+  constexpr std::size_t kStartBytes = 512;
+  const std::string_view chunk = read_chunk();
+  start_ += chunk.substr(0, kStartBytes - start_.size());
+  return chunk;
+}
+
+std::string_view ShardInput::read_chunk() {
   if (download_) {
     has_ended_ = has_ended_ || (received_.empty() && !download_->read(received_));
     given_.swap(received_);

@@ -3,12 +3,16 @@
 #include <archive.h>
 #include <archive_entry.h>
 
+#include "dataset/kinds/archive_magic.hpp"
+#include "dataset/kinds/placeholder.hpp"
+
 namespace funnel::stream {
 
 void ShardReader::Free::operator()(archive* open) const { archive_read_free(open); }
 
 void ShardReader::open(const remote::Object& shard) {
   close();
+  has_members_ = false;
   input_->open(shard);
   archive_.reset(archive_read_new());
   for (const auto support : {archive_read_support_format_tar, archive_read_support_filter_gzip,
@@ -38,6 +42,19 @@ void ShardReader::close() {
   archive_.reset();
 }
 
+// Only a shard that gave no member is in doubt, since the oldest tar format has no magic.
+void ShardReader::require_a_shard() const {
+  const std::string_view start = input_->start();
+  const char* compression = compression_of(start);
+  if (has_members_ || has_tar_magic(start) ||
+      (compression != nullptr && compression != std::string_view("zip"))) {
+    return;
+  }
+  const char* found = compression == nullptr ? placeholder_for_binary(start) : "a zip file";
+  throw BadInput(input_->name() + " is no tar shard" +
+                 (found == nullptr ? "" : std::string(": it is ") + found));
+}
+
 void ShardReader::fail() {
   const char* said = archive_error_string(archive_.get());
   const std::string cause = said == nullptr ? "it is cut short" : said;
@@ -45,6 +62,7 @@ void ShardReader::fail() {
   if (input_failure_) {
     std::rethrow_exception(std::exchange(input_failure_, nullptr));
   }
+  require_a_shard();
   throw Skip("the rest of this shard cannot be read: " + cause);
 }
 
@@ -57,10 +75,14 @@ std::optional<Member> ShardReader::next() {
       while (!input_->next().empty()) {
       }
       close();
+      if (input_->start().empty()) {
+        require_a_shard();
+      }
     } else if (status != ARCHIVE_OK && status != ARCHIVE_WARN) {
       fail();
     } else if (archive_entry_filetype(entry) == AE_IFREG &&
                archive_entry_hardlink(entry) == nullptr) {
+      has_members_ = true;
       const char* name = archive_entry_pathname(entry);
       return Member{name == nullptr ? "" : name, archive_entry_size(entry)};
     }

@@ -19,7 +19,8 @@ struct Member {
   std::int64_t bytes = 0;
 };
 
-// Its functions throw Skip if the shard is damaged, and it is then closed.
+// Its functions throw Skip if the shard is damaged, and it is then closed. They throw BadInput
+// for what is no shard at all.
 class ShardReader {
  public:
   explicit ShardReader(ShardInput& input) : input_(&input) {}
@@ -41,11 +42,13 @@ class ShardReader {
     void operator()(archive* open) const;
   };
   [[noreturn]] void fail();
+  void require_a_shard() const;
 
   ShardInput* input_;
   std::unique_ptr<archive, Free> archive_;
   // An exception cannot pass through libarchive.
   std::exception_ptr input_failure_;
+  bool has_members_ = false;
   std::int64_t closed_bytes_ = 0;
   std::int64_t taken_bytes_ = 0;
 };

@@ -62,13 +62,13 @@ class StreamRead {
         .resource = FUNNEL_RESOURCE_DISK,
         .flags = FUNNEL_TRAIT_READS_DATASET,
         .gives = FUNNEL_KIND_BYTES,
-        .params = {
-            Param::text("include", nullptr,
-                        "a glob of the members that are items; by default, those named as images")
-                .optional(),
-            Param::integer("shuffle", "100", "the items in each worker's shuffle buffer")
-                .range(0, 1e6)
-                .tuning()}};
+        .params = remote::Limits::declared_after(
+            {Param::text("include", nullptr,
+                         "a glob of the members that are items; by default, those named as images")
+                 .optional(),
+             Param::integer("shuffle", "100", "the items in each worker's shuffle buffer")
+                 .range(0, 1e6)
+                 .tuning()})};
   }
 
   static void configure(const Setup& setup, funnel_traits& traits, funnel_buffer& /*output*/) {
@@ -126,7 +126,7 @@ class StreamRead {
 
   StreamRead(const Setup& setup, Shared& shared)
       : shared_(&shared),
-        input_(shared.dataset ? &shared.dataset->store : nullptr,
+        input_(shared.dataset ? &shared.dataset->store : nullptr, remote::Limits(setup),
                !shared.dataset && storage_reads_are_counted(shared.shards.front().key.c_str())),
         reader_(input_),
         buffer_items_(static_cast<std::size_t>(setup.integer("shuffle"))) {}
@@ -175,13 +175,16 @@ class StreamRead {
   void process(const Call& call) {
     note_reading();
     if (buffer_.empty()) {
-      reader_.read(call.output(bytes_format(next_member())).as<char>());
+      read_member(call.output(bytes_format(next_member())).as<char>());
     } else {
       read_spare();
       std::swap(spare_, buffer_[call.seed() % buffer_.size()]);
       std::ranges::copy(spare_.content,
                         call.output(bytes_format(std::ssize(spare_.content))).as<char>().begin());
       last_id_ = spare_.id;
+    }
+    if (!other_image_.empty()) {
+      call.warn("items_left_out", disk::kOtherImageLeftOut + std::exchange(other_image_, {}) + ".");
     }
     call.add_counter(FUNNEL_COUNTER_BYTES, reader_.take_bytes());
     input_.report(call);
@@ -208,6 +211,8 @@ class StreamRead {
     while (true) {
       const std::optional<Member> member = reader_.next();
       if (!member) {
+        // One that "include" passes over is sound.
+        barren_shards_ = std::exchange(has_passed_over_, false) ? 0 : barren_shards_;
         open_next_shard();
       } else if (!disk::is_hidden_member(member->name) &&
                  (shared_->include.is_set() ? shared_->include.matches(member->name)
@@ -216,10 +221,22 @@ class StreamRead {
           throw Skip("it is over 1 GiB");
         }
         has_items_ = true;
+        has_passed_over_ = false;
         return member->bytes;
-      } else if (!has_items_) {
-        check_progress(*member);
+      } else {
+        pass_over(*member);
       }
+    }
+  }
+
+  void pass_over(const Member& other) {
+    has_passed_over_ = shared_->include.is_set();
+    if (!shared_->include.is_set() && !disk::is_hidden_member(other.name) &&
+        disk::has_other_image_extension(other.name)) {
+      other_image_ = other.name;
+    }
+    if (!has_items_) {
+      check_progress(other);
     }
   }
 
@@ -247,6 +264,16 @@ class StreamRead {
       }
       throw EndOfStream();
     }
+    // Each costs a request, and the worker would go round them for as long as the point lasts.
+    constexpr int kMostBarren = 20;
+    if (barren_shards_++ == kMostBarren) {
+      if (!has_items_ && others_ > 0) {
+        reject_members();
+      }
+      throw BadInput(std::to_string(kMostBarren) +
+                     " reads of a shard in a row gave no item. The last was of " + input_.name() +
+                     ", which is empty or damaged");
+    }
     const std::uint64_t shard = std::exchange(next_shard_, next_shard_ + readers_);
     last_id_ = read_id_ = (shard << kNumberBits) + 1;
     reader_.open(shared_->shards[shard]);
@@ -255,7 +282,12 @@ class StreamRead {
   void read_spare() {
     spare_.content.resize(static_cast<std::size_t>(next_member()));
     spare_.id = read_id_;
-    reader_.read(spare_.content);
+    read_member(spare_.content);
+  }
+
+  void read_member(std::span<char> content) {
+    reader_.read(content);
+    barren_shards_ = 0;
   }
 
   Shared* shared_;
@@ -270,6 +302,9 @@ class StreamRead {
   std::uint64_t last_id_ = 0;
   bool is_noted_ = false;
   bool has_items_ = false;
+  bool has_passed_over_ = false;
+  int barren_shards_ = 0;
+  std::string other_image_;
   int others_ = 0;
   std::string first_other_;
 };

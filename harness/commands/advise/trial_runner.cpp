@@ -129,7 +129,7 @@ void TrialRunner::measure_or_split(std::span<Outcome* const> group, const std::s
     progress_.finish_step(count_text());
     return;
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::interrupted) {
+    if (stops_early(error)) {
       throw;
     }
     progress_.finish_step("failed");
@@ -168,7 +168,7 @@ std::vector<Outcome> TrialRunner::run(std::span<const Change> changes, const std
       measure_or_split(group, label);
     }
   } catch (const Error& error) {
-    if (error.kind() != ErrorKind::interrupted) {
+    if (!stops_early(error)) {
       throw;
     }
     was_interrupted_ = true;

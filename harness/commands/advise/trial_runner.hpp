@@ -38,8 +38,8 @@ class TrialRunner {
   TrialRunner(const TrialRunner&) = delete;
   TrialRunner& operator=(const TrialRunner&) = delete;
 
-  // In the same order. A trial that fails says why, and the others go on. An interruption
-  // leaves the rest unfinished.
+  // In the same order. A trial that fails says why, and the others go on. An interruption,
+  // or the run's cap on traffic, leaves the rest unfinished.
   std::vector<Outcome> run(std::span<const Change> changes, const std::string& label);
   [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
   // The source alone, reading cold for this long.

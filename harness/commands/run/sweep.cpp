@@ -17,6 +17,7 @@
 #include "commands/run/sweep_runner.hpp"
 #include "planning/config/dataset_path.hpp"
 #include "planning/config/flag_values.hpp"
+#include "remote/run_state.hpp"
 #include "results/file/result_json.hpp"
 #include "results/file/resumption.hpp"
 #include "runtime/process/child.hpp"
@@ -233,7 +234,13 @@ int Sweep::run(ResultView view, const std::function<void()>& afterwards) {
         {"rank_lost", std::string("The run ended early: ") + lost.what()});
     stop(view, true);
     throw;
-  } catch (const Error& error) {
+  } catch (const Error& caught) {
+    // Advice winds up as after Ctrl-C, whatever stopped its trials.
+    const Error error = supervisor.ending().value_or(caught);
+    if (remote::ends_run(error)) {
+      result.run_warnings.push_back(
+          {kEndedEarly, "Not all was measured. " + error.attributed() + "."});
+    }
     const bool interrupted = error.kind() == ErrorKind::interrupted;
     const std::string silent = interrupted && group_ != nullptr ? group_->world().roll_call() : "";
     if (!silent.empty()) {
@@ -241,7 +248,7 @@ int Sweep::run(ResultView view, const std::function<void()>& afterwards) {
           {"rank_lost",
            fmt::format("When the run was stopped, there was no answer from {}.", silent)});
     }
-    stop(view, interrupted);
+    stop(view, stops_early(error));
     throw silent.empty() ? error
                          : Error(error.kind(), "interrupted, with no answer from " + silent);
   }

@@ -206,7 +206,7 @@ void SweepRunner::measure_point(std::size_t index, std::size_t run) {
     // Bad input or missing hardware at the first point ends the whole run.
     const bool stops_run =
         error.kind() == ErrorKind::bad_input || error.kind() == ErrorKind::unavailable;
-    if (error.kind() == ErrorKind::interrupted || (stops_run && !has_measured_)) {
+    if (stops_early(error) || (stops_run && !has_measured_)) {
       throw;
     }
     failure = error;
@@ -255,7 +255,7 @@ void SweepRunner::measure_again(const std::vector<std::size_t>& contenders) {
       doubt("the contenders all slowed down when measured again");
     }
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::interrupted) {
+    if (stops_early(error)) {
       throw;
     }
     doubt("they could not be measured together (" + error.attributed() + ")");

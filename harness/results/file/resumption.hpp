@@ -7,6 +7,9 @@
 
 namespace funnel {
 
+// The warning of a run that a cap on traffic, or a stalled server, ended.
+inline constexpr const char* kEndedEarly = "ended_early";
+
 // These give what has changed since `stored` was measured, or nothing.
 // `planned` is the result that this run would start with.
 std::string change_of_set_up(const Result& stored, const Result& planned);

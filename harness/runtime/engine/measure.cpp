@@ -11,6 +11,7 @@
 #include "runtime/engine/experiment.hpp"
 #include "runtime/engine/suspension.hpp"
 #include "runtime/plugin_host/activity.hpp"
+#include "runtime/plugin_host/run_state.hpp"
 #include "system/machine/descendants.hpp"
 #include "system/machine/load_meter.hpp"
 
@@ -122,6 +123,7 @@ std::vector<Measurement> measure(std::span<const PointSpec> points, Peers* peers
   if (environment.available_bytes > 0) {
     limit_memory(buffer_budget(environment.available_bytes));
   }
+  set_run_state(environment);
   const RankSync ranks(peers);
   Experiments experiments;
   for (const PointSpec& point : points) {

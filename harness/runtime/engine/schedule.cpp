@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <utility>
 
 #include "core/analysis/limits.hpp"
@@ -52,6 +53,13 @@ bool batches_pass_freely(const Outlook& outlook, double cores) {
   return !takes_cores && std::ranges::none_of(find_limits(outlook.costs, cores), holds_back);
 }
 
+// One stalled request must not lengthen the stretches, in which the other workers go on requesting.
+double longest_planned_item(const PointSpec& point) {
+  return point.stages.front().traits.resource == FUNNEL_RESOURCE_NETWORK
+             ? point.environment.measure.max_seconds / 10
+             : std::numeric_limits<double>::infinity();
+}
+
 // An item's time in the lanes that have several workers, which may finish in bursts.
 double item_seconds(const PointSpec& point, const Outlook& outlook, bool batch_lanes) {
   double seconds = 0;
@@ -78,7 +86,7 @@ Schedule::Schedule(const PointSpec& point, Outlook outlook)
     lane_ = sample_lane_count(point) - 1;
   }
 
-  const double item = item_seconds(point, outlook_, false);
+  const double item = std::min(item_seconds(point, outlook_, false), longest_planned_item(point));
   windows_.ramp_seconds = std::max(0.3 * usual, 3 * item) + item_seconds(point, outlook_, true);
   // When a point's time is extended, lengthen its stretches instead of adding more.
   const double longer = std::min(outlook_.elapsed_seconds / 30, 1.0);

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/error.hpp"
+#include "runtime/plugin_host/activity.hpp"
 
 namespace funnel {
 
@@ -32,9 +33,23 @@ void SkipLog::add_samples(const Instance& instance, const Packet& batch) {
 
 void SkipLog::count_in_streak(const Instance& instance, const std::string& reason) {
   constexpr std::uint64_t kLongestStreak = 20'000;
-  if (++streak_ > kLongestStreak) {
+  const std::uint64_t streak = ++streak_;
+  if (streak == 1) {
+    requests_before_streak_ = own_board().requests.load();
+  }
+  if (streak > kLongestStreak) {
     throw Error(ErrorKind::failed,
                 fmt::format("{} items in a row were skipped; the last: {}", kLongestStreak, reason),
+                instance.stage().spec().name);
+  }
+}
+
+void SkipLog::limit_wasted_requests(const Instance& instance, const std::string& reason) const {
+  constexpr std::uint64_t kMostWasted = 100;
+  if (streak_ >= kMostWasted && own_board().requests >= requests_before_streak_ + kMostWasted) {
+    throw Error(ErrorKind::bad_input,
+                fmt::format("{} items in a row were downloaded and then skipped; the last: {}",
+                            kMostWasted, reason),
                 instance.stage().spec().name);
   }
 }
@@ -43,6 +58,7 @@ void SkipLog::add(const Instance& instance, std::uint64_t id, const std::string&
   constexpr std::size_t kMostKept = 10'000;
   if (!instance.stage().spec().is_batch()) {
     count_in_streak(instance, reason);
+    limit_wasted_requests(instance, reason);
   }
   const std::scoped_lock lock(mutex_);
   if (items_.size() < kMostKept && !items_.contains(id)) {

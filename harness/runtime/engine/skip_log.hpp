@@ -30,11 +30,13 @@ class SkipLog {
  private:
   void add(const Instance& instance, std::uint64_t id, const std::string& reason);
   void count_in_streak(const Instance& instance, const std::string& reason);
+  void limit_wasted_requests(const Instance& instance, const std::string& reason) const;
 
   std::atomic<int> empty_batches_ = 0;
   std::mutex mutex_;
   std::map<std::uint64_t, SkippedItem> items_;
   std::atomic<std::uint64_t> streak_ = 0;
+  std::atomic<std::uint64_t> requests_before_streak_ = 0;
 };
 
 }  // namespace funnel

@@ -28,6 +28,9 @@ struct ActivityBoard {
   std::atomic<std::uint64_t> requests;
   std::atomic<std::uint64_t> retries;
   std::atomic<std::uint64_t> bytes;
+  // What the run had spent when this process began.
+  std::atomic<std::uint64_t> earlier_requests;
+  std::atomic<std::uint64_t> earlier_bytes;
   std::array<Slot, 4200> slots;
 };
 

@@ -12,6 +12,7 @@
 #include "base/url.hpp"
 #include "core/spec/format.hpp"
 #include "runtime/plugin_host/activity.hpp"
+#include "runtime/plugin_host/run_state.hpp"
 
 namespace funnel {
 
@@ -266,12 +267,14 @@ const void* get_extension(const char* name) {
   static const funnel_ragged_extension ragged{sizeof ragged, 0, sample, skip_sample};
   static const funnel_attachments_extension attachments{sizeof attachments, 0, attach, attached};
   static const funnel_traffic_extension traffic{sizeof traffic, 0, add_traffic};
+  static const remote::RunStateExtension state{run_state};
   for (const auto& [known, extension] :
        {std::pair<std::string_view, const void*>{FUNNEL_EXTENSION_PROGRESS, &progress},
         {FUNNEL_EXTENSION_FAN_OUT, &fan_out},
         {FUNNEL_EXTENSION_RAGGED, &ragged},
         {FUNNEL_EXTENSION_ATTACHMENTS, &attachments},
-        {FUNNEL_EXTENSION_TRAFFIC, &traffic}}) {
+        {FUNNEL_EXTENSION_TRAFFIC, &traffic},
+        {remote::kRunStateExtension, &state}}) {
     if (text_of(name) == known) {
       return extension;
     }

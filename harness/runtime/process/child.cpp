@@ -108,11 +108,15 @@ Child::Child(const std::filesystem::path& program, const RankHooks& hooks)
   const FileDescriptor board = moved_up(memfd_create("funnel-activity", MFD_CLOEXEC));
   void* mapped = ftruncate(board.get(), sizeof(ActivityBoard)) != 0
                      ? MAP_FAILED
-                     : mmap(nullptr, sizeof(ActivityBoard), PROT_READ, MAP_SHARED, board.get(), 0);
+                     : mmap(nullptr, sizeof(ActivityBoard), PROT_READ | PROT_WRITE, MAP_SHARED,
+                            board.get(), 0);
   if (mapped == MAP_FAILED) {
     fail_to_start();
   }
   board_ = static_cast<ActivityBoard*>(mapped);
+  const Traffic earlier = traffic_so_far();
+  board_->earlier_requests = earlier.requests;
+  board_->earlier_bytes = earlier.bytes;
   live_boards.insert(board_);
   pid_ = start_child(program, childs_end.get(), board.get(), hooks);
   suspend_along(pid_);

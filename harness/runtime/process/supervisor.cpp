@@ -1,6 +1,7 @@
 #include "runtime/process/supervisor.hpp"
 
 #include "base/subprocess.hpp"
+#include "remote/run_state.hpp"
 #include "runtime/process/protocol.hpp"
 
 namespace funnel {
@@ -10,6 +11,10 @@ namespace {
 void do_nothing(const std::string& /*activity*/) {}
 
 }  // namespace
+
+bool stops_early(const Error& error) {
+  return error.kind() == ErrorKind::interrupted || remote::ends_run(error);
+}
 
 template <typename Decode>
 auto Supervisor::ask(const Message& request, double timeout_seconds, const Tick& tick,
@@ -41,8 +46,18 @@ StageSpec Supervisor::configure(const StageSpec& spec, const Environment& enviro
 }
 
 std::vector<Measurement> Supervisor::measure(std::span<const PointSpec> points, const Tick& tick) {
-  return ask(measure_request(points), points.front().environment.measure.timeout_seconds, tick,
-             measure_reply);
+  if (ending_) {
+    throw Error(*ending_);
+  }
+  try {
+    return ask(measure_request(points), points.front().environment.measure.timeout_seconds, tick,
+               measure_reply);
+  } catch (const Error& error) {
+    if (remote::ends_run(error)) {
+      ending_ = error;
+    }
+    throw;
+  }
 }
 
 Observations Supervisor::try_out(const Trial& trial, const Tick& tick) {

@@ -6,12 +6,16 @@
 #include <span>
 #include <vector>
 
+#include "base/error.hpp"
 #include "core/spec/measurement.hpp"
 #include "planning/plan/inspector.hpp"
 #include "runtime/plugin_check/trial.hpp"
 #include "runtime/process/child.hpp"
 
 namespace funnel {
+
+// Ctrl-C, or a failure after which no point could be measured. What was finished is kept.
+bool stops_early(const Error& error);
 
 // One at a time: it reaps every orphan that comes to this process.
 class Supervisor : public Inspector {
@@ -34,6 +38,8 @@ class Supervisor : public Inspector {
   void attend(RankHooks hooks) { hooks_ = std::move(hooks); }
   // Ends the child, and with it every library that it loaded.
   void dismiss() { child_.reset(); }
+  // The failure that ended the run, if one did. Nothing is measured after it.
+  [[nodiscard]] const std::optional<Error>& ending() const { return ending_; }
 
  private:
   template <typename Decode>
@@ -42,6 +48,7 @@ class Supervisor : public Inspector {
   double load_timeout_seconds_;
   RankHooks hooks_;
   std::optional<Child> child_;
+  std::optional<Error> ending_;
 };
 
 }  // namespace funnel
