@@ -3,11 +3,14 @@
 import json
 import random
 import resource
+import shutil
 import signal
+import subprocess
 import time
 
 import pytest
 from conftest import eventually
+from test_whole_models import MAKE_MODELS, PYTORCH
 
 SIMULATE = {"stage": "simulate", "wait_us": 200}
 # Each size is a workload of its own, so no point is measured again.
@@ -152,6 +155,86 @@ def test_a_changed_config_is_refused(funnel):
     assert "simulate.wait_us was 200" in refusal(funnel, config)
     config = funnel.config([SIMULATE, SIMULATE | {"name": "more"}], SIZES)
     assert "is now simulate → more" in refusal(funnel, config)
+
+
+EDITED = {
+    "user.py": "",
+    "at_the_top.py": "",
+    "package/__init__.py": "",
+    "package/later.py": "from . import deeper",
+    "package/deeper.py": "",
+    "weights.pt": "1",
+    "given.onnx": "1",
+}
+
+
+@pytest.mark.parametrize("role", ["transform", "model"])
+def test_an_edit_of_a_python_stage_is_refused(funnel, python, role):
+    (funnel.folder / "package").mkdir()
+    for name, text in (EDITED | {"unused.py": ""}).items():
+        (funnel.folder / name).write_text(text)
+    code = """
+        import at_the_top
+        WEIGHTS = (Path(__file__).parent / "weights.pt").read_text()
+        RESULT = "out.json"
+        def f(x, file):
+            from package import later
+            return x
+    """
+    stage = python(code, role=role, arguments={"file": "given.onnx"})
+    funnel.output.touch()
+    funnel.sweep([SIMULATE, stage])
+    for name in EDITED:
+        file = funnel.folder / name
+        before = file.read_text()
+        file.write_text(before + "\n# edited")
+        assert f"{name} has changed" in refusal(funnel, "config.json")
+        file.write_text(before)
+    (funnel.folder / "unused.py").write_text("# edited")
+    resume(funnel, "config.json")
+
+
+def test_a_rebuilt_plugin_is_refused_and_a_copied_one_is_not(funnel):
+    (funnel.folder / "plugins").mkdir()
+    plugin = funnel.folder / "plugins/misbehave.test.so"
+    shutil.copy(funnel.test_plugins / plugin.name, plugin)
+    funnel.sweep([{"stage": "misbehave", "how": "not"}], plugin_path="plugins")
+    shutil.copy(funnel.test_plugins / plugin.name, plugin)
+    resume(funnel, "config.json")
+    plugin.write_bytes(plugin.read_bytes() + b"\0")
+    assert "misbehave.test.so has changed" in refusal(funnel, "config.json")
+
+
+def test_an_edited_file_of_a_later_point_is_refused(funnel, python):
+    stage = python("def f(x): return x", role="transform")
+    (funnel.folder / "later.py").write_text("def f(x): return x + 1")
+    funnel.sweep([SIMULATE, stage], sweep={"python.function": ["user.py:f", "later.py:f"]})
+    (funnel.folder / "later.py").write_text("def f(x): return x + 2")
+    assert "later.py has changed" in refusal(funnel, "config.json")
+
+
+@pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
+def test_another_onnx_model_under_the_same_name_is_refused(funnel):
+    subprocess.run([PYTORCH, "-c", MAKE_MODELS], cwd=funnel.folder, check=True)
+    funnel.sweep([{"stage": "onnx", "file": "open.onnx", "interpreter": PYTORCH}])
+    resume(funnel, "config.json")
+    shutil.copy(funnel.folder / "large.onnx", funnel.folder / "open.onnx")
+    assert "open.onnx has changed" in refusal(funnel, "config.json")
+
+
+def test_a_result_without_digests_is_resumed_unless_its_python_file_has_changed(funnel, python):
+    stage = python("def f(x): return x", role="transform")
+    funnel.sweep([SIMULATE, stage], sweep=SIZES)
+    document = json.loads(funnel.output.read_text())
+    for point in document["funnel"]["points"]:
+        for one in point["stages"]:
+            facts = one.get("facts", {})
+            for key in [key for key in facts if key.startswith(("file:", "plugin_digest"))]:
+                del facts[key]
+    funnel.output.write_text(json.dumps(document))
+    resume(funnel, "config.json")
+    python("def f(x): return x + 1")
+    assert "its Python file has changed" in refusal(funnel, "config.json")
 
 
 def test_the_dataset_may_move_but_not_change(funnel, photos):

@@ -7,12 +7,37 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "remote/run_state.hpp"
 #include "results/file/result_file.hpp"
 #include "results/file/resumption.hpp"
+#include "runtime/plugin_host/code_digests.hpp"
 
 namespace funnel {
 
 namespace {
+
+// Of every point, since a sweep may go over back ends or files.
+std::string change_of_stages(const Result& stored, const Plan& plan,
+                             const std::filesystem::path& file) {
+  for (std::size_t index = 0; index < stored.points.size(); ++index) {
+    const std::optional<Analysis>& analysis = stored.points[index].analysis;
+    if (!analysis) {
+      continue;
+    }
+    const std::vector<StageCost>& ran =
+        (analysis->ranks.empty() ? *analysis : analysis->ranks.front()).stages;
+    for (const StageSpec& stage : plan.points[index].spec.stages) {
+      const auto same = std::ranges::find(ran, stage.name,
+                                          [](const StageCost& cost) { return cost.record.name; });
+      if (const std::string change =
+              same == ran.end() ? "" : change_of_code(same->record.facts, stage, file);
+          !change.empty()) {
+        return fmt::format("the stage {} is not what was measured: {}", stage.name, change);
+      }
+    }
+  }
+  return "";
+}
 
 // Only a stage that has run knows its dataset, its device and its library.
 std::string change_when_run(const Result& stored, Measurer& measurer) {
@@ -29,7 +54,7 @@ std::string change_when_run(const Result& stored, Measurer& measurer) {
     const auto tick = [&progress](const std::string& activity) { progress.tick(activity); };
     return change_of_work(stored, *point, measurer.measure({&moment, 1}, tick).front());
   } catch (const Error& error) {
-    if (error.kind() == ErrorKind::interrupted) {
+    if (stops_early(error)) {
       throw;
     }
     return fmt::format("a point that it measured now fails ({})", error.attributed());
@@ -37,7 +62,7 @@ std::string change_when_run(const Result& stored, Measurer& measurer) {
 }
 
 std::string change_since(const Result& stored, const Plan& plan, const Result& planned,
-                         Measurer& measurer) {
+                         const std::filesystem::path& file, Measurer& measurer) {
   if (stored.plain_benchmarks) {
     return "it is not a result of Funnel's";
   }
@@ -45,13 +70,18 @@ std::string change_since(const Result& stored, const Plan& plan, const Result& p
     return change;
   }
   // As text, since a stored 2.0 comes back as 2.
-  const auto name = [](const auto& point) { return params_text(point.params); };
+  const auto name = [](const auto& point) {
+    Params params = point.params;
+    std::erase_if(params, [](const auto& param) { return remote::names_a_cap(param.first); });
+    return params_text(params);
+  };
   if (stored.points.size() > plan.points.size() ||
       !std::ranges::equal(stored.points, std::span(plan.points).first(stored.points.size()), {},
                           name, name)) {
     return "its points are not those of this sweep, in this order";
   }
-  return change_when_run(stored, measurer);
+  const std::string change = change_of_stages(stored, plan, file);
+  return change.empty() ? change_when_run(stored, measurer) : change;
 }
 
 }  // namespace
@@ -67,7 +97,8 @@ std::optional<Result> resumable_result(const std::filesystem::path& file, const 
     return std::nullopt;
   }
   Result stored = std::move(load_results({file.string()}).front().result);
-  if (const std::string change = change_since(stored, plan, planned, measurer); !change.empty()) {
+  if (const std::string change = change_since(stored, plan, planned, file, measurer);
+      !change.empty()) {
     reject(fmt::format("cannot resume {}: {}. The file is unchanged; another -o starts afresh.",
                        file.string(), change));
   }

@@ -8,6 +8,7 @@
 #include "base/json.hpp"
 #include "base/text.hpp"
 #include "funnel/plugin.h"
+#include "remote/run_state.hpp"
 #include "results/file/field.hpp"
 #include "results/result/warnings.hpp"
 
@@ -63,6 +64,7 @@ std::map<std::string, std::string> named_settings(const std::string& config) {
   for (const char* key : {"dataset.path", "name", "measure.timeout_seconds"}) {
     settings.erase(key);
   }
+  std::erase_if(settings, [](const auto& setting) { return remote::names_a_cap(setting.first); });
   return settings;
 }
 
@@ -160,6 +162,12 @@ std::string change_of_work(const Result& stored, const PointResult& point,
   for (const StageCost& stage :
        (analysis.ranks.empty() ? analysis : analysis.ranks.front()).stages) {
     const auto same = std::ranges::find(again.stages, stage.record.name, &StageRecord::name);
+    // All that a result without digests knows of its code.
+    if (same != again.stages.end() &&
+        stage.record.fact("source_sha256") != same->fact("source_sha256")) {
+      return fmt::format("the stage {} is not what was measured: its Python file has changed",
+                         same->name);
+    }
     for (const char* fact : {FUNNEL_FACT_DEVICE, FUNNEL_FACT_LIBRARY, "driver", "cache"}) {
       if (same != again.stages.end()) {
         changes.note(fmt::format("{}'s {}", same->name, fact), stage.record.fact(fact),
@@ -181,7 +189,7 @@ void carry_over(Result stored, Result& planned) {
   const bool has_heats = std::ranges::any_of(
       planned.points, [](const PointResult& point) { return !point.interleaved_with.empty(); });
   for (const Warning& warning : stored.run_warnings) {
-    if (warning.id != kBudgetShort && warning.id != "rank_lost" &&
+    if (warning.id != kBudgetShort && warning.id != "rank_lost" && warning.id != kEndedEarly &&
         (warning.id != "best_unconfirmed" || has_heats)) {
       warn_once(planned, warning);
     }
