@@ -51,7 +51,7 @@ def test_a_mistake_at_the_last_point_is_found_before_the_first_is_measured(funne
 
 def test_the_result_may_not_replace_the_config(funnel):
     config = funnel.config(LOADER)
-    assert "would overwrite" in funnel("run", config, "-o", "./config.json", status=2).stderr
+    assert "is not a result" in funnel("run", config, "-o", "./config.json", status=2).stderr
 
 
 def test_missing_hardware_exits_3(funnel):
@@ -104,4 +104,4 @@ def test_a_point_too_large_for_memory_fails_alone(funnel):
 def test_the_result_cannot_replace_a_dataset_file(funnel, photos):
     (funnel.folder / "list.txt").write_text("photos/0.jpg\n")
     done = funnel("run", "--data", "list.txt", "-o", "list.txt", status=2)
-    assert "overwrite the dataset" in done.stderr
+    assert "is not a result" in done.stderr

@@ -66,7 +66,13 @@ std::string change_since(const Result& stored, const Plan& plan, const Result& p
   if (stored.plain_benchmarks) {
     return "it is not a result of Funnel's";
   }
-  if (std::string change = change_of_set_up(stored, planned); !change.empty()) {
+  // The file has digests in place of some settings.
+  Result now = planned;
+  for (const PlannedPoint& point : plan.points) {
+    now.points.push_back({.params = point.params});
+  }
+  now = as_stored(now);
+  if (std::string change = change_of_set_up(stored, now); !change.empty()) {
     return change;
   }
   // As text, since a stored 2.0 comes back as 2.
@@ -76,7 +82,7 @@ std::string change_since(const Result& stored, const Plan& plan, const Result& p
     return params_text(params);
   };
   if (stored.points.size() > plan.points.size() ||
-      !std::ranges::equal(stored.points, std::span(plan.points).first(stored.points.size()), {},
+      !std::ranges::equal(stored.points, std::span(now.points).first(stored.points.size()), {},
                           name, name)) {
     return "its points are not those of this sweep, in this order";
   }

@@ -82,17 +82,6 @@ Environment environment_of(const Machine& machine) {
           .available_bytes = machine.available_bytes};
 }
 
-void refuse_to_overwrite_input(const RunOptions& options,
-                               const std::optional<std::string>& dataset) {
-  for (const auto& [input, name] : {std::pair{dataset, "dataset"}, {options.target, "config"}}) {
-    if (std::error_code error; input && options.output &&
-                               !fs::is_directory(*options.output, error) &&
-                               fs::equivalent(*input, *options.output, error)) {
-      reject(fmt::format("-o {} would overwrite the {}.", *options.output, name));
-    }
-  }
-}
-
 // The most threads and the smallest batch, unless the command line gave others.
 void keep_one_point(Config& config) {
   for (Axis& axis : config.sweep) {
@@ -119,7 +108,6 @@ Sweep::Sweep(const RunOptions& options, bool one_default_point, RankGroup* group
   }
   if (group == nullptr || group->world().leads()) {
     describe_run();
-    refuse_to_overwrite_input(options, plan.dataset_path);
     output_.emplace(options.output, result.label);
   }
 }

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/error.hpp"
+#include "base/hidden.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
 
@@ -106,6 +107,7 @@ std::string expected_values(const ParamSpec& spec) {
 }
 
 Value checked_value(const ParamSpec& spec, const Json& given) {
+  refuse_hidden(dump(given));
   if (spec.type == FUNNEL_PARAM_JSON) {
     return dump(given);
   }

@@ -48,7 +48,7 @@ class Planner {
     }
     choose_dataset();
     refuse_points_too_large();
-    plan_.resolved_config = without_secrets(resolved_config(*config_, plan_, axes_, variants_));
+    plan_.resolved_config = resolved_config(*config_, plan_, axes_, variants_);
     return std::move(plan_);
   }
 
