@@ -24,6 +24,7 @@ dependencies:
   - lz4-c
   - zstd
   - libsndfile
+  - mpg123
   - lmdb
   - libiconv
   - libjpeg-turbo

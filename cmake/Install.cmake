@@ -28,7 +28,7 @@ if(TARGET funnel-mpi)
   funnel_install(lib/funnel/mpi funnel funnel-mpi)
 endif()
 install(DIRECTORY configs schemas DESTINATION share/funnel COMPONENT funnel)
-install(FILES README.md ${shared_files} DESTINATION share/funnel COMPONENT funnel)
+install(FILES README.md CHANGELOG.md ${shared_files} DESTINATION share/funnel COMPONENT funnel)
 install(DIRECTORY docs DESTINATION share/funnel COMPONENT funnel)
 
 # A target and a component of their own, so that another build can add another CUDA version's.

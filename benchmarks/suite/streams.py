@@ -99,7 +99,7 @@ def remote(bench: Bench) -> list[Row]:
         file.write_bytes(os.urandom(OBJECT_BYTES))
     pack(bench.scratch, 4, files)
     packed_bytes = (bench.scratch / "0.tar").stat().st_size / OBJECTS
-    objects, stream = {"stage": "object_read"}, {"stage": "stream_read"}
+    objects, stream = {"stage": "object_read"}, {"stage": "stream_read", "max_gigabytes": 1000}
     names, shards = f"/{{0..{OBJECTS - 1}}}.jpg", "/{0..3}.tar"
     rows = []
     with served(bench, delay=0.03) as url:

@@ -7,7 +7,7 @@
     g++ cmake ninja-build
     libbenchmark-dev nlohmann-json3-dev libcli11-dev libfmt-dev libxxhash-dev
     libboost-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev liblz4-dev
-    libcurl4-openssl-dev nettle-dev libsndfile1-dev libkissfft-dev
+    libcurl4-openssl-dev nettle-dev libsndfile1-dev libmpg123-dev libkissfft-dev
     libjpeg-dev libpng-dev libwebp-dev libtiff-dev libstb-dev liblmdb-dev
     libopencv-core-dev libopencv-imgproc-dev libopencv-imgcodecs-dev libdnnl-dev
   )

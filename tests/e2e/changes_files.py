@@ -3,6 +3,9 @@
 Usage: changes_files.py SEED STEPS [crash]. It works through Python, raw system calls and programs.
 """
 
+# pathlib would hide which call is made.
+# ruff: noqa: PTH
+
 import ctypes
 import errno
 import os

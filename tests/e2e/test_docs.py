@@ -1,6 +1,5 @@
 """The guides' commands run, and every link leads somewhere, also in an installed copy."""
 
-import os
 import re
 import shlex
 import subprocess
@@ -8,10 +7,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, PYTORCH, ROOT
 from PIL import Image
 
-PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 GUIDES = [page.name for page in sorted(ROOT.glob("docs/*.md")) if "```console" in page.read_text()]
 

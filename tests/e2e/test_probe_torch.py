@@ -1,14 +1,13 @@
 """The probe of funnel watch on real PyTorch. What is slow here sleeps, by a wide margin."""
 
 import json
-import os
 import shutil
 
 import pytest
+from conftest import PYTORCH, needs_pytorch
 from test_probe import plainly, watch, write
 
-PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
-pytestmark = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
+pytestmark = needs_pytorch
 
 JOB = """\
 import os, random, sys, time, torch

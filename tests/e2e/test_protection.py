@@ -1,5 +1,6 @@
 """A script under run, advise or watch --threads cannot change the user's files, and cannot tell."""
 
+import itertools
 import os
 import random
 import shutil
@@ -58,7 +59,7 @@ def home(request):
     if request.param == "root" and not is_root:
         pytest.skip("the tests do not run as root")
     with tempfile.TemporaryDirectory() as top:
-        os.chmod(top, 0o755)
+        Path(top).chmod(0o755)
         home = Home(Path(top), NOBODY if is_root and request.param != "root" else None)
         home.fill(0)
         try:
@@ -86,7 +87,7 @@ def test_each_start_sees_what_it_would_have_seen_unprotected(home, seed):
 def processes_in(folder):
     def is_there(link):
         try:
-            return str(folder) in os.readlink(link) and not is_gone(link.parent.name)
+            return link.readlink().is_relative_to(folder) and not is_gone(link.parent.name)
         except OSError:
             return False
 
@@ -107,9 +108,8 @@ def test_the_files_survive_a_stop_at_any_moment(home, seed):
     timeout = ["--loop-timeout=1"] if ending == "no loop" else []
     shell = ["sh", "-c", 'ulimit -c unlimited; setsid sleep 999 & exec "$@" >../steps', "sh"]
     funnel = home.funnel(["run", "advise"][seed % 2], *output, *timeout, "--", *shell, *job)
-    with open(home.top / "home/steps") as lines:
-        for _ in zip(range(steps), lines, strict=False):
-            pass
+    with (home.top / "home/steps").open() as lines:
+        assert len(list(itertools.islice(lines, steps))) == steps or ending == "no loop"
         if ending.startswith("SIG"):
             funnel.send_signal(signal.Signals[ending.split()[0]])
         for pid in processes_in(home.work) if "too" in ending else []:
@@ -210,7 +210,7 @@ def test_a_write_goes_to_the_file_system_that_it_was_meant_for(funnel):
                 print(os.stat(folder + "/new").st_dev == os.stat(folder).st_dev)
         """
         assert protected(funnel, code, folder) == ["True", "True"]
-        assert os.listdir(folder) == []
+        assert list(Path(folder).iterdir()) == []
 
 
 def test_only_whole_new_files_stay_in_a_cache(funnel, tmp_path_factory):

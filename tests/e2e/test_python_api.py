@@ -10,13 +10,11 @@ import textwrap
 import nbclient
 import nbformat
 import pytest
-from conftest import BUILD, ROOT, eventually
+from conftest import BUILD, PYTORCH, ROOT, eventually, needs_pytorch
 
 sys.path.insert(0, str(ROOT / "python"))
 import funnel_bench
 
-PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
-needs_pytorch = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
 QUICK = {"batch_size": 4, "image_size": 16, "max_seconds": 0.1, "progress": False}
 
 

@@ -1,12 +1,8 @@
 """Python data beyond one image for one index: iterables, DataLoaders, text and nested items."""
 
-import os
-
 import pytest
-from conftest import eventually, is_gone
+from conftest import PYTORCH, eventually, is_gone, needs_pytorch
 
-PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
-needs_pytorch = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
 MODEL = {"stage": "emulated_gpu", "name": "model", "images_per_second": 1e6}
 
 

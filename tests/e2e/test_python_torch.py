@@ -1,11 +1,9 @@
 """The python stage with the real frameworks, in the interpreter that FUNNEL_TEST_PYTORCH names."""
 
-import os
-
 import pytest
+from conftest import PYTORCH, needs_pytorch
 
-PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
-pytestmark = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
+pytestmark = needs_pytorch
 
 
 @pytest.mark.parametrize(

@@ -25,7 +25,9 @@ STAGES = pytest.mark.parametrize("stage", PATHS)
 @pytest.fixture
 def server(funnel):
     funnel.env["no_proxy"] = "127.0.0.1"
-    files = {f"/{n}.tar": SHARD for n in range(100)} | {f"/{n}.jpg": b"x" * 2000 for n in range(100)}
+    files = {f"/{n}.tar": SHARD for n in range(100)} | {
+        f"/{n}.jpg": b"x" * 2000 for n in range(100)
+    }
     with WebServer(files) as running:
         running.released = threading.Event()
         yield running

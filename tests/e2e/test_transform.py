@@ -5,12 +5,9 @@ import os
 import subprocess
 import textwrap
 
-import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, PYTORCH, ROOT, needs_pytorch
 from pictures import picture
 
-PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
-needs_pytorch = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
 FOLDER = BUILD / "lib/funnel/python"
 
 PRELUDE = """\

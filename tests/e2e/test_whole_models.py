@@ -1,15 +1,12 @@
 """--model torch:NAME and FILE.onnx, in the interpreter that FUNNEL_TEST_PYTORCH names."""
 
 import json
-import os
 import subprocess
 import sys
 
 import pytest
-from conftest import ROOT
+from conftest import PYTORCH, ROOT, needs_pytorch
 
-PYTORCH = os.environ.get("FUNNEL_TEST_PYTORCH")
-needs_pytorch = pytest.mark.skipif(not PYTORCH, reason="FUNNEL_TEST_PYTORCH is not set")
 BRIEF = ("--batch-size=2", "--threads=1", "--image-size=32", "--max-seconds=0.2")
 
 MAKE_MODELS = """

@@ -124,9 +124,6 @@ void Sweep::plan_job(bool one_default_point) {
   if (options.resume && !options.output) {
     reject("--resume needs -o, with the result to continue.");
   }
-  if (options.loop) {
-    reject("--loop is for a script, as in: funnel run --loop train.py:58 -- python train.py");
-  }
   const Environment environment =
       group_ == nullptr ? environment_of(result.machine) : group_->planning_environment();
   Job job = job_for(options, environment.usable_cores, supervisor);

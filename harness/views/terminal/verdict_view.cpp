@@ -62,6 +62,9 @@ std::string fed_text(const Analysis& analysis) {
 }
 
 std::string cpu_remedy(const Analysis& analysis, double usable_cores) {
+  if (std::ranges::count(analysis.warnings, "unsharded_stream", &Warning::id) > 0) {
+    return "More threads will not help until the stream is split between the workers.";
+  }
   const Limit& tightest = analysis.limits.front();
   const std::string& stage = analysis.bottleneck.stage;
   const auto cores = std::ranges::find(analysis.limits, LimitKind::cores, &Limit::kind);

@@ -28,8 +28,7 @@ REFUSALS = os.environ.get("FUNNEL_PROTECT_REFUSALS", "")
 
 
 def end_job(reason: str) -> NoReturn:
-    with open(REFUSALS, "w") as tracer:
-        tracer.write(reason + "\n")
+    os.write(os.open(REFUSALS, os.O_WRONLY), f"{reason}\n".encode())
     # The tracer now kills the job. An exception might be caught, and the request made again.
     while True:
         time.sleep(1)
@@ -85,7 +84,7 @@ def guard_file_system(kind: Any) -> None:
 def guard_fsspec(module: Any) -> None:
     base = module.AbstractFileSystem
 
-    def on_subclass(kind: Any, **keywords: Any) -> None:
+    def on_subclass(kind: Any, /, **keywords: Any) -> None:
         super(base, kind).__init_subclass__(**keywords)
         guard_file_system(kind)
 

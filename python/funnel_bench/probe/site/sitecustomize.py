@@ -25,7 +25,7 @@ def _start_probe(folder):  # type: (str) -> None
 def _main():  # type: () -> None
     here = __file__.rpartition("/")[0]
     sys.path[:] = [folder for folder in sys.path if folder != here]
-    if sys.version_info >= (3, 8):
+    if sys.version_info >= (3, 8):  # noqa: UP036
         try:  # noqa: SIM105
             _start_probe(here.rpartition("/")[0])
         except Exception:  # the job must run all the same
