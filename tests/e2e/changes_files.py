@@ -3,9 +3,6 @@
 Usage: changes_files.py SEED STEPS [crash]. It works through Python, raw system calls and programs.
 """
 
-# pathlib would hide which call is made.
-# ruff: noqa: PTH
-
 import ctypes
 import errno
 import os
