@@ -112,6 +112,7 @@ def choices(rng, path, other, text):
         "stat": lambda: (stat.filemode(os.stat(path).st_mode), os.path.islink(path)),
         "list": lambda: sorted(os.listdir(path)),
         "inside": lambda: from_inside(path, lambda: (write(name, "a", text), contents(".."))),
+        "find": lambda: from_inside(path, lambda: shell("find .. -printf '%p %y\\n' | sort")),
         "programs": lambda: shell(
             rng.choice(
                 ['echo x >>"$0"; cat "$0"', 'mv -T "$0" "$1"', 'cp -fT "$0" "$1"; rm -f "$0"']

@@ -187,8 +187,42 @@ def test_processes_share_sockets_memory_and_new_modules(funnel):
         server, client = socket.socket(socket.AF_UNIX), socket.socket(socket.AF_UNIX)
         server.bind("socket"), server.listen(), client.connect("socket"), client.send(b"sent")
         print(server.accept()[0].recv(9).decode(), *os.listdir())
+        posts = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM)
+        posts.bind("posts"), posts.sendto(b"posted", "posts"), print(posts.recv(9).decode())
     """
-    assert protected(funnel, code) == ["4", "4", "4", "sent", "socket"]
+    assert protected(funnel, code) == ["4", "4", "4", "sent", "socket", "posted"]
+
+
+def test_a_new_script_runs_under_a_new_interpreter(funnel):
+    code = """
+        os.symlink("/bin/sh", "shell")
+        open("launch", "w").write(f"#!{os.getcwd()}/shell -u\\necho $0 $1 ${{PYTHONPATH##*:}}")
+        os.chmod("launch", 0o755)
+        subprocess.run(["./launch", "word"], env={"PYTHONPATH": "own"})
+    """
+    assert protected(funnel, code) == [str(funnel.folder / "launch"), "word", "own"]
+
+
+def test_paths_by_way_of_a_new_folder_or_a_changed_link(funnel):
+    for name in ("data/cat/1", "data/dog/2", "e1/weights", "e2/weights"):
+        (funnel.folder / name).parent.mkdir(parents=True)
+        (funnel.folder / name).write_text(name)
+    (funnel.folder / "latest").symlink_to("e1")
+    (funnel.folder / "resume").symlink_to("latest")
+    code = "os.system(sys.argv[1])"
+    shell = "mkdir run; cd run; touch ../data/cat/3; find ../data -type f | wc -l"
+    assert protected(funnel, code, shell) == ["3"]
+    assert protected(funnel, code, "ln -sfn e2 latest; cat resume/weights") == ["e2/weights"]
+
+
+def test_what_a_killed_tracer_left_is_removed_by_the_next_run(funnel, tmp_path_factory):
+    temporary = tmp_path_factory.mktemp("temporary")
+    funnel.env["TMPDIR"] = str(temporary)
+    for name in (".funnel-writes-abcdef", ".funnel-of-the-users"):
+        (temporary / name / "inside").mkdir(parents=True)
+        os.utime(temporary / name, (0, 0))
+    protected(funnel, "os.mkdir('new')")
+    assert [path.name for path in temporary.iterdir()] == [".funnel-of-the-users"]
 
 
 def test_a_large_folder_can_be_emptied_while_it_is_listed(funnel):
@@ -223,6 +257,8 @@ def test_only_whole_new_files_stay_in_a_cache(funnel, tmp_path_factory):
         for name in ("model/blobs/whole", "earlier", "../elsewhere"):
             open("part", "w").write("new"), os.rename("part", name)
         os.mkdir("draft"), open("draft/rows", "w").write("new"), os.rename("draft", "dataset")
+        os.mkdir("draft"), open("draft/a", "w"), open("draft/b", "w"), os.rename("draft", "spoilt")
+        open("spoilt/a", "w")
         open("model/blobs/half", "w").write("ne"), open("dataset/half", "w").write("ne")
         os.symlink("blobs/whole", "model/weights"), os.symlink("blobs/half", "model/broken")
     """

@@ -24,9 +24,9 @@ class AnyMethod(Handler):
 def attempt(funnel):
     """Runs code that must get to read, and be stopped at its last line."""
 
-    def run(python, code, cause):
+    def run(python, code, cause, launcher=()):
         guarded = f"import sys; url = sys.argv[1]\n{code}"
-        done = funnel("run", "--", python, "-c", guarded, server.url, status=3)
+        done = funnel("run", "--", *launcher, python, "-c", guarded, server.url, status=3)
         assert cause in " ".join(done.stderr.split())
         assert "--in-place" in done.stderr
         assert server.requests
@@ -42,14 +42,18 @@ def attempt(funnel):
 
 @pytest.mark.skipif(not importlib.util.find_spec("botocore"), reason="botocore is not installed")
 @pytest.mark.parametrize(
-    ("call", "operation"),
+    ("call", "operation", "launcher"),
     [
-        ("put_object(Bucket='bucket', Key='best.pt', Body=b'x')", "PutObject"),
-        ("delete_object(Bucket='bucket', Key='best.pt')", "DeleteObject"),
-        ("create_multipart_upload(Bucket='bucket', Key='best.pt')", "CreateMultipartUpload"),
+        ("put_object(Bucket='bucket', Key='best.pt', Body=b'x')", "PutObject", []),
+        ("delete_object(Bucket='bucket', Key='best.pt')", "DeleteObject", ["env", "PYTHONPATH=."]),
+        (
+            "create_multipart_upload(Bucket='bucket', Key='best.pt')",
+            "CreateMultipartUpload",
+            ["env", "-i", "AWS_EC2_METADATA_DISABLED=true"],
+        ),
     ],
 )
-def test_botocore(attempt, call, operation):
+def test_botocore(attempt, call, operation, launcher):
     code = f"""
 import botocore.session
 keys = dict(aws_access_key_id="a", aws_secret_access_key="b")
@@ -60,7 +64,7 @@ try:
 except BaseException:
     sys.exit(0)
 """
-    assert attempt(sys.executable, code, f"a bucket, with botocore's {operation}") == []
+    assert attempt(sys.executable, code, f"a bucket, with botocore's {operation}", launcher) == []
 
 
 @needs_pytorch
@@ -88,6 +92,7 @@ Bucket().{call}
     "call",
     [
         "create_repo('a/b')",
+        "set_client_factory(type(hub.get_session())) or hub.delete_repo('a/b')",
         "delete_file('best.pt', 'a/b')",
         "upload_file(path_or_fileobj=b'x', path_in_repo='best.pt', repo_id='a/b')",
     ],

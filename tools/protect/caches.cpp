@@ -50,22 +50,32 @@ Caches::Caches() {
 
 void Caches::note_whole(const Node& target, const View& view) {
   const auto holds_it = [&](const std::string& folder) { return target.path.starts_with(folder); };
-  if (target.has_original || std::ranges::none_of(folders_, holds_it)) {
-    return;
+  if (!target.has_original && std::ranges::any_of(folders_, holds_it)) {
+    add(view.look_up(target.path, {.follows_link = false}).node, target.path, view);
   }
-  whole_.insert(target.path);
-  // Of a folder, only what it holds now.
-  if (const Node node = view.look_up(target.path, {.follows_link = false}).node; node.is_folder()) {
+}
+
+// Of a folder, only what it holds now.
+void Caches::add(const Node& node, const std::string& renamed, const View& view) {
+  whole_[node.path] = renamed;
+  if (node.is_folder()) {
     for (const FolderEntry& entry : view.list(node)) {
-      note_whole(view.child_of(node, entry.name), view);
+      add(view.child_of(node, entry.name), renamed, view);
     }
+  }
+}
+
+void Caches::note_rewritten(const std::string& path) {
+  if (whole_.contains(path)) {
+    std::erase_if(whole_,
+                  [renamed = whole_[path]](const auto& one) { return one.second == renamed; });
   }
 }
 
 void Caches::keep(const View& view) const {
   // Links come last, since each needs its target.
   for (const bool links : {false, true}) {
-    for (const std::string& path : whole_) {
+    for (const auto& [path, renamed] : whole_) {
       const Node node = view.look_up(path, {.follows_link = false}).node;
       if (node.path != path || node.is_link() != links || !can_be_kept(node)) {
         continue;

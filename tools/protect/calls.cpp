@@ -77,6 +77,7 @@ constexpr auto kFileCalls = std::to_array<FileCall>({
     {SYS_linkat, Action::link, 0, 1, 4, false},
     {SYS_bind, Action::bind, kNone, 1, kNone, false},
     {SYS_connect, Action::connect, kNone, 1, kNone, true},
+    {SYS_sendto, Action::connect, kNone, 4, kNone, true},
     {SYS_getdents64, Action::list, 0, kNone, kNone, true},
     {SYS_getcwd, Action::getcwd, kNone, kNone, kNone, true},
 });
@@ -117,6 +118,11 @@ Program rule_for(const FileCall& call) {
   if (call.action == Action::stat && call.flags != kNone) {
     rule.push_back(load_argument(call.flags));
     add_if(rule, BPF_JSET, AT_EMPTY_PATH, {give(SECCOMP_RET_ALLOW)});
+  }
+  // And send comes as this, with no address.
+  if (call.number == SYS_sendto) {
+    rule.push_back(load_argument(call.path + 1));
+    add_if(rule, BPF_JEQ, 0, {give(SECCOMP_RET_ALLOW)});
   }
   rule.push_back(give(SECCOMP_RET_TRACE));
   return rule;

@@ -18,26 +18,12 @@ inline constexpr std::uint32_t kUntouchedMark = 0x46756e6c;
 class ChangedNames {
  public:
   void add(std::string_view name) { set(hash_of(name)); }
-  // A symbolic link that is gone also changes every path that leads through it.
-  void add_link(std::string_view name) {
-    set(~hash_of(name));
-    has_links_ = true;
-  }
+  void add_every_name() { has_every_name_ = true; }
 
   [[nodiscard]] bool may_affect(std::string_view path) const {
     std::string_view name = path;
     name.remove_prefix(path.rfind('/') + 1);
-    if (name.empty() || name == "." || name == ".." || is_set(hash_of(name))) {
-      return true;
-    }
-    for (std::size_t slash = 0; has_links_ && slash != std::string_view::npos;) {
-      slash = path.find('/');
-      if (is_set(~hash_of({path.data(), std::min(slash, path.size())}))) {
-        return true;
-      }
-      path.remove_prefix(slash + 1);
-    }
-    return false;
+    return has_every_name_ || name.empty() || name == "." || name == ".." || is_set(hash_of(name));
   }
 
  private:
@@ -60,7 +46,7 @@ class ChangedNames {
     return ((words_[bit / 64] >> (bit % 64)) & 1U) != 0;
   }
 
-  std::atomic<bool> has_links_;
+  std::atomic<bool> has_every_name_;
   std::array<std::atomic<std::uint64_t>, (1U << kHashBits) / 64> words_;
 };
 

@@ -81,9 +81,16 @@ void Changes::hide_original(const Node& node) {
   note_changed_entry(node);
   if (node.has_original) {
     view_->hidden.insert(node.path);
-    if (node.is_link()) {
-      names_->add_link(node.name());
-    }
+    note_gone(node);
+  }
+}
+
+// Any path may lead through a link to a folder, by way of other links.
+void Changes::note_gone(const Node& original) {
+  std::error_code ignored;
+  if (std::filesystem::is_symlink(original.path, ignored) &&
+      std::filesystem::is_directory(original.path, ignored)) {
+    names_->add_every_name();
   }
 }
 
@@ -133,9 +140,7 @@ std::string Changes::make_movable(const Node& node) {
   require(!is_mount_point(node), EBUSY);
   if (!node.is_folder()) {
     make_alias(node, place);
-    if (node.is_link()) {
-      names_->add_link(node.name());
-    }
+    note_gone(node);
     return place;
   }
   require(mkdir(place.c_str(), node.status.st_mode | S_IRWXU) == 0 || errno == EEXIST, errno);

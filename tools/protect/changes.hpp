@@ -33,6 +33,7 @@ class Changes {
   void require_writable_folder(const Node& node) const;
   void note_changed_entry(const Node& node);
   void hide_original(const Node& node);
+  void note_gone(const Node& original);
 
   View* view_;
   ChangedNames* names_;

@@ -43,7 +43,9 @@ void Listings::answer(StoppedCall& call, const View& view) {
   if (next == 0) {
     listings_.erase(key);
     const Node node = view.look_up(folder, {.thread = call.thread}).node;
-    if (node.is_folder() && view.lists_differently(node)) {
+    // By way of "..", the job may have opened the store's side of one of the user's folders.
+    const bool is_in_store = view.stores.without_store(folder) != folder;
+    if (node.is_folder() && (is_in_store || view.lists_differently(node))) {
       std::vector<FolderEntry> entries = view.list(node);
       entries.insert(entries.begin(),
                      {{".", node.status.st_ino, DT_DIR}, {"..", node.status.st_ino, DT_DIR}});

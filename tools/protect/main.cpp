@@ -20,6 +20,7 @@
 
 #include "base/protect_messages.hpp"
 #include "base/subprocess.hpp"
+#include "protect/programs.hpp"
 #include "protect/tracer.hpp"
 #include "protect/trackers.hpp"
 
@@ -51,6 +52,8 @@ struct Setup {
     }
   }
 };
+
+std::string path_of(pid_t tracer, int file) { return fmt::format("/proc/{}/fd/{}", tracer, file); }
 
 // Kills the job when its guard or Funnel asks. False if Funnel has died.
 bool await_end(const Setup& setup, Tracer& tracer) {
@@ -85,6 +88,7 @@ void trace(const Setup& setup, pid_t job, int to_job) {
                      setup.changed_names.get(), 0);
   setup.need(names != MAP_FAILED, "memory cannot be shared");
 
+  setenv(kRefusalsVariable, path_of(getpid(), setup.refusals[1]).c_str(), 1);
   bool has_started = false;
   Tracer tracer(
       setup.shared_folder, *static_cast<ChangedNames*>(names),
@@ -166,13 +170,12 @@ void become_command(Setup& setup) {
   close_writable_files();
 
   const pid_t tracer = start_tracer(setup);
-  const auto path_of = [tracer](int file) { return fmt::format("/proc/{}/fd/{}", tracer, file); };
   // Last, so that a library of the user's still sees each call.
   const char* given = std::getenv("LD_PRELOAD");
   const std::string preload = given == nullptr ? "" : given + std::string(":");
-  setenv("LD_PRELOAD", (preload + path_of(setup.fast_reads.get())).c_str(), 1);
-  setenv(kChangedNamesVariable, path_of(setup.changed_names.get()).c_str(), 1);
-  setenv("FUNNEL_PROTECT_REFUSALS", path_of(setup.refusals[1]).c_str(), 1);
+  setenv("LD_PRELOAD", (preload + path_of(tracer, setup.fast_reads.get())).c_str(), 1);
+  setenv(kChangedNamesVariable, path_of(tracer, setup.changed_names.get()).c_str(), 1);
+  setenv(kRefusalsVariable, path_of(tracer, setup.refusals[1]).c_str(), 1);
   switch_off_trackers();
   // The kernel writes a core dump itself.
   const rlimit none{};

@@ -12,16 +12,11 @@
 #include <cstring>
 
 #include "protect/failure.hpp"
+#include "protect/programs.hpp"
 
 namespace funnel::protect {
 
 namespace {
-
-// These have a server start the work, where the tracer cannot follow, or need another view of the
-// files.
-constexpr auto kLaunchers = std::to_array<std::string_view>(
-    {"apptainer", "bsub", "docker", "enroot", "kubectl", "nerdctl", "podman", "qsub", "sbatch",
-     "singularity", "srun", "ssh", "sudo", "systemd-run", "tmux"});
 
 int flags_of(const StoppedCall& call, const FileCall& kind) {
   return kind.flags == kNone ? 0 : call.integer(kind.flags);
@@ -60,7 +55,7 @@ const Node& reached(const Lookup& lookup) {
 }
 
 void redirect(StoppedCall& call, const FileCall& kind, const std::string& path) {
-  call.replacement = {kind.path, path + '\0'};
+  call.arguments.at(kind.path) = call.add_text(path);
 }
 
 void leave_to_the_kernel(StoppedCall& call, const FileCall& kind, const Lookup& lookup) {
@@ -103,19 +98,25 @@ void Redirector::read(StoppedCall& call, const FileCall& kind, const Question& q
   const Lookup lookup = look_up(call, kind, question);
   leave_to_the_kernel(call, kind, lookup);
   const Node& node = lookup.node;
-  if (kind.action == Action::execute && node.is_file()) {
-    const std::string program = std::filesystem::path(call.text(kind.path)).filename();
-    if (std::ranges::count(kLaunchers, program) > 0) {
-      throw Refusal{fmt::format(
-          "it runs {0}, and Funnel cannot protect files from what that starts. Run Funnel itself "
-          "under {0}",
-          program)};
-    }
-  }
   if (kind.action == Action::stat && node.place == Place::original && node.is_folder() &&
       view_.modified.contains(node.path)) {
     report_time(call, kind, view_.modified.at(node.path));
   }
+}
+
+void Redirector::execute(StoppedCall& call, const FileCall& kind, const Question& question) const {
+  if (!names_only_a_descriptor(call, kind)) {
+    const Lookup lookup = look_up(call, kind, question);
+    if (!lookup.node.is_file()) {
+      leave_to_the_kernel(call, kind, lookup);
+      return;
+    }
+    refuse_launcher(call.text(kind.path));
+    if (!start_through_interpreter(call, kind, lookup.node, view_)) {
+      leave_to_the_kernel(call, kind, lookup);
+    }
+  }
+  keep_python_guard(call, kind);
 }
 
 void Redirector::open(StoppedCall& call, const FileCall& kind) {
@@ -142,6 +143,9 @@ void Redirector::open(StoppedCall& call, const FileCall& kind) {
   }
   require(!must_be_new || node.place == Place::outside, EEXIST);
   require(!writes || !S_ISBLK(node.status.st_mode), EACCES);
+  if (writes) {
+    caches_.note_rewritten(node.path);
+  }
   if (writes && node.place == Place::original && node.is_file()) {
     checked(access(node.real.c_str(), W_OK));
     redirect(call, kind, changes_.copy_for_writing(node, (flags & O_TRUNC) == 0));
@@ -223,9 +227,9 @@ void Redirector::rename_or_link(StoppedCall& call, const FileCall& kind, const Q
 void Redirector::use_socket(StoppedCall& call, const FileCall& kind) {
   constexpr std::size_t kHeadBytes = offsetof(sockaddr_un, sun_path);
   sockaddr_un address{};
-  const std::string given =
-      call.read(call.arguments[1],
-                std::min<std::size_t>(static_cast<unsigned>(call.integer(2)), sizeof address));
+  const std::string given = call.read(
+      call.arguments.at(kind.path),
+      std::min<std::size_t>(static_cast<unsigned>(call.integer(kind.path + 1)), sizeof address));
   std::memcpy(&address, given.data(), given.size());
   if (address.sun_family != AF_UNIX || address.sun_path[0] == '\0') {
     return;
@@ -249,8 +253,8 @@ void Redirector::use_socket(StoppedCall& call, const FileCall& kind) {
     real =
         fmt::format("/proc/{}/fd/{}/{}", getpid(), kept->second.get(), whole.filename().string());
   }
-  call.replacement = {kind.path, given.substr(0, kHeadBytes) + real + '\0'};
-  call.arguments[2] = call.replacement->second.size();
+  redirect(call, kind, given.substr(0, kHeadBytes) + real);
+  call.arguments.at(kind.path + 1) = kHeadBytes + real.size() + 1;
 }
 
 void Redirector::give_working_folder(StoppedCall& call) const {
@@ -270,8 +274,9 @@ void Redirector::decide(StoppedCall& call) {
   switch (kind->action) {
     case Action::read:
     case Action::stat:
-    case Action::execute:
       return read(call, *kind, {call.thread, to_change.follows_link});
+    case Action::execute:
+      return execute(call, *kind, {call.thread, to_change.follows_link});
     case Action::open:
       return open(call, *kind);
     case Action::truncate:

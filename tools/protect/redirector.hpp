@@ -17,7 +17,7 @@ class Redirector {
   Redirector(std::string shared_folder, ChangedNames& names, const std::atomic<bool>& is_ending)
       : view_(std::move(shared_folder)), changes_(view_, names, is_ending) {}
 
-  // A call that comes back with a replacement may be given again. Throws CallFailed or Refusal.
+  // A call that comes back with added text may be given again. Throws CallFailed or Refusal.
   void decide(StoppedCall& call);
   void keep_caches() const { caches_.keep(view_); }
 
@@ -25,6 +25,7 @@ class Redirector {
   [[nodiscard]] Lookup look_up(const StoppedCall& call, const FileCall& kind,
                                Question question) const;
   void read(StoppedCall& call, const FileCall& kind, const Question& question) const;
+  void execute(StoppedCall& call, const FileCall& kind, const Question& question) const;
   void open(StoppedCall& call, const FileCall& kind);
   void modify(StoppedCall& call, const FileCall& kind, const Question& question);
   void change_entry(StoppedCall& call, const FileCall& kind, const Question& question);

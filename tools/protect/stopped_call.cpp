@@ -2,8 +2,6 @@
 
 #include <sys/uio.h>
 
-#include <climits>
-
 #include "protect/failure.hpp"
 
 namespace funnel::protect {
@@ -30,14 +28,22 @@ void StoppedCall::write(std::uint64_t address, std::string_view bytes) const {
   require(checked(process_vm_writev(thread, &here, 1, &there, 1, 0)) == std::ssize(bytes), EFAULT);
 }
 
-std::string StoppedCall::text(int index) const {
+std::uint64_t StoppedCall::add_text(std::string_view text) {
+  const std::uint64_t address = scratch + added.size();
+  added.append(text).append(8 - (text.size() % 8), '\0');
+  return address;
+}
+
+std::string StoppedCall::text_at(std::uint64_t address) const {
   // The page after its end may not be mapped.
   constexpr std::size_t kBlockBytes = 512;
+  // The kernel's limit for a variable. That for a path is lower.
+  constexpr std::size_t kMostBytes = 1U << 17U;
   std::string content;
   while (content.find('\0') == std::string::npos) {
-    require(content.size() < PATH_MAX, ENAMETOOLONG);
-    const std::uint64_t address = arguments.at(index) + content.size();
-    content += read(address, kBlockBytes - (address % kBlockBytes));
+    require(content.size() < kMostBytes, ENAMETOOLONG);
+    const std::uint64_t next = address + content.size();
+    content += read(next, kBlockBytes - (next % kBlockBytes));
   }
   content.resize(content.find('\0'));
   return content;

@@ -19,14 +19,18 @@ struct StoppedCall {
 
   // With this, the call does not run.
   std::optional<long> answer;
-  // An argument that is to point at these bytes.
-  std::optional<std::pair<int, std::string>> replacement;
+  // Where the thread has room for new arguments, and what is to be written there.
+  std::uint64_t scratch = 0;
+  std::string added;
   // Takes the call's result, and gives the one that the job gets.
   std::function<long(long)> afterwards;
 
   [[nodiscard]] int integer(int index) const { return static_cast<int>(arguments.at(index)); }
+  // Gives the address at which the job will have it, with a zero at its end.
+  std::uint64_t add_text(std::string_view text);
   // These use the job's memory, and throw CallFailed.
-  [[nodiscard]] std::string text(int index) const;
+  [[nodiscard]] std::string text(int index) const { return text_at(arguments.at(index)); }
+  [[nodiscard]] std::string text_at(std::uint64_t address) const;
   [[nodiscard]] std::string read(std::uint64_t address, std::size_t bytes) const;
   void write(std::uint64_t address, std::string_view bytes) const;
 };

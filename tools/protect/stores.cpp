@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
 #include <cstdlib>
 #include <ctime>
 #include <vector>
@@ -22,28 +21,24 @@ namespace {
 
 namespace fs = std::filesystem;
 
-// A lock on a folder holds only on one host, so each has its own names.
-std::string store_prefix() {
-  std::array<char, 256> host{};
-  gethostname(host.data(), host.size() - 1);
-  return fmt::format(".funnel-{:08x}-", std::hash<std::string_view>{}(host.data()) & 0xffffffffU);
-}
+constexpr const char* kStorePrefix = ".funnel-writes-";
 
-FileDescriptor locked(const fs::path& folder) {
-  FileDescriptor lock(open(folder.c_str(), O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC));
+// On NFS, only a lock on a file holds against other hosts.
+FileDescriptor locked(const fs::path& store) {
+  FileDescriptor lock(open((store / ".lock").c_str(), O_RDWR | O_CREAT | O_CLOEXEC, S_IRWXU));
   return lock && flock(lock.get(), LOCK_EX | LOCK_NB) == 0 ? std::move(lock) : FileDescriptor();
 }
 
 void remove_abandoned_stores(const fs::path& folder) {
   // A younger one may be about to be locked.
   constexpr time_t kLeastSeconds = 10;
-  const std::string prefix = store_prefix();
   std::error_code error;
   for (fs::directory_iterator entry(folder, error), end; entry != end; entry.increment(error)) {
     struct stat status{};
-    if (entry->path().filename().string().starts_with(prefix) &&
-        lstat(entry->path().c_str(), &status) == 0 && status.st_uid == geteuid() &&
-        std::time(nullptr) - status.st_mtime > kLeastSeconds && locked(entry->path())) {
+    if (entry->path().filename().string().starts_with(kStorePrefix) &&
+        lstat(entry->path().c_str(), &status) == 0 && S_ISDIR(status.st_mode) &&
+        status.st_uid == geteuid() && std::time(nullptr) - status.st_mtime > kLeastSeconds &&
+        locked(entry->path())) {
       remove_tree(entry->path());
     }
   }
@@ -69,7 +64,9 @@ void remove_tree(const fs::path& path) {
 }
 
 Stores::~Stores() {
-  for (const auto& [store, lock] : locks_) {
+  for (auto& [store, lock] : locks_) {
+    // NFS would keep an open file, and with it the folder.
+    lock = {};
     remove_tree(store);
   }
 }
@@ -81,7 +78,7 @@ const std::string* Stores::find(dev_t device) const {
 
 bool Stores::make_in(const fs::path& folder, dev_t device) {
   std::error_code error;
-  std::string store = fs::canonical(folder, error) / (store_prefix() + "XXXXXX");
+  std::string store = fs::canonical(folder, error) / (std::string(kStorePrefix) + "XXXXXX");
   if (error || mkdtemp(store.data()) == nullptr) {
     return false;
   }

@@ -5,7 +5,6 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
-#include <climits>
 #include <csignal>
 #include <utility>
 
@@ -20,6 +19,7 @@ constexpr std::array kArgumentRegisters{&user_regs_struct::rdi, &user_regs_struc
                                         &user_regs_struct::r8,  &user_regs_struct::r9};
 constexpr int kSyscallInstructionBytes = 2;
 constexpr long kNoCall = -1;
+constexpr std::size_t kScratchBytes = 1U << 16U;
 
 StoppedCall call_in(pid_t id, const user_regs_struct& registers) {
   StoppedCall call{.thread = id, .number = static_cast<long>(registers.orig_rax)};
@@ -110,16 +110,17 @@ bool Tracer::on_call(pid_t id, Thread& thread) {
     return false;
   }
   StoppedCall call = call_in(id, thread.registers);
+  call.scratch = thread.scratch;
   try {
     redirector_.decide(call);
-    if (call.replacement && thread.scratch == 0) {
+    if (!call.added.empty() && thread.scratch == 0) {
       thread.awaits_scratch = true;
       call.number = SYS_mmap;
-      call.arguments = {0, PATH_MAX, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, ~0UL, 0};
-    } else if (call.replacement) {
-      require(call.replacement->second.size() <= PATH_MAX, ENAMETOOLONG);
-      call.write(thread.scratch, call.replacement->second);
-      call.arguments.at(call.replacement->first) = thread.scratch;
+      call.arguments = {0, kScratchBytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, ~0UL,
+                        0};
+    } else if (!call.added.empty()) {
+      require(call.added.size() <= kScratchBytes, ENAMETOOLONG);
+      call.write(thread.scratch, call.added);
     }
   } catch (const CallFailed& failure) {
     call.answer = -failure.error;
@@ -128,7 +129,7 @@ bool Tracer::on_call(pid_t id, Thread& thread) {
     listener_.on_refusal(refusal.reason);
     kill_job();
   }
-  if (!call.answer && !call.replacement && !call.afterwards) {
+  if (!call.answer && call.added.empty() && !call.afterwards) {
     return false;
   }
   thread.afterwards = std::move(call.afterwards);

@@ -33,7 +33,7 @@ class Tracer {
 
  private:
   struct Thread {
-    // A page in its memory, for paths. Its stack will not do: Go's has no room to spare.
+    // Room in its memory for new arguments. Its stack will not do: Go's has no room to spare.
     std::uint64_t scratch = 0;
     // Of a call that runs in a changed form.
     user_regs_struct registers{};

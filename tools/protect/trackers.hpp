@@ -18,7 +18,11 @@ inline void switch_off_trackers() {
                                     {"DISABLE_MLFLOW_INTEGRATION", "TRUE"}}) {
     setenv(name, value, 1);
   }
-  for (const char* name : {"MLFLOW_TRACKING_URI", "MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"}) {
+  // MLflow then uses a local folder. A script may count on the variable being there.
+  if (std::getenv("MLFLOW_TRACKING_URI") != nullptr) {
+    setenv("MLFLOW_TRACKING_URI", "", 1);
+  }
+  for (const char* name : {"MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"}) {
     unsetenv(name);
   }
 }

@@ -93,12 +93,12 @@ def guard_fsspec(module: Any) -> None:
 
 
 def guard_hub(module: Any) -> None:
-    def check(request: Any) -> None:
+    def check(request: Any, *_: Any, **__: Any) -> None:
         from urllib.parse import urlsplit
 
         path = urlsplit(str(request.url)).path
         # Inference is posted too, but not to these paths.
-        is_for_hub = "/api/" in path or ".git/info/lfs" in path
+        is_for_hub = ("/api/" in path and "/api/v1" not in path) or ".git/info/lfs" in path
         only_asks = "/paths-info" in path or path.endswith("/validate-yaml")
         # With this token, native code uploads unseen.
         if "/xet-write-token" in path or (
@@ -106,10 +106,19 @@ def guard_hub(module: Any) -> None:
         ):
             refuse("the Hugging Face Hub")
 
-    if hasattr(module, "hf_request_event_hook"):
-        check_before(module, "hf_request_event_hook", check)
-    else:  # before version 1
-        check_before(module.UniqueRequestIdAdapter, "send", lambda _, sent, *__, **___: check(sent))
+    def guard_sessions(get_session: Any) -> Any:
+        # The user may have given it a client of their own, of requests or of httpx.
+        def get_guarded_session() -> Any:
+            session = get_session()
+            if "send" not in vars(session):
+                check_before(session, "send", check)
+            return session
+
+        return get_guarded_session
+
+    replace(module, "get_session", guard_sessions)
+    if hasattr(module, "get_async_session"):
+        replace(module, "get_async_session", guard_sessions)
 
 
 def or_refuse(patch: Callable[[Any], None]) -> Callable[[Any], None]:
