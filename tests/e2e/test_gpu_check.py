@@ -65,7 +65,7 @@ def test_the_built_in_self_checks_pass(check):
     cases = json.loads(re.sub(r"(?m)^\s*//.*", "", text))
     rows = check(self_checks=cases["self_checks"], status=0 if HAS_NVJPEG else 1)
     assert outcomes(rows) == ["passed"] * 7 + ["passed" if HAS_NVJPEG else "failed"]
-    assert HAS_NVJPEG or "nvJPEG" in rows[-1]["note"]
+    assert HAS_NVJPEG or "built without nvjpeg" in rows[-1]["note"]
 
 
 @needs_double
