@@ -26,7 +26,7 @@ class Home:
     def __init__(self, top, user):
         self.top, self.user = top, user
         self.keys = {} if user is None else {"user": user, "group": user, "extra_groups": []}
-        for part in ("bin/funnel", "lib/funnel/funnel-protect", "lib/funnel/protect/fast_reads.so"):
+        for part in ("bin/funnel", "lib/funnel/funnel-protect", "lib/funnel/protect/preload.so"):
             (top / part).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(BUILD / part, top / part)
         probe = "lib/funnel/python/funnel_probe"
@@ -245,6 +245,23 @@ def test_a_write_goes_to_the_file_system_that_it_was_meant_for(funnel):
         """
         assert protected(funnel, code, folder) == ["True", "True"]
         assert list(Path(folder).iterdir()) == []
+
+
+def test_the_users_shared_memory_is_protected_too(funnel):
+    with tempfile.NamedTemporaryFile(dir="/dev/shm", buffering=0) as file:
+        file.write(b"old")
+        code = """
+            from multiprocessing.shared_memory import SharedMemory
+            name = os.path.basename(sys.argv[1])
+            made = [SharedMemory(f"{name}-{number}", True, 3) for number in range(3)]
+            for memory in (made[2], SharedMemory(name)):
+                memory.buf[0] = ord("b")
+                print(open("/dev/shm/" + memory.name).read().strip("\\0"))
+                memory.unlink()
+                print(os.path.exists("/dev/shm/" + memory.name))
+        """
+        assert protected(funnel, code, file.name) == ["b", "False", "bld", "False"]
+        assert [path.read_text() for path in Path("/").glob(file.name[1:] + "*")] == ["old"]
 
 
 def test_only_whole_new_files_stay_in_a_cache(funnel, tmp_path_factory):

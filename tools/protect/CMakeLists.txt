@@ -4,19 +4,19 @@ if(NOT CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64")
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS "*.cpp")
-list(FILTER sources EXCLUDE REGEX "fast_reads")
+list(FILTER sources EXCLUDE REGEX "preload")
 add_executable(funnel-protect ${sources})
 target_link_libraries(funnel-protect PRIVATE funnel_base)
 set_target_properties(funnel-protect PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}")
 
 # It is loaded into the user's programs, so it needs nothing but the C library.
-add_library(fast_reads MODULE fast_reads.cpp)
-target_compile_options(fast_reads PRIVATE -fno-exceptions -fno-sanitize=all)
-target_link_libraries(fast_reads PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(fast_reads PROPERTIES
+add_library(preload MODULE preload.cpp)
+target_compile_options(preload PRIVATE -fno-exceptions -fno-sanitize=all)
+target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
+set_target_properties(preload PROPERTIES
   PREFIX "" LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}/protect")
 
-foreach(target funnel-protect fast_reads)
+foreach(target funnel-protect preload)
   target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/tools")
   target_link_options(${target} PRIVATE "LINKER:--as-needed")
   add_dependencies(funnel ${target})

@@ -9,12 +9,13 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <cstddef>
 #include <vector>
 
-#include "protect/changed_names.hpp"
+#include "protect/shortcuts.hpp"
 
 namespace funnel::protect {
 
@@ -82,6 +83,10 @@ constexpr auto kFileCalls = std::to_array<FileCall>({
     {SYS_getcwd, Action::getcwd, kNone, kNone, kNone, true},
 });
 
+// Those that preload.cpp may mark.
+constexpr std::array kShortcutCalls{SYS_openat, SYS_newfstatat, SYS_readlinkat, SYS_unlinkat,
+                                    SYS_connect};
+
 // Programs fall back on older calls for the first two. The rest would give a path another meaning.
 constexpr std::array kMissingCalls{
     SYS_io_uring_setup, SYS_openat2,    SYS_open_by_handle_at, SYS_mount,      SYS_umount2,
@@ -110,9 +115,9 @@ void add_if(Program& program, std::uint16_t test, std::uint64_t value, const Pro
 
 Program rule_for(const FileCall& call) {
   Program rule;
-  if (call.number == SYS_openat || call.number == SYS_newfstatat || call.number == SYS_readlinkat) {
+  if (std::ranges::count(kShortcutCalls, call.number) > 0) {
     rule.push_back(load_argument(0, true));
-    add_if(rule, BPF_JEQ, kUntouchedMark, {give(SECCOMP_RET_ALLOW)});
+    add_if(rule, BPF_JEQ, kShortcutMark, {give(SECCOMP_RET_ALLOW)});
   }
   // The C library's fstat comes as this.
   if (call.action == Action::stat && call.flags != kNone) {

@@ -58,7 +58,10 @@ std::string Changes::place_of(const Node& node) {
   std::error_code error;
   std::filesystem::create_directories(store + node.folder(), error);
   require(!error, error.value());
-  names_->add(node.name());
+  shortcuts_->add_changed(node.name());
+  if (node.folder() == "/dev/shm") {
+    shortcuts_->set_shared_memory_folder(store + node.folder());
+  }
   return store + node.path;
 }
 
@@ -69,10 +72,10 @@ void Changes::require_writable_folder(const Node& node) const {
 }
 
 void Changes::note_changed_entry(const Node& node) {
-  names_->add(node.name());
+  shortcuts_->add_changed(node.name());
   if (node.in_original_folder) {
     const std::string folder = node.folder();
-    names_->add(folder.substr(folder.rfind('/') + 1));
+    shortcuts_->add_changed(folder.substr(folder.rfind('/') + 1));
     clock_gettime(CLOCK_REALTIME, &view_->modified[folder]);
   }
 }
@@ -90,7 +93,7 @@ void Changes::note_gone(const Node& original) {
   std::error_code ignored;
   if (std::filesystem::is_symlink(original.path, ignored) &&
       std::filesystem::is_directory(original.path, ignored)) {
-    names_->add_every_name();
+    shortcuts_->add_every_name();
   }
 }
 

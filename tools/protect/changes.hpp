@@ -4,7 +4,7 @@
 #include <atomic>
 #include <string>
 
-#include "protect/changed_names.hpp"
+#include "protect/shortcuts.hpp"
 #include "protect/view.hpp"
 
 namespace funnel::protect {
@@ -12,8 +12,8 @@ namespace funnel::protect {
 class Changes {
  public:
   // A long copy ends early once `is_ending` is set.
-  Changes(View& view, ChangedNames& names, const std::atomic<bool>& is_ending)
-      : view_(&view), names_(&names), is_ending_(&is_ending) {}
+  Changes(View& view, Shortcuts& shortcuts, const std::atomic<bool>& is_ending)
+      : view_(&view), shortcuts_(&shortcuts), is_ending_(&is_ending) {}
 
   // Where to make a file that is missing.
   std::string place_for_new(const Node& node);
@@ -36,7 +36,7 @@ class Changes {
   void note_gone(const Node& original);
 
   View* view_;
-  ChangedNames* names_;
+  Shortcuts* shortcuts_;
   const std::atomic<bool>* is_ending_;
 };
 

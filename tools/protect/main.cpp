@@ -35,8 +35,8 @@ struct Setup {
   std::vector<std::string> command;
 
   // The job reaches these as /proc/TRACER/fd/N, which has no blank that LD_PRELOAD would split at.
-  FileDescriptor fast_reads;
-  FileDescriptor changed_names;
+  FileDescriptor preload;
+  FileDescriptor shortcuts;
   // A pipe. The guard in the job's Python writes here why the job must end.
   std::array<int, 2> refusals{};
 
@@ -84,14 +84,14 @@ void trace(const Setup& setup, pid_t job, int to_job) {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
     dup2(nothing.get(), stream);
   }
-  void* names = mmap(nullptr, sizeof(ChangedNames), PROT_READ | PROT_WRITE, MAP_SHARED,
-                     setup.changed_names.get(), 0);
-  setup.need(names != MAP_FAILED, "memory cannot be shared");
+  void* shared = mmap(nullptr, sizeof(Shortcuts), PROT_READ | PROT_WRITE, MAP_SHARED,
+                      setup.shortcuts.get(), 0);
+  setup.need(shared != MAP_FAILED, "memory cannot be shared");
 
   setenv(kRefusalsVariable, path_of(getpid(), setup.refusals[1]).c_str(), 1);
   bool has_started = false;
   Tracer tracer(
-      setup.shared_folder, *static_cast<ChangedNames*>(names),
+      setup.shared_folder, *static_cast<Shortcuts*>(shared),
       {.on_exec =
            [&] {
              if (!std::exchange(has_started, true)) {
@@ -159,11 +159,11 @@ void close_writable_files() {
 }
 
 void become_command(Setup& setup) {
-  const std::filesystem::path library = this_program().parent_path() / "protect/fast_reads.so";
-  setup.fast_reads = FileDescriptor(open(library.c_str(), O_RDONLY | O_CLOEXEC));
-  setup.need(static_cast<bool>(setup.fast_reads), "protect/fast_reads.so cannot be read");
-  setup.changed_names = FileDescriptor(memfd_create("funnel-changed-names", MFD_CLOEXEC));
-  setup.need(ftruncate(setup.changed_names.get(), sizeof(ChangedNames)) == 0 &&
+  const std::filesystem::path library = this_program().parent_path() / "protect/preload.so";
+  setup.preload = FileDescriptor(open(library.c_str(), O_RDONLY | O_CLOEXEC));
+  setup.need(static_cast<bool>(setup.preload), "protect/preload.so cannot be read");
+  setup.shortcuts = FileDescriptor(memfd_create("funnel-shortcuts", MFD_CLOEXEC));
+  setup.need(ftruncate(setup.shortcuts.get(), sizeof(Shortcuts)) == 0 &&
                  pipe2(setup.refusals.data(), O_CLOEXEC) == 0,
              "a descriptor cannot be made");
   fcntl(setup.funnel, F_SETFD, FD_CLOEXEC);
@@ -173,8 +173,8 @@ void become_command(Setup& setup) {
   // Last, so that a library of the user's still sees each call.
   const char* given = std::getenv("LD_PRELOAD");
   const std::string preload = given == nullptr ? "" : given + std::string(":");
-  setenv("LD_PRELOAD", (preload + path_of(tracer, setup.fast_reads.get())).c_str(), 1);
-  setenv(kChangedNamesVariable, path_of(tracer, setup.changed_names.get()).c_str(), 1);
+  setenv("LD_PRELOAD", (preload + path_of(tracer, setup.preload.get())).c_str(), 1);
+  setenv(kShortcutsVariable, path_of(tracer, setup.shortcuts.get()).c_str(), 1);
   setenv(kRefusalsVariable, path_of(tracer, setup.refusals[1]).c_str(), 1);
   switch_off_trackers();
   // The kernel writes a core dump itself.

@@ -14,8 +14,8 @@ namespace funnel::protect {
 
 class Redirector {
  public:
-  Redirector(std::string shared_folder, ChangedNames& names, const std::atomic<bool>& is_ending)
-      : view_(std::move(shared_folder)), changes_(view_, names, is_ending) {}
+  Redirector(std::string shared_folder, Shortcuts& shortcuts, const std::atomic<bool>& is_ending)
+      : view_(std::move(shared_folder)), changes_(view_, shortcuts, is_ending) {}
 
   // A call that comes back with added text may be given again. Throws CallFailed or Refusal.
   void decide(StoppedCall& call);

@@ -14,14 +14,13 @@
 #include <vector>
 
 #include "protect/failure.hpp"
+#include "protect/shortcuts.hpp"
 
 namespace funnel::protect {
 
 namespace {
 
 namespace fs = std::filesystem;
-
-constexpr const char* kStorePrefix = ".funnel-writes-";
 
 // On NFS, only a lock on a file holds against other hosts.
 FileDescriptor locked(const fs::path& store) {

@@ -21,8 +21,9 @@ class Tracer {
     std::function<void(const std::string&)> on_refusal;
   };
 
-  Tracer(std::string shared_folder, ChangedNames& names, Listener listener)
-      : redirector_(std::move(shared_folder), names, is_ending_), listener_(std::move(listener)) {}
+  Tracer(std::string shared_folder, Shortcuts& shortcuts, Listener listener)
+      : redirector_(std::move(shared_folder), shortcuts, is_ending_),
+        listener_(std::move(listener)) {}
 
   // On false, errno says why.
   bool attach(pid_t process);

@@ -1,33 +1,36 @@
-// Preloaded into a protected job. It opens and examines files that the job has not changed without
-// a stop in the tracer. It only saves time: all that it is unsure of goes the traced way.
+// Preloaded into a protected job. It reads files that the job has not changed, and hands batches
+// over, without a stop in the tracer. It only saves time: all that it is unsure of is traced.
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
 #include <climits>
+#include <cstddef>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
 
-#include "protect/changed_names.hpp"
+#include "protect/shortcuts.hpp"
 
 namespace {
 
-using funnel::protect::ChangedNames;
+using funnel::protect::Shortcuts;
 
-const ChangedNames* changed_names = nullptr;
+const Shortcuts* shortcuts = nullptr;
 
-__attribute__((constructor)) void map_changed_names() {
+__attribute__((constructor)) void map_shortcuts() {
   const int former_errno = errno;
-  const char* path = std::getenv(funnel::protect::kChangedNamesVariable);
+  const char* path = std::getenv(funnel::protect::kShortcutsVariable);
   if (const long file = syscall(SYS_open, path, O_RDONLY); file >= 0) {
     void* memory =
-        mmap(nullptr, sizeof(ChangedNames), PROT_READ, MAP_SHARED, static_cast<int>(file), 0);
-    changed_names = memory == MAP_FAILED ? nullptr : static_cast<ChangedNames*>(memory);
+        mmap(nullptr, sizeof(Shortcuts), PROT_READ, MAP_SHARED, static_cast<int>(file), 0);
+    shortcuts = memory == MAP_FAILED ? nullptr : static_cast<Shortcuts*>(memory);
     syscall(SYS_close, file);
   }
   errno = former_errno;
@@ -35,11 +38,11 @@ __attribute__((constructor)) void map_changed_names() {
 
 long traced(int folder) { return static_cast<unsigned>(folder); }
 long untraced(int folder) {
-  return static_cast<long>(std::uint64_t{funnel::protect::kUntouchedMark} << 32U) | traced(folder);
+  return static_cast<long>(std::uint64_t{funnel::protect::kShortcutMark} << 32U) | traced(folder);
 }
 
 bool is_untouched(const char* path) {
-  return changed_names != nullptr && path != nullptr && !changed_names->may_affect(path);
+  return shortcuts != nullptr && path != nullptr && !shortcuts->may_affect(path);
 }
 
 constexpr long kUnsure = -1;
@@ -115,6 +118,12 @@ int examine(int folder, const char* path, struct stat* status, int flags) {
              : static_cast<int>(syscall(SYS_newfstatat, traced(folder), path, status, flags));
 }
 
+// The C library's own, which makes a traced call.
+template <auto Replacement>
+decltype(Replacement) original(const char* name) {
+  return reinterpret_cast<decltype(Replacement)>(dlsym(RTLD_NEXT, name));
+}
+
 FILE* open_stream(const char* path, const char* mode) {
   if (mode[0] == 'r' && mode[std::strspn(mode, "rbe")] == '\0') {
     const int flags = std::strchr(mode, 'e') == nullptr ? O_RDONLY : O_CLOEXEC;
@@ -125,7 +134,56 @@ FILE* open_stream(const char* path, const char* mode) {
       close(file);
     }
   }
-  return reinterpret_cast<decltype(&open_stream)>(dlsym(RTLD_NEXT, "fopen"))(path, mode);
+  return original<open_stream>("fopen")(path, mode);
+}
+
+// PyTorch makes and removes a file in /dev/shm for each tensor of a batch. Unless the user has one
+// of that name, the call goes straight to the store.
+template <typename Call>
+long in_stored_shared_memory(const char* name, Call call) {
+  const char* folder = shortcuts == nullptr ? nullptr : shortcuts->shared_memory_folder();
+  name += std::strspn(name, "/");
+  std::array<char, 512> path;
+  if (folder == nullptr || std::strchr(name, '/') != nullptr || std::strlen(name) > NAME_MAX) {
+    return kUnsure;
+  }
+  const int former_errno = errno;
+  struct stat status{};
+  std::snprintf(path.data(), path.size(), "/dev/shm/%s", name);
+  const bool is_users =
+      syscall(SYS_newfstatat, untraced(AT_FDCWD), path.data(), &status, AT_SYMLINK_NOFOLLOW) == 0;
+  std::snprintf(path.data(), path.size(), "%s/%s", folder, name);
+  const long result = is_users ? kUnsure : call(path.data());
+  errno = former_errno;
+  return result;
+}
+
+int open_shared_memory(const char* name, int flags, mode_t mode) {
+  const long file = in_stored_shared_memory(name, [=](const char* path) {
+    return syscall(SYS_openat, untraced(AT_FDCWD), path, flags | O_NOFOLLOW | O_CLOEXEC, mode);
+  });
+  return file >= 0 ? static_cast<int>(file)
+                   : original<open_shared_memory>("shm_open")(name, flags, mode);
+}
+
+int remove_shared_memory(const char* name) {
+  const long result = in_stored_shared_memory(
+      name, [](const char* path) { return syscall(SYS_unlinkat, untraced(AT_FDCWD), path, 0); });
+  return result == 0 ? 0 : original<remove_shared_memory>("shm_unlink")(name);
+}
+
+// Python's multiprocessing connects to the address that a socket reports, which is in a store.
+int connect_socket(int socket, const sockaddr* address, socklen_t bytes) {
+  constexpr std::size_t kHeadBytes = offsetof(sockaddr_un, sun_path);
+  bool is_direct = false;
+  if (address != nullptr && bytes > kHeadBytes) {
+    const std::string_view path(reinterpret_cast<const sockaddr_un*>(address)->sun_path,
+                                bytes - kHeadBytes);
+    is_direct = address->sa_family != AF_UNIX || path[0] == '\0' ||
+                path.find(funnel::protect::kStorePrefix) < path.find('\0');
+  }
+  return static_cast<int>(
+      syscall(SYS_connect, is_direct ? untraced(socket) : traced(socket), address, bytes));
 }
 
 }  // namespace
@@ -153,3 +211,8 @@ FUNNEL_REPLACE(int, __xstat, (int /*version*/, const char* path, struct stat* st
                examine(AT_FDCWD, path, status, 0))
 FUNNEL_REPLACE(int, __lxstat, (int /*version*/, const char* path, struct stat* status),
                examine(AT_FDCWD, path, status, AT_SYMLINK_NOFOLLOW))
+FUNNEL_REPLACE(int, shm_open, (const char* name, int flags, mode_t mode),
+               open_shared_memory(name, flags, mode))
+FUNNEL_REPLACE(int, shm_unlink, (const char* name), remove_shared_memory(name))
+FUNNEL_REPLACE(int, connect, (int socket, const sockaddr* address, socklen_t bytes),
+               connect_socket(socket, address, bytes))

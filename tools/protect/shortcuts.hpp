@@ -1,4 +1,4 @@
-// What the tracer shares with fast_reads.cpp, so that a job can read untouched files by itself.
+// What the tracer shares with preload.cpp, so that the most frequent calls need no stop.
 #pragma once
 
 #include <array>
@@ -8,22 +8,35 @@
 
 namespace funnel::protect {
 
-// It holds the path of a ChangedNames to map.
-inline constexpr const char* kChangedNamesVariable = "FUNNEL_PROTECT_NAMES";
+// It holds the path of a Shortcuts to map.
+inline constexpr const char* kShortcutsVariable = "FUNNEL_PROTECT_SHORTCUTS";
 
-// The filter passes a read whose first argument, a descriptor, has this in its unused upper half.
-inline constexpr std::uint32_t kUntouchedMark = 0x46756e6c;
+// The filter passes a call whose first argument, a descriptor, has this in its unused upper half.
+inline constexpr std::uint32_t kShortcutMark = 0x46756e6c;
 
-// A Bloom filter of file names, without their folders. A false match costs only time.
-class ChangedNames {
+inline constexpr const char* kStorePrefix = ".funnel-writes-";
+
+class Shortcuts {
  public:
-  void add(std::string_view name) { set(hash_of(name)); }
+  // A Bloom filter holds the names, without their folders. A false match costs only time.
+  void add_changed(std::string_view name) { set(hash_of(name)); }
   void add_every_name() { has_every_name_ = true; }
 
   [[nodiscard]] bool may_affect(std::string_view path) const {
     std::string_view name = path;
     name.remove_prefix(path.rfind('/') + 1);
     return has_every_name_ || name.empty() || name == "." || name == ".." || is_set(hash_of(name));
+  }
+
+  // The store's side of /dev/shm, once there is one.
+  void set_shared_memory_folder(std::string_view path) {
+    if (!has_shared_memory_ && path.size() < shared_memory_folder_.size()) {
+      path.copy(shared_memory_folder_.data(), path.size());
+      has_shared_memory_ = true;
+    }
+  }
+  [[nodiscard]] const char* shared_memory_folder() const {
+    return has_shared_memory_ ? shared_memory_folder_.data() : nullptr;
   }
 
  private:
@@ -47,6 +60,8 @@ class ChangedNames {
   }
 
   std::atomic<bool> has_every_name_;
+  std::atomic<bool> has_shared_memory_;
+  std::array<char, 128> shared_memory_folder_;
   std::array<std::atomic<std::uint64_t>, (1U << kHashBits) / 64> words_;
 };
 
