@@ -298,6 +298,12 @@ def test_trackers_are_off_unless_it_runs_in_place(funnel):
     assert (funnel.folder / "written").read_text() == "online databricks\n"
 
 
+def test_the_script_does_not_see_funnels_own_files(funnel):
+    script = "ls -A; mkdir results && echo made; false"
+    assert "ends with:\nmade\n" in funnel("run", "--", "sh", "-c", script, status=1).stderr
+    assert len(list(funnel.folder.glob("results/*"))) == 1
+
+
 def test_where_ptrace_is_refused_the_script_does_not_start(funnel):
     # A process has only one tracer.
     inner = [funnel.program, "run", "--", "sh", "-c", "echo started >&2; false"]

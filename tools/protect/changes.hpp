@@ -24,6 +24,7 @@ class Changes {
   // The flags are those of renameat2.
   void rename(const Node& from, const Node& to, unsigned flags);
   void link(const Node& from, const Node& to);
+  void hide_original(const Node& node);
 
  private:
   // Its path in its store, with the folders above that made.
@@ -32,7 +33,6 @@ class Changes {
   std::string make_movable(const Node& node);
   void require_writable_folder(const Node& node) const;
   void note_changed_entry(const Node& node);
-  void hide_original(const Node& node);
   void note_gone(const Node& original);
 
   View* view_;

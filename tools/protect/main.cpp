@@ -1,8 +1,9 @@
 // funnel-protect SOCKET SHARED_FOLDER [LEFTOVER...] -- COMMAND...
 //
 // Becomes the command, under a tracer that sends its writes to private folders. It reports to
-// Funnel on the socket. SHARED_FOLDER, unless empty, is written for real. If Funnel is killed, the
-// tracer removes that folder, and each LEFTOVER that is a file or an empty folder.
+// Funnel on the socket. SHARED_FOLDER, unless empty, is written for real. Each LEFTOVER is
+// Funnel's, and is hidden from the job. If Funnel is killed, the tracer removes the shared folder,
+// and each leftover that is a file or an empty folder.
 #include <fcntl.h>
 #include <fmt/core.h>
 #include <poll.h>
@@ -99,6 +100,9 @@ void trace(const Setup& setup, pid_t job, int to_job) {
              }
            },
        .on_refusal = [&](const std::string& why) { setup.tell(ProtectMessage::refused, why); }});
+  for (const std::string& path : setup.leftovers) {
+    tracer.hide(path);
+  }
   pid_t own = getpid();
   if (write(to_job, &own, sizeof own) <= 0 || read(to_job, &own, sizeof own) <= 0) {
     return;

@@ -19,6 +19,7 @@ class Redirector {
 
   // A call that comes back with added text may be given again. Throws CallFailed or Refusal.
   void decide(StoppedCall& call);
+  void hide(const std::string& path) { changes_.hide_original(view_.look_up(path, {}).node); }
   void keep_caches() const { caches_.keep(view_); }
 
  private:

@@ -25,6 +25,8 @@ class Tracer {
       : redirector_(std::move(shared_folder), shortcuts, is_ending_),
         listener_(std::move(listener)) {}
 
+  // The job is not to see this file or folder.
+  void hide(const std::string& path) { redirector_.hide(path); }
   // On false, errno says why.
   bool attach(pid_t process);
   // Returns once the job's last process has gone.

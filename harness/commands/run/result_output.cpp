@@ -94,6 +94,12 @@ ResultOutput::~ResultOutput() {
   rmdir(new_folder_.c_str());
 }
 
+std::vector<std::string> ResultOutput::leftovers() const {
+  std::vector<std::string> paths{lock_path_, new_folder_};
+  std::erase(paths, "");
+  return paths;
+}
+
 // The result itself cannot carry the lock, since each save replaces it.
 bool ResultOutput::try_to_lock() {
   const std::filesystem::path target = link_target(path());

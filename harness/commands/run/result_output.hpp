@@ -23,7 +23,7 @@ class ResultOutput {
 
   [[nodiscard]] const std::filesystem::path& path() const { return file_->path(); }
   // What it removes at its end: the lock, and the folder if it made that and it is empty.
-  [[nodiscard]] std::vector<std::string> leftovers() const { return {lock_path_, new_folder_}; }
+  [[nodiscard]] std::vector<std::string> leftovers() const;
   // Says that the file's points live on in this run, so that it need not be set aside.
   void continue_it() { has_saved_ = true; }
   void save(const Result& result);

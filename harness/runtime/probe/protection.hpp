@@ -22,8 +22,8 @@ class Unprotected : public Error {
 
 class Protection {
  public:
-  // The command writes the shared folder for real. If Funnel is killed, that is removed, and so is
-  // each of the leftovers that is a file or an empty folder.
+  // The command writes the shared folder for real, and does not see the leftovers. If Funnel is
+  // killed, that folder is removed, and so is each leftover that is a file or an empty folder.
   explicit Protection(std::filesystem::path shared_folder = {},
                       std::vector<std::string> leftovers = {})
       : shared_folder_(std::move(shared_folder)), leftovers_(std::move(leftovers)) {}
