@@ -16,6 +16,7 @@ TARGETS = {
     "load": ("A DataLoader of them, on two workers", 0.02),
     "save": ("Saving a checkpoint of 100 MB", 0.1),
     "hand over": ("A DataLoader whose batches are one number", None),
+    "start": ("Starting a Python that imports PyTorch", None),
 }
 
 
@@ -32,7 +33,7 @@ def cost(bench: Bench) -> list[Row]:
             peer_in(python, *job, under=[*watch, "--"]) as protected,
         ):
             for work, found in ratios.items():
-                for turn in range(21):
+                for turn in range(5 if work == "start" else 21):
                     order = [plain, protected] if turn % 2 else [protected, plain]
                     took = {ask: ask({"work": work})["seconds"] for ask in order}
                     found += [took[protected] / took[plain] - 1] if turn else []

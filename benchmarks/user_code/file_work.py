@@ -4,6 +4,7 @@ Usage: PHOTOS FOLDER. It writes into the folder, as a training script would.
 """
 
 import json
+import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -37,6 +38,7 @@ WORK: dict[str, Callable[[], object]] = {
     ),
     "hand over": epoch_of(DataLoader(range(100), num_workers=1, persistent_workers=True)),
     "save": save,
+    "start": lambda: subprocess.run([sys.executable, "-c", "import torch"], check=True),
 }
 
 if __name__ == "__main__":

@@ -129,6 +129,7 @@ def main(seed, steps, ending=""):
     print(contents(), flush=True)
     for step in range(int(steps)):
         path, other = ("/".join(rng.choices(NAMES, k=rng.choice([1, 1, 2, 2, 3]))) for _ in "12")
+        path = os.path.abspath(path) if rng.random() < 0.3 else path
         name, action = rng.choice(list(choices(rng, path, other, f"step {step}").items()))
         try:
             outcome = action()

@@ -45,12 +45,6 @@ bool is_mount_point(const Node& node) {
   return node.place == Place::original && node.is_folder() && node.status.st_dev != node.device;
 }
 
-void make_alias(const Node& original, const std::string& place) {
-  const std::string text =
-      original.is_link() ? link_text(original.real) : std::string(kAliasPrefix) + original.real;
-  checked(symlink(text.c_str(), place.c_str()));
-}
-
 }  // namespace
 
 std::string Changes::place_of(const Node& node) {
@@ -133,6 +127,19 @@ void Changes::remove(const Node& node, bool as_folder) {
     require(is_removed || errno == ENOENT, errno);
   }
   hide_original(node);
+}
+
+void Changes::make_link(const std::string& text, const std::string& place) {
+  shortcuts_->add_link();
+  checked(symlink(text.c_str(), place.c_str()));
+}
+
+void Changes::make_alias(const Node& original, const std::string& place) {
+  if (original.is_link()) {
+    make_link(link_text(original.real), place);
+  } else {
+    checked(symlink((std::string(kAliasPrefix) + original.real).c_str(), place.c_str()));
+  }
 }
 
 std::string Changes::make_movable(const Node& node) {

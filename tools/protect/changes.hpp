@@ -20,6 +20,7 @@ class Changes {
   // Copies one of the user's files, and gives the copy's path.
   std::string copy_for_writing(const Node& file, bool keeps_content);
 
+  void make_link(const std::string& text, const std::string& place);
   void remove(const Node& node, bool as_folder);
   // The flags are those of renameat2.
   void rename(const Node& from, const Node& to, unsigned flags);
@@ -31,6 +32,7 @@ class Changes {
   std::string place_of(const Node& node);
   // Gives it, and all below it, entries in the store, which can then be moved.
   std::string make_movable(const Node& node);
+  void make_alias(const Node& original, const std::string& place);
   void require_writable_folder(const Node& node) const;
   void note_changed_entry(const Node& node);
   void note_gone(const Node& original);

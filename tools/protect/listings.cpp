@@ -36,16 +36,16 @@ std::string record_of(const FolderEntry& entry, std::size_t next) {
 void Listings::answer(StoppedCall& call, const View& view) {
   const std::string process = fmt::format("/proc/{}", call.thread);
   const int descriptor = call.integer(0);
+  const std::string folder = link_text(fmt::format("{}/fd/{}", process, descriptor));
+  if (!view.lists_differently(folder)) {
+    return;
+  }
   auto next = static_cast<std::size_t>(
       number_after(fmt::format("{}/fdinfo/{}", process, descriptor), "pos:"));
   const std::pair key(number_after(process + "/status", "Tgid:"), descriptor);
-  const std::string folder = link_text(fmt::format("{}/fd/{}", process, descriptor));
   if (next == 0) {
     listings_.erase(key);
-    const Node node = view.look_up(folder, {.thread = call.thread}).node;
-    // By way of "..", the job may have opened the store's side of one of the user's folders.
-    const bool is_in_store = view.stores.without_store(folder) != folder;
-    if (node.is_folder() && (is_in_store || view.lists_differently(node))) {
+    if (const Node node = view.look_up(folder, {.thread = call.thread}).node; node.is_folder()) {
       std::vector<FolderEntry> entries = view.list(node);
       entries.insert(entries.begin(),
                      {{".", node.status.st_ino, DT_DIR}, {"..", node.status.st_ino, DT_DIR}});

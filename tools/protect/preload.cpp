@@ -1,5 +1,6 @@
 // Preloaded into a protected job. It reads files that the job has not changed, and hands batches
 // over, without a stop in the tracer. It only saves time: all that it is unsure of is traced.
+#include <dirent.h>
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <sys/mman.h>
@@ -9,6 +10,7 @@
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <cstddef>
@@ -47,6 +49,7 @@ bool is_untouched(const char* path) {
 
 constexpr long kUnsure = -1;
 constexpr long kIsLink = -2;
+constexpr long kIsMissing = -3;
 
 // Replaces the last name of a path with what that link holds.
 template <typename Call>
@@ -80,14 +83,20 @@ __attribute__((noinline)) long through_links(int folder, const char* given, Call
   return result;
 }
 
-// A failure counts as unsure, since the file may lie behind a link that the job has made.
+// Gives the call's result if it succeeds, or else kIsMissing or kUnsure.
 template <typename Call>
 long if_untouched(int folder, const char* path, Call call) {
+  if (!is_untouched(path)) {
+    return kUnsure;
+  }
   const int former_errno = errno;
-  long result = is_untouched(path) ? call(path) : kUnsure;
-  result = result == kIsLink ? through_links(folder, path, call) : result;
+  const long first = call(path);
+  if (first == -1 && errno == ENOENT && !shortcuts->may_hide(path)) {
+    return kIsMissing;
+  }
+  const long result = first == kIsLink ? through_links(folder, path, call) : first;
   errno = former_errno;
-  return result;
+  return result == kIsLink ? kUnsure : result;
 }
 
 int open_untouched(int folder, const char* path, int flags) {
@@ -102,8 +111,8 @@ int open_untouched(int folder, const char* path, int flags) {
 
 int open_file(int folder, const char* path, int flags, mode_t mode) {
   const int file = open_untouched(folder, path, flags);
-  return file >= 0 ? file
-                   : static_cast<int>(syscall(SYS_openat, traced(folder), path, flags, mode));
+  return file == kUnsure ? static_cast<int>(syscall(SYS_openat, traced(folder), path, flags, mode))
+                         : std::max(file, -1);
 }
 
 int examine(int folder, const char* path, struct stat* status, int flags) {
@@ -113,9 +122,9 @@ int examine(int folder, const char* path, struct stat* status, int flags) {
     const bool follows = (flags & AT_SYMLINK_NOFOLLOW) == 0;
     return done == 0 && follows && S_ISLNK(status->st_mode) ? kIsLink : done;
   });
-  return result == 0
-             ? 0
-             : static_cast<int>(syscall(SYS_newfstatat, traced(folder), path, status, flags));
+  return static_cast<int>(result == kUnsure
+                              ? syscall(SYS_newfstatat, traced(folder), path, status, flags)
+                              : std::max(result, -1L));
 }
 
 // The C library's own, which makes a traced call.
@@ -135,6 +144,15 @@ FILE* open_stream(const char* path, const char* mode) {
     }
   }
   return original<open_stream>("fopen")(path, mode);
+}
+
+DIR* open_folder(const char* path) {
+  const int folder = open_file(AT_FDCWD, path, O_DIRECTORY | O_NONBLOCK | O_CLOEXEC, 0);
+  DIR* stream = folder < 0 ? nullptr : fdopendir(folder);
+  if (folder >= 0 && stream == nullptr) {
+    close(folder);
+  }
+  return stream;
 }
 
 // PyTorch makes and removes a file in /dev/shm for each tensor of a batch. Unless the user has one
@@ -216,3 +234,4 @@ FUNNEL_REPLACE(int, shm_open, (const char* name, int flags, mode_t mode),
 FUNNEL_REPLACE(int, shm_unlink, (const char* name), remove_shared_memory(name))
 FUNNEL_REPLACE(int, connect, (int socket, const sockaddr* address, socklen_t bytes),
                connect_socket(socket, address, bytes))
+FUNNEL_REPLACE(DIR*, opendir, (const char* path), open_folder(path))

@@ -192,7 +192,8 @@ void Redirector::change_entry(StoppedCall& call, const FileCall& kind, const Que
     // The job makes it itself, with its own umask.
     redirect(call, kind, changes_.place_for_new(node));
   } else if (kind.action == Action::symlink) {
-    call.answer = checked(symlink(call.text(0).c_str(), changes_.place_for_new(node).c_str()));
+    changes_.make_link(call.text(0), changes_.place_for_new(node));
+    call.answer = 0;
     caches_.note_whole(node, view_);
   } else {
     const bool as_folder =

@@ -21,11 +21,25 @@ class Shortcuts {
   // A Bloom filter holds the names, without their folders. A false match costs only time.
   void add_changed(std::string_view name) { set(hash_of(name)); }
   void add_every_name() { has_every_name_ = true; }
+  void add_link() { has_links_ = true; }
 
   [[nodiscard]] bool may_affect(std::string_view path) const {
     std::string_view name = path;
     name.remove_prefix(path.rfind('/') + 1);
     return has_every_name_ || name.empty() || name == "." || name == ".." || is_set(hash_of(name));
+  }
+
+  // Whether the kernel may be wrong that a path is missing. The way may lead through something of
+  // the job's, or start inside a store.
+  [[nodiscard]] bool may_hide(std::string_view path) const {
+    if (has_links_ || !path.starts_with('/') || path.starts_with("/proc/") ||
+        path.starts_with("/dev/") || path.find(kStorePrefix) != std::string_view::npos) {
+      return true;
+    }
+    while (!path.empty() && !may_affect(path)) {
+      path.remove_suffix(path.size() - path.rfind('/'));
+    }
+    return !path.empty();
   }
 
   // The store's side of /dev/shm, once there is one.
@@ -60,6 +74,7 @@ class Shortcuts {
   }
 
   std::atomic<bool> has_every_name_;
+  std::atomic<bool> has_links_;
   std::atomic<bool> has_shared_memory_;
   std::array<char, 128> shared_memory_folder_;
   std::array<std::atomic<std::uint64_t>, (1U << kHashBits) / 64> words_;

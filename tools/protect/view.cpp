@@ -185,9 +185,10 @@ Node View::child_of(const Node& folder, const std::string& name) const {
   return node;
 }
 
-bool View::lists_differently(const Node& folder) const {
-  return folder.place == Place::stored || modified.contains(folder.path) ||
-         stores.has_store_in(folder.path);
+bool View::lists_differently(const std::string& folder) const {
+  const std::string path = folder == "/" ? "" : folder;
+  // By way of "..", the job may even have opened the store's side of one of the user's folders.
+  return stores.without_store(path) != path || modified.contains(path) || stores.has_store_in(path);
 }
 
 std::vector<FolderEntry> View::list(const Node& folder) const {

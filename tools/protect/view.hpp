@@ -79,8 +79,8 @@ class View {
 
   // Without "." and "..".
   [[nodiscard]] std::vector<FolderEntry> list(const Node& folder) const;
-  // Whether the kernel would list it wrongly.
-  [[nodiscard]] bool lists_differently(const Node& folder) const;
+  // Whether the kernel would list an open folder, given by its real path, wrongly.
+  [[nodiscard]] bool lists_differently(const std::string& folder) const;
 
   Stores stores;
   // The user's files that the job has removed or replaced, with all that is below them.
