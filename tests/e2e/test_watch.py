@@ -206,7 +206,9 @@ for _ in range(2):
     signal.sigwait([signal.SIGINT])
     print(signal.sigtimedwait([signal.SIGINT], 1), flush=True)
 """
-    job = funnel.start("watch", "--", sys.executable, "-c", code, start_new_session=True)
+    # The probe's thread would take a signal that comes before the wait.
+    command = ["watch", "--no-probe", "--", sys.executable, "-c", code]
+    job = funnel.start(*command, start_new_session=True)
     # A signal for Funnel alone must still be passed on afterwards.
     for turn in (receivers, "funnel"):
         job.stdout.readline()
