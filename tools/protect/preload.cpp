@@ -207,11 +207,13 @@ int connect_socket(int socket, const sockaddr* address, socklen_t bytes) {
 }  // namespace
 
 // Defines the C library's `name`, and `name`64 too, under names that its headers do not declare.
+// NOLINTBEGIN(bugprone-macro-parentheses): the parameters bring their own
 #define FUNNEL_REPLACE(type, name, parameters, call)                                              \
   extern "C" __attribute__((visibility("default"))) type funnel_##name parameters __asm__(#name); \
   extern "C" __attribute__((visibility("default"),                                                \
                             alias(#name))) type funnel_##name##64 parameters __asm__(#name "64"); \
   type funnel_##name parameters { return call; }
+// NOLINTEND(bugprone-macro-parentheses)
 
 FUNNEL_REPLACE(int, open, (const char* path, int flags, mode_t mode),
                open_file(AT_FDCWD, path, flags, mode))
