@@ -1,0 +1,126 @@
+#include "runtime/sampler/sampler.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
+#include <condition_variable>
+#include <csignal>
+#include <map>
+#include <mutex>
+#include <thread>
+#include <utility>
+
+#include "base/clock.hpp"
+#include "runtime/sampler/followed_process.hpp"
+#include "runtime/sampler/pacer.hpp"
+
+namespace funnel {
+
+class Sampler::Worker {
+ public:
+  explicit Worker(std::function<void(const ProcessSample&)> take) : take_(std::move(take)) {
+    sigset_t all;
+    sigset_t former;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, &former);
+    thread_ = std::thread([this] { run(); });
+    pthread_sigmask(SIG_SETMASK, &former, nullptr);
+  }
+
+  void follow(std::vector<int> pids) {
+    const std::scoped_lock lock(mutex_);
+    new_pids_ = std::move(pids);
+  }
+
+  SamplerOutcome finish() {
+    {
+      const std::scoped_lock lock(mutex_);
+      is_finished_ = true;
+    }
+    wake_.notify_one();
+    if (thread_.joinable()) {
+      thread_.join();
+    }
+    return outcome_;
+  }
+
+ private:
+  void run() {
+    sampling::Pacer pacer;
+    const double start = wall_seconds();
+    double cpu_before = 0;
+    double pause = 0;
+    while (wait(pause)) {
+      // A much longer gap means that this process was suspended, most likely with the job.
+      sample_all((2 * pause) + 0.5);
+      const double cpu = thread_cpu_seconds();
+      pause = pacer.pause_after(cpu - std::exchange(cpu_before, cpu), wall_seconds() - start);
+    }
+    processes_.clear();
+  }
+
+  // False once it is time to finish.
+  bool wait(double seconds) {
+    std::unique_lock lock(mutex_);
+    if (wake_.wait_for(lock, std::chrono::duration<double>(seconds),
+                       [this] { return is_finished_.load(); })) {
+      return false;
+    }
+    const auto pids = std::exchange(new_pids_, std::nullopt);
+    lock.unlock();
+    if (pids) {
+      auto former = std::exchange(processes_, {});
+      for (const int pid : *pids) {
+        processes_.insert(former.extract(pid));
+        processes_.try_emplace(pid, pid);
+      }
+    }
+    return true;
+  }
+
+  void sample_all(double longest_seconds) {
+    for (auto& [pid, process] : processes_) {
+      if (is_finished_) {
+        return;
+      }
+      if (std::optional<ProcessSample> sample = process.sample(finder_, outcome_)) {
+        sample->seconds = std::min(sample->seconds, longest_seconds);
+        sample->depth = process.deepen(python_ancestors(process));
+        take_(*sample);
+      }
+    }
+  }
+
+  [[nodiscard]] int python_ancestors(const sampling::FollowedProcess& process) const {
+    int count = 0;
+    auto ancestor = processes_.find(process.parent());
+    // Bounded, since ids that were reused could form a ring.
+    for (std::size_t i = 0; i < processes_.size() && ancestor != processes_.end(); ++i) {
+      count += ancestor->second.is_python() ? 1 : 0;
+      ancestor = processes_.find(ancestor->second.parent());
+    }
+    return count;
+  }
+
+  std::function<void(const ProcessSample&)> take_;
+  std::map<int, sampling::FollowedProcess> processes_;
+  sampling::RuntimeFinder finder_;
+  SamplerOutcome outcome_;
+
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::optional<std::vector<int>> new_pids_;
+  std::atomic<bool> is_finished_ = false;
+  std::thread thread_;
+};
+
+Sampler::Sampler(std::function<void(const ProcessSample&)> take)
+    : worker_(std::make_unique<Worker>(std::move(take))) {}
+
+Sampler::~Sampler() { finish(); }
+
+void Sampler::follow(std::vector<int> pids) { worker_->follow(std::move(pids)); }
+
+SamplerOutcome Sampler::finish() { return worker_->finish(); }
+
+}  // namespace funnel
