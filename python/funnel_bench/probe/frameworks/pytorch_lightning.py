@@ -1,0 +1,5 @@
+"""Lightning, under its older name."""
+
+from . import lightning
+
+NAME = lightning.NAME

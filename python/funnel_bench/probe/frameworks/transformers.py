@@ -1,0 +1,3 @@
+"""Hugging Face's Trainer, which takes its batches through Accelerate."""
+
+NAME = "transformers"
