@@ -15,7 +15,7 @@ Ask = Callable[[Json], Json]
 def python_with_pytorch(bench: Bench) -> str:
     if bench.pytorch:
         return str(bench.pytorch.absolute())
-    script = ROOT / "benchmarks/install-pytorch"
+    script = ROOT / "benchmarks/install-libraries"
     return subprocess.run([script], stdout=subprocess.PIPE, text=True, check=True).stdout.strip()
 
 

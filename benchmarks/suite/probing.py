@@ -35,7 +35,7 @@ FINDINGS = {finding for _, finding in REPORTED.values()}
 
 
 def job_python(bench: Bench) -> list[str]:
-    python = bench.pytorch or output_of([str(ROOT / "benchmarks/install-job-libraries")]).strip()
+    python = bench.pytorch or output_of([str(ROOT / "benchmarks/install-libraries")]).strip()
     # Libraries must not go to the network for updates or telemetry.
     offline = ["HF_HUB_OFFLINE=1", "NO_ALBUMENTATIONS_UPDATE=1"]
     return ["env", f"JOB_DATA={bench.scratch}", *offline, str(python), "-B"]
