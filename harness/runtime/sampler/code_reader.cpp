@@ -40,15 +40,13 @@ const Code* CodeReader::read(Address address, double now) {
     return nullptr;
   }
   const Layout::Code& fields = layout_.code;
-  const auto header = object.bytes().substr(fields.flags, fields.line_table + 8 - fields.flags);
-  // From 3.12 on, the header has a serial number. Before, the hash of the name stands in for it.
-  const Address name_hash =
-      layout_.minor_version >= 12
-          ? 0
-          : memory_.value_at<Address>(object.get(fields.name) + layout_.object_header + 8)
-                .value_or(0);
+  const auto header =
+      object.bytes().substr(fields.first_line, fields.line_table + 8 - fields.first_line);
+  // From 3.12 on, the header has a serial number. Before, the name stands in for it.
   if (found != known_.end() && found->second.header == header &&
-      found->second.name_hash == name_hash && now < found->second.read_at + kTrustedSeconds) {
+      now < found->second.read_at + kTrustedSeconds &&
+      (layout_.minor_version >= 12 ||
+       text_at(object.get(fields.name)) == found->second.code.name)) {
     found->second.checked_at = now;
     found->second.code.bytecode_copies = object.get(fields.bytecode_copies);
     return &found->second.code;
@@ -62,7 +60,7 @@ const Code* CodeReader::read(Address address, double now) {
     known_.clear();
     known_bytes_ = 0;
   }
-  return &(known_[address] = {std::move(*code), std::string(header), name_hash, now, now}).code;
+  return &(known_[address] = {std::move(*code), std::string(header), now, now}).code;
 }
 
 bool CodeReader::is_code(const Record& object) {
@@ -75,7 +73,6 @@ bool CodeReader::is_code(const Record& object) {
 }
 
 std::optional<Code> CodeReader::decode(const Record& object) {
-  constexpr unsigned kGeneratorFlags = 0x20U | 0x80U | 0x200U;
   const Layout::Code& fields = layout_.code;
   const Address length = object.get(fields.line_table) + layout_.object_header;
   const std::uint64_t table_bytes = memory_.value_at<std::uint64_t>(length).value_or(0);
@@ -90,7 +87,7 @@ std::optional<Code> CodeReader::decode(const Record& object) {
               .file = std::move(*file),
               .line_table = std::move(*table),
               .first_line = object.get<int>(fields.first_line),
-              .is_generator = (object.get<unsigned>(fields.flags) & kGeneratorFlags) != 0,
+
               .bytecode_bytes = 2 * std::int64_t{object.get<int>(layout_.object_header)},
               .bytecode_copies = object.get(fields.bytecode_copies)};
 }
@@ -107,10 +104,12 @@ std::optional<std::string> CodeReader::text_at(Address address) {
   if (width != 1 && width != 2 && width != 4) {
     return std::nullopt;
   }
-  const std::size_t start = layout_.ascii_letters + (is_compact && is_ascii        ? 0
-                                                     : layout_.minor_version >= 12 ? 16
-                                                                                   : 24);
-  const auto letters = bytes_at(is_compact ? address + start : object.get(start), length * width);
+  const std::size_t more_fields = layout_.minor_version >= 12 ? 16 : 24;
+  const std::size_t start = layout_.ascii_letters + (is_compact && is_ascii ? 0 : more_fields);
+  const bool is_read = is_compact && start + (length * width) <= Record::kBytes;
+  const auto letters =
+      is_read ? std::string(object.bytes().substr(start, length * width))
+              : bytes_at(is_compact ? address + start : object.get(start), length * width);
   if (!letters) {
     return std::nullopt;
   }

@@ -13,8 +13,7 @@ struct Code {
   std::string file;
   std::string line_table;
   int first_line = 0;
-  // Or a coroutine.
-  bool is_generator = false;
+
   // From 3.11 on.
   std::int64_t bytecode_bytes = 0;
   // Without the GIL, each thread may run its own copy.
@@ -34,7 +33,7 @@ class CodeReader {
     Code code;
     // The fields that never change.
     std::string header;
-    std::uint64_t name_hash = 0;
+
     double read_at = 0;
     double checked_at = 0;
   };

@@ -53,14 +53,12 @@ void FollowedProcess::attach(RuntimeFinder& finder, SamplerOutcome& outcome) {
     return;
   }
   const int minor = runtime->minor_version;
-  const std::string version = minor <= 6 ? "3.6 or older" : "3." + std::to_string(minor);
+  const bool is_known = is_known_version(minor);
   ProcFile memory(folder_ + "/mem", 1);
-  if (!is_known_version(minor)) {
-    outcome.unknown_versions.insert(version);
-  } else if (const auto layout = read_layout(minor, memory, runtime->address)) {
+  if (const auto layout = is_known ? read_layout(minor, memory, runtime->address) : std::nullopt) {
     python_ = std::make_unique<PythonProcess>(folder_, runtime->address, *layout);
-  } else if (is_published(memory, runtime->address)) {
-    outcome.unknown_versions.insert(version);
+  } else if (!is_known || is_published(memory, runtime->address)) {
+    outcome.unknown_versions.insert(minor <= 6 ? "3.6 or older" : "3." + std::to_string(minor));
   }
 }
 

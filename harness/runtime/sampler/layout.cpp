@@ -11,11 +11,11 @@ constexpr int kOldestVersion = 8;
 
 // clang-format off
 constexpr std::array<Layout, 5> kFixedLayouts{{
-    {8,  false, 32, {0, 8, 544},  {8, 176, 24},    {24, 32, 104},    {36, 40, 104, 112, 120}},
-    {9,  false, 32, {0, 8, 816},  {8, 176, 24},    {24, 32, 104},    {36, 40, 104, 112, 120}},
-    {10, false, 32, {0, 8, 816},  {8, 176, 24},    {24, 32, 96},     {36, 40, 104, 112, 120}},
-    {11, false, 40, {0, 16, 848}, {8, 152, 56, 8}, {48, 32, 56, 69}, {48, 72, 112, 120, 136, 184}},
-    {12, false, 40, {0, 72, 312}, {8, 136, 56, 0}, {8, 0, 56, 70},   {48, 68, 112, 120, 136, 192},
+    {8,  false, 32, {0, 8, 544},  {8, 176, 24},    {24, 32, 104, 116}, {40, 104, 112, 120}},
+    {9,  false, 32, {0, 8, 816},  {8, 176, 24},    {24, 32, 104, 116}, {40, 104, 112, 120}},
+    {10, false, 32, {0, 8, 816},  {8, 176, 24},    {24, 32, 96, 108},  {40, 104, 112, 120}},
+    {11, false, 40, {0, 16, 848}, {8, 152, 56, 8}, {48, 32, 56, 69},   {72, 112, 120, 136, 184}},
+    {12, false, 40, {0, 72, 312}, {8, 136, 56, 0}, {8, 0, 56, 70},     {68, 112, 120, 136, 192},
      16, 40},
 }};
 // clang-format on
@@ -43,23 +43,21 @@ std::optional<Layout> published_layout(int minor_version, ProcFile& memory, Addr
   }
   const PublishedWords& words = kPublishedWords.at(minor_version - 13);
   const auto at = [&table](std::size_t index) { return index == 0 ? 0 : table->at(index); };
-  const Layout layout{
-      .minor_version = minor_version,
-      .is_free_threaded = at(2) != 0,
-      .interpreters = at(5),
-      .interpreter = {at(words.interpreter_next), at(words.threads),
-                      at(words.gc) + at(words.collecting)},
-      .thread = {at(words.thread_next), at(words.pthread), at(words.frame)},
-      .frame = {at(words.previous), at(words.code), at(words.instruction), at(words.owner),
-                at(words.bytecode_copy)},
-      // The flags are not published. They are five ints before the first line.
-      .code = {at(words.first_line) - 20, at(words.first_line), at(words.file), at(words.name),
-               at(words.line_table), at(words.bytecode), at(words.bytecode_copies)},
-      .object_header = at(words.object_header),
-      .ascii_letters = at(words.ascii_letters)};
+  const Layout layout{.minor_version = minor_version,
+                      .is_free_threaded = at(2) != 0,
+                      .interpreters = at(5),
+                      .interpreter = {at(words.interpreter_next), at(words.threads),
+                                      at(words.gc) + at(words.collecting)},
+                      .thread = {at(words.thread_next), at(words.pthread), at(words.frame)},
+                      .frame = {at(words.previous), at(words.code), at(words.instruction),
+                                at(words.owner), at(words.bytecode_copy)},
+                      .code = {at(words.first_line), at(words.file), at(words.name),
+                               at(words.line_table), at(words.bytecode), at(words.bytecode_copies)},
+                      .object_header = at(words.object_header),
+                      .ascii_letters = at(words.ascii_letters)};
   // A preview of a version may have its words in other places.
   const bool is_sound = layout.object_header == (layout.is_free_threaded ? 32 : 16) &&
-                        layout.code.flags < layout.code.line_table &&
+                        layout.code.first_line < layout.code.line_table &&
                         layout.code.line_table < Record::kBytes;
   return is_sound ? std::optional(layout) : std::nullopt;
 }

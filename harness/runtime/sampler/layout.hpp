@@ -23,10 +23,11 @@ struct Layout {
     std::optional<std::size_t> in_cframe;
   } thread{};
   struct Frame {
+    // Before 3.11, `owner` is the byte that says whether it is executing.
     std::size_t previous, code, instruction, owner, bytecode_copy;
   } frame{};
   struct Code {
-    std::size_t flags, first_line, file, name, line_table, bytecode, bytecode_copies;
+    std::size_t first_line, file, name, line_table, bytecode, bytecode_copies;
   } code{};
   // The size of PyObject. Its last word is the type, and the next is the length of what has one.
   std::size_t object_header = 16;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 
 #include "base/files.hpp"
 
@@ -46,6 +47,7 @@ class Record {
   static constexpr std::size_t kBytes = 256;
 
   Record(ProcFile& memory, Address address) { memory.read(address, bytes_); }
+  explicit Record(std::string_view bytes) { bytes.copy(bytes_.data(), kBytes); }
 
   template <class T = Address>
   [[nodiscard]] T get(std::size_t offset) const {

@@ -16,6 +16,11 @@ constexpr std::size_t kMostFrames = 512;
 constexpr std::size_t kMostInterpreters = 256;
 constexpr std::size_t kMostThreadStates = 16384;
 constexpr int kTries = 3;
+constexpr std::size_t kPage = 4096;
+constexpr int kOwnedByGenerator = 1;
+
+// From 3.12 on, a frame with such an owner marks each call from C.
+bool is_entry(int owner) { return owner == 3 || owner == 4; }
 
 // Python knows a thread by its pthread_t, the address of a struct that holds the kernel's id. Only
 // the field in steps of 16 bytes can be taken for it, since the others there are addresses.
@@ -76,8 +81,8 @@ bool PythonReader::is_collecting() {
 std::optional<Frames> PythonReader::stack(Address thread_state, bool is_running, double now) {
   for (int i = 0; i < kTries; ++i) {
     const std::optional<Address> top = top_frame(thread_state);
-    const auto raw = top ? walk(*top) : std::nullopt;
-    if (auto frames = raw ? resolve(*raw, is_running, now) : std::nullopt) {
+    const auto raw = top ? walk(*top, is_running) : std::nullopt;
+    if (auto frames = raw ? resolve(*raw, now) : std::nullopt) {
       return frames;
     }
   }
@@ -95,45 +100,61 @@ std::optional<Address> PythonReader::top_frame(Address thread_state) {
 }
 
 bool PythonReader::has_no_frames(Address thread_state) {
-  const auto raw = walk(top_frame(thread_state).value_or(0));
+  const auto raw = walk(top_frame(thread_state).value_or(0), false);
   return raw && raw->empty();
 }
 
+// A frame that has returned or yielded meanwhile no longer leads to its caller.
+bool PythonReader::can_be_outermost(int owner, bool is_running) const {
+  if (layout_.minor_version <= 10) {
+    const int executing = layout_.minor_version == 10 ? 0 : 1;
+    return !is_running || owner == executing;
+  }
+  return layout_.minor_version == 11 ? !is_running || owner != kOwnedByGenerator : is_entry(owner);
+}
+
 // Does no more than it must, since the stack is changing.
-std::optional<std::vector<PythonReader::RawFrame>> PythonReader::walk(Address frame) {
+std::optional<std::vector<PythonReader::RawFrame>> PythonReader::walk(Address frame,
+                                                                      bool is_running) {
   const Layout::Frame& fields = layout_.frame;
   std::vector<RawFrame> raw;
-  std::set<Address> seen;
-  bool is_entry = true;
-  while (frame != 0 && raw.size() < kMostFrames) {
-    if (!seen.insert(frame).second || seen.size() > 4 * kMostFrames) {
+  // From 3.11 on, the callers lie just below a frame, so one read gets many.
+  const Address alignment = layout_.minor_version >= 11 ? kPage : 1;
+  std::array<char, kPage + Record::kBytes> buffer{};
+  std::string_view window;
+  Address start = 0;
+  for (std::size_t steps = 0; frame != 0 && raw.size() < kMostFrames; ++steps) {
+    if (frame < start || frame - start + Record::kBytes > window.size()) {
+      start = frame - (frame % alignment);
+      window = {buffer.data(),
+                memory_.read(start, std::span(buffer).first(frame - start + Record::kBytes))};
+    }
+    if (frame - start >= window.size() || steps > 4 * kMostFrames) {
       return std::nullopt;
     }
-    const Record record(memory_, frame);
-    // From 3.12 on, a frame with one of these owners marks each call from C.
+    const Record record(window.substr(frame - start));
     const int owner = record.get<std::uint8_t>(fields.owner);
-    is_entry = layout_.minor_version >= 12 && (owner == 3 || owner == 4);
-    if (!is_entry) {
+    if (layout_.minor_version < 12 || !is_entry(owner)) {
       // From 3.14 on, the low bits of a reference are tags.
       raw.push_back(
-          {record.get(fields.code) & ~Address{3}, record.get(fields.instruction),
+          {frame, record.get(fields.code) & ~Address{3}, record.get(fields.instruction),
            fields.bytecode_copy != 0 ? record.get<std::uint32_t>(fields.bytecode_copy) : 0});
     }
     frame = record.get(fields.previous);
-  }
-  if (frame == 0 && layout_.minor_version >= 12 && !is_entry) {
-    return std::nullopt;
+    if (frame == 0 ? !can_be_outermost(owner, is_running)
+                   : std::ranges::find(raw, frame, &RawFrame::address) != raw.end()) {
+      return std::nullopt;
+    }
   }
   return raw;
 }
 
-std::optional<Frames> PythonReader::resolve(const std::vector<RawFrame>& raw, bool is_running,
-                                            double now) {
+std::optional<Frames> PythonReader::resolve(const std::vector<RawFrame>& raw, double now) {
   Frames frames;
   frames.reserve(raw.size());
-  const Code* code = nullptr;
+
   for (const RawFrame& frame : raw) {
-    code = codes_.read(frame.code, now);
+    const Code* code = codes_.read(frame.code, now);
     const auto offset = code != nullptr ? offset_in(*code, frame) : std::nullopt;
     if (!offset) {
       return std::nullopt;
@@ -142,11 +163,6 @@ std::optional<Frames> PythonReader::resolve(const std::vector<RawFrame>& raw, bo
             line_at(layout_.minor_version, code->line_table, code->first_line, *offset)) {
       frames.push_back({code->name, code->file, *line});
     }
-  }
-  // A generator that has yielded meanwhile no longer leads to its caller.
-  if (is_running && layout_.minor_version < 12 && raw.size() < kMostFrames && code != nullptr &&
-      code->is_generator) {
-    return std::nullopt;
   }
   return frames;
 }

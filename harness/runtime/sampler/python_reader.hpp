@@ -26,6 +26,7 @@ class PythonReader {
 
  private:
   struct RawFrame {
+    Address address;
     Address code;
     Address instruction;
     std::uint32_t bytecode_copy;
@@ -33,8 +34,9 @@ class PythonReader {
 
   std::optional<Address> top_frame(Address thread_state);
   bool has_no_frames(Address thread_state);
-  std::optional<std::vector<RawFrame>> walk(Address frame);
-  std::optional<Frames> resolve(const std::vector<RawFrame>& raw, bool is_running, double now);
+  [[nodiscard]] bool can_be_outermost(int owner, bool is_running) const;
+  std::optional<std::vector<RawFrame>> walk(Address frame, bool is_running);
+  std::optional<Frames> resolve(const std::vector<RawFrame>& raw, double now);
   std::optional<std::int64_t> offset_in(const Code& code, const RawFrame& frame);
 
   ProcFile memory_;

@@ -1,5 +1,8 @@
 #include "runtime/sampler/sampler.hpp"
 
+#include <sys/syscall.h>
+#include <unistd.h>
+
 #include <algorithm>
 #include <atomic>
 #include <chrono>
@@ -15,6 +18,27 @@
 #include "runtime/sampler/pacer.hpp"
 
 namespace funnel {
+namespace {
+
+// On busy cores, a sampler that waits for its turn gets it when the job goes to sleep, and so sees
+// too much sleep. From Linux 6.12 on, a thread that asks for short turns gets them sooner.
+void ask_for_short_turns() {
+  // As in sched_setattr(2).
+  struct {
+    std::uint32_t size, policy;
+    std::uint64_t flags;
+    std::int32_t nice;
+    std::uint32_t priority;
+    std::uint64_t runtime, deadline, period;
+  } attributes{};
+  if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) == 0 &&
+      attributes.policy == SCHED_OTHER) {
+    attributes.runtime = 500000;  // In nanoseconds.
+    syscall(SYS_sched_setattr, 0, &attributes, 0);
+  }
+}
+
+}  // namespace
 
 class Sampler::Worker {
  public:
@@ -46,6 +70,7 @@ class Sampler::Worker {
 
  private:
   void run() {
+    ask_for_short_turns();
     sampling::Pacer pacer;
     const double start = wall_seconds();
     double cpu_before = 0;
