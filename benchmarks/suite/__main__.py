@@ -23,6 +23,7 @@ from suite import (
     protection,
     python_stage,
     ranks,
+    real_jobs,
     scripts,
     streams,
     training_loader,
@@ -55,6 +56,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "watch": watching.pytorch_job,
     "probe": probing.answers,
     "probe-cost": probing.cost,
+    "real-jobs": real_jobs.answers,
     "script-rate": scripts.rates,
     "script-advice": scripts.gains,
     "protection-cost": protection.cost,
@@ -72,6 +74,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "ranks": ranks.scaling,
 }
 NEED_PHOTOS = {
+    "real-jobs",
     "loaders",
     "script-advice",
     "protection-cost",
@@ -123,7 +126,7 @@ def main() -> int:
     parser.add_argument("--photos", type=Path, default=data / "photos-1024x750", help="real JPEGs")
     parser.add_argument("--seed", type=int, default=1, help="for the generated pipelines")
     parser.add_argument("--pairs", type=int, default=7, help="against a peer: runs of each side")
-    parser.add_argument("--only", default="", help="for models: the cases whose names have this")
+    parser.add_argument("--only", default="", help="the models or jobs whose names have this")
     parser.add_argument("--pytorch", type=Path, help="a Python that has PyTorch and torchvision")
     parser.add_argument("--build", type=Path, required=True, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -136,8 +139,10 @@ def main() -> int:
         )
     if arguments.pairs < 1:
         parser.error("--pairs must be at least 1")
-    if not models.cases_named(arguments.only):
+    if "models" in parts and not models.cases_named(arguments.only):
         parser.error(f"--only matches none of: {', '.join(case.name for case in models.CASES)}")
+    if "real-jobs" in parts and not real_jobs.jobs_named(arguments.only):
+        parser.error(f"--only matches none of: {', '.join(real_jobs.JOBS)}")
 
     build = arguments.build.resolve()
     scratch = build / "benchmarks/last-run"

@@ -1,0 +1,5 @@
+"""JAX: steps from the outermost calls of the functions that the job has compiled."""
+
+from . import compiled
+
+PATCHES = {"jax": compiled.install}
