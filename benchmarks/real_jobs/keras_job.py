@@ -12,8 +12,8 @@ os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
 import keras  # noqa: E402
 import tensorflow as tf  # noqa: E402
 
-# load_photo runs as a graph in TensorFlow's threads, so Python only ever shows the wait for it.
-CAUSE, FUNCTIONS = "loader", ["load_photo", "get_next_as_optional", "iterator_get_next_as_optional"]
+# load_photo runs as a graph, in TensorFlow's own threads.
+CAUSE, FUNCTIONS = "loader", ["load_photo"]
 BATCH, SIDE, CLASSES, STEPS_PER_EPOCH = 16, 64, 10, 50
 
 

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 MOST_STAGES = 64
+PLUMBING = ("/tensorflow/python/", "/keras/src/trainers/")
 
 
 def is_eager() -> bool:
@@ -43,11 +44,23 @@ def is_batched(dataset: Any) -> bool:
     return False
 
 
+def graph_functions(dataset: Any) -> list[tuple[str, str, int]]:
+    """The name, file and line of what the pipeline maps, which no Python stack will ever show."""
+    stages, found = [getattr(dataset, "_original_dataset", dataset)], []
+    for _, stage in zip(range(MOST_STAGES), stages):
+        stages += getattr(stage, "_inputs", list)()
+        function = getattr(getattr(stage, "_map_func", None), "_func", None)
+        code = getattr(getattr(function, "func", function), "__code__", None)
+        if code and not any(folder in code.co_filename for folder in PLUMBING):
+            found.append((code.co_name, code.co_filename, code.co_firstlineno))
+    return found[::-1]
+
+
 def epoch_of(dataset: Any) -> Epoch | None:
     if not RECORDER.is_on or not is_eager() or batches.is_in_loader():
         return None
     count = global_length if is_batched(dataset) else agreed_length
-    return Epoch("tensorflow", count, dataset="tf.data")
+    return Epoch("tensorflow", count, dataset="tf.data", graph_functions=graph_functions(dataset))
 
 
 def follow(iterator: Any, epoch: Epoch) -> None:

@@ -51,7 +51,10 @@ def epoch_of(source: Any) -> Epoch:
     adapter = source.data_adapter
     own = getattr(adapter, "py_dataset", None)
     name = type(adapter).__name__.replace("DataAdapter", "").replace("Adapter", "")
-    name = {"TFDataset": "tf.data", "Array": "arrays"}.get(name, name)
+    if name == "TFDataset":
+        functions = tensorflow.graph_functions(adapter._dataset)
+        return Epoch("keras", count, dataset="tf.data", graph_functions=functions)
+    name = "arrays" if name == "Array" else name
     return Epoch("keras", count, dataset=name if own is None else type(own).__name__)
 
 
