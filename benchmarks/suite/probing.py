@@ -10,8 +10,8 @@ from suite.bench import Bench, Json, Row, output_of
 from suite.peer import ROOT
 
 OWN_JOBS = ROOT / "benchmarks/user_code/library_jobs.py"
-# The function that must come first, and the one finding about the script.
-REPORTED = {
+# The function that the answer must name first, and the one finding about the script.
+OVER_A_DATALOADER: dict[str, tuple[str | None, str | None]] = {
     "parquet_columns": ("query_action_window", None),
     "tokenize_in_collate": ("tokenize_and_pad", None),
     "mosaic": ("load_image", None),
@@ -23,6 +23,19 @@ REPORTED = {
     "lightning_job": ("load_photo", None),
     "model_bound": ("train_step", None),
 }
+REPORTED = OVER_A_DATALOADER | {
+    "gc_each_step": ("train", "garbage_collection"),
+    "slow_sampler": ("choose", "slow_sampler"),
+    "writer_thread": ("consume", "slow_thread"),
+    "tf_generator": ("__getitem__", "slow_thread"),
+    "json_server": ("jsonable_encoder", "blocked_event_loop"),
+    "one_rank": ("after_step", "slow_rank"),
+    "epoch_gap": (None, "epoch_gap"),
+    "anomaly_mode": (None, "debug_mode"),
+    "jax_shapes": (None, "recompiling"),
+    "growing_cat": ("update", "slowing_down"),
+    "resampler": ("coefficients", None),
+}
 OWN = {
     "audio": "read_whole_recording",
     "hdf5": "read_row",
@@ -32,6 +45,8 @@ OWN = {
     "trainer": "decode_photo",
 }
 FINDINGS = {finding for _, finding in REPORTED.values()}
+# Their fixes leave nothing to find.
+CURED = [name for name, (_, finding) in REPORTED.items() if finding]
 
 
 def job_python(bench: Bench) -> list[str]:
@@ -49,13 +64,19 @@ def watching(bench: Bench) -> list[str]:
     return [str(bench.build / "bin/funnel"), "watch", "-o", str(bench.scratch / "watch.json"), "--"]
 
 
-def answer(bench: Bench, name: str, job: list[str], function: str, finding: str | None) -> Row:
+def answer(
+    bench: Bench, name: str, job: list[str], function: str | None, finding: str | None
+) -> Row:
     output_of(watching(bench) + job)
     seen: Json = json.loads((bench.scratch / "watch.json").read_text())
-    named = [one["name"] for one in seen["functions"][:1]]
-    named += [one["id"] for one in seen["findings"] if one["id"] in FINDINGS]
-    right = [function, finding] if finding else [function]
-    return Row(f"Watching {name}", ", ".join(named), ", ".join(right), named == right)
+    found = [one for one in seen["findings"] if one["id"] in FINDINGS]
+    # Findings are printed before the functions.
+    in_finding = found and f" {function} (" in " " + found[0]["message"]
+    first = [function if in_finding else one["name"] for one in seen["functions"][:1] if function]
+    named = first + [one["id"] for one in found]
+    right = [word for word in (function, finding) if word]
+    texts = (", ".join(map(str, words)) or "no finding" for words in (named, right))
+    return Row(f"Watching {name}", next(texts), next(texts), named == right)
 
 
 def answers(bench: Bench) -> list[Row]:
@@ -63,14 +84,18 @@ def answers(bench: Bench) -> list[Row]:
     rows = [
         answer(bench, name, [*python, str(OWN_JOBS), name, str(bench.scratch)], function, None)
         for name, function in OWN.items()
+        if bench.only in name
     ]
     folder = reported_jobs()
     if not folder.is_dir():
         return [*rows, Row("Watching reported jobs", "FUNNEL_TEST_JOBS is no folder", "", False)]
-    return rows + [
-        answer(bench, name, [*python, str(folder / f"{name}.py")], *right)
-        for name, right in REPORTED.items()
-    ]
+    for name, right in REPORTED.items():
+        job = [*python, str(folder / f"{name}.py")]
+        if bench.only in name:
+            rows.append(answer(bench, name, job, *right))
+        if bench.only in name and name in CURED:
+            rows.append(answer(bench, f"{name} with its fix", [*job, "--fixed"], None, None))
+    return rows
 
 
 def seconds_of(command: list[str]) -> float:

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from suite.bench import Bench, Json, Row, output_of, rate_of
 from suite.peer import ROOT
-from suite.probing import REPORTED, job_python, reported_jobs
+from suite.probing import OVER_A_DATALOADER, job_python, reported_jobs
 
 TUNABLE = ROOT / "benchmarks/user_code/tunable_job.py"
 PHOTO_JOB = ROOT / "benchmarks/user_code/photo_job.py"
@@ -49,7 +49,7 @@ def rate_row(bench: Bench, job: Path) -> Row:
 
 
 def rates(bench: Bench) -> list[Row]:
-    jobs = [reported_jobs() / f"{name}.py" for name in REPORTED if bench.only in name]
+    jobs = [reported_jobs() / f"{name}.py" for name in OVER_A_DATALOADER if bench.only in name]
     return [rate_row(bench, job) for job in jobs]
 
 

@@ -150,6 +150,7 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
   add_text(watch, "--trace", options.trace, "FILE", "Save a trace that Perfetto opens");
   watch.add_flag("--from-python", options.from_python)->group("");
   watch.add_flag("--no-probe", options.no_probe, "Do not look inside a Python job");
+  watch.add_flag("--verbose", options.verbose, "Show all the evidence");
   watch.add_flag("--json", options.json, "Print JSON, except with a command");
   watch.footer(
       "funnel watch [OPTIONS] -- COMMAND... runs a command and watches it.\n"

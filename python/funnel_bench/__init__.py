@@ -4,7 +4,7 @@ from .commands import advise, compare, run
 from .program import BadInput, Failed, FunnelError, Unavailable
 from .results import Comparison, Diagnosis, Record, Result, load
 from .transform import DecodeRandomCrop
-from .watching import watch
+from .watching import step, watch
 
 __all__ = [
     "BadInput",
@@ -20,5 +20,6 @@ __all__ = [
     "compare",
     "load",
     "run",
+    "step",
     "watch",
 ]

@@ -1,4 +1,4 @@
-"""funnel watch, for the code inside a with statement."""
+"""funnel watch, for the code inside a with statement, and steps for a loop that it cannot find."""
 
 from __future__ import annotations
 
@@ -15,6 +15,14 @@ from pathlib import Path
 from . import probe
 from .program import Finished, start
 from .results import Diagnosis, read, saved_file
+
+
+def step(items: int = 0) -> None:
+    """Marks the end of a step that had this many items. It does nothing outside Funnel."""
+    # The second is the probe that funnel put into this Python as it started.
+    for running in (probe, sys.modules.get("funnel_probe")):
+        if running:
+            running.step(items)
 
 
 def cell_names() -> dict[str, str]:
@@ -59,7 +67,8 @@ def watch(
             raise Finished(process.returncode, "", errors).error()
         try:
             # Workers that are spawned, and not forked, find the probe through the variables.
-            with with_variables(json.loads(line)), probe.Running(cell_names()):
+            variables = {**json.loads(line), "FUNNEL_PROBE_READER": str(process.pid)}
+            with with_variables(variables), probe.Running(cell_names()):
                 yield diagnosis
         finally:
             # A word, since forked workers that live on keep the pipe open.

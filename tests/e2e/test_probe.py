@@ -1,14 +1,18 @@
-"""The probe of funnel watch, on jobs without PyTorch: it names functions, and changes nothing."""
+"""funnel watch inside jobs without PyTorch: it names functions, and changes nothing."""
 
 import json
+import os
 import signal
 import subprocess
 import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from conftest import eventually
 
+SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
+YAMA = SCOPE.exists() and int(SCOPE.read_text()) > 0
 JOB = """\
 import json, random, sys, threading, time
 
@@ -73,7 +77,7 @@ def test_the_jobs_own_sitecustomize_runs_once(funnel):
     write(funnel, "own/sitecustomize.py", "print('mine'); value = 5")
     funnel.env["PYTHONPATH"] = str(funnel.folder / "own")
     code = "import sitecustomize; print(sitecustomize.value)"
-    assert watch(funnel, sys.executable, "-c", code)["functions"] is not None
+    watch(funnel, sys.executable, "-c", code)
     assert funnel.last.stdout == "mine\n5\n"
 
 
@@ -84,11 +88,10 @@ def test_no_probe_leaves_the_environment_alone(funnel):
     assert funnel.last.stdout == plainly(funnel, sys.executable, "-c", code).stdout
 
 
-def test_an_isolated_python_runs_on_and_the_verdict_says_what_is_missing(funnel):
+def test_an_isolated_python_is_sampled_all_the_same(funnel):
     write(funnel, "job.py", JOB)
     seen = watch(funnel, sys.executable, "-I", "job.py", status=7)
-    assert seen["functions"] is None
-    assert "probe_incomplete" in {finding["id"] for finding in seen["findings"]}
+    assert seen["functions"][0]["name"] == "tally"
 
 
 def test_an_unknown_pytorch_runs_on(funnel):
@@ -125,43 +128,109 @@ def test_the_job_outlives_funnel(funnel):
     assert process.communicate(timeout=60) == ("done\n", "")
 
 
-TORCH = "/env/lib/python3.12/site-packages/torch/utils/data"
-FORKED = (
-    "main (/code/a.py:9);BaseProcess._bootstrap (/usr/lib/python3.12/multiprocessing/process.py:3)"
-)
-WORKER = (
-    f'process 2:"a;b";thread (2): MainThread;{FORKED};_worker_loop ({TORCH}/_utils/worker.py:1)'
-)
-SPIED = f"""\
-thread (1): MainThread;main (/code/a.py:9);It.__next__ ({TORCH}/dataloader.py:7) 80
-thread (1): MainThread;main (/code/a.py:9);step (/code/a.py:5) 20
-thread (3): Logger;log (/code/a.py:2) 100
-{WORKER};get (/usr/lib/python3.12/queue.py:1) 50
-{WORKER};fetch ({TORCH}/_utils/fetch.py:1);Set.load (/my (old) code/b.py:4);open (/env/lib/python3.12/site-packages/PIL/Image.py:1) 150
-"""  # noqa: E501
+# Each is something that a thread, a descriptor or a clock of the probe's would upset.
+UNDISTURBED = """\
+import os, signal, sys, threading, time, warnings
+from unittest import mock
+sys.path.insert(0, sys.argv[1])
+import funnel_bench
+
+warnings.simplefilter("error")
+thread = threading.Thread(target=time.sleep, args=[0.1])
+thread.start(), thread.join(), time.sleep(0.1)
+print(len(os.listdir("/proc/self/task")), sorted(os.listdir("/proc/self/fd")))
+print(sys.getswitchinterval(), signal.pthread_sigmask(signal.SIG_BLOCK, []))
+with mock.patch("time.perf_counter", side_effect=[1, 3]), mock.patch("time.monotonic", None):
+    first = time.perf_counter()
+    for _ in range(40):
+        time.sleep(0.02)
+        funnel_bench.step(items=5)
+    print(time.perf_counter() - first)
+for _ in range(20):
+    if not (child := os.fork()):
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGUSR1])
+        os.kill(os.getpid(), signal.SIGUSR1)
+        os._exit(signal.sigwait([signal.SIGUSR1]))
+    print(os.waitpid(child, 0)[1])
+"""
+PYTHONS = [sys.executable, *filter(None, os.environ.get("FUNNEL_TEST_PYTHONS", "").split(":"))]
 
 
-@pytest.mark.parametrize(
-    ("spy", "said"),
-    [
-        ('for last; do :; done; cp spied "$last"', "load (b.py:4): 100% of the workers' time"),
-        ("echo Permission denied >&2; exit 1", "needs root"),
-        (None, "pip install py-spy"),
-    ],
-)
-def test_a_running_job_is_sampled_by_py_spy(funnel, spy, said):
-    write(funnel, "spied", SPIED)
-    if spy:
-        write(funnel, "bin/py-spy", f"#!/bin/sh\nPATH=/bin:/usr/bin\n{spy}\n")
-        (funnel.folder / "bin/py-spy").chmod(0o755)
-    funnel.env["PATH"] = str(funnel.folder / "bin")
-    command = [sys.executable, "-c", "print(flush=True); input()"]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as job:
+@pytest.mark.parametrize("python", PYTHONS)
+def test_each_python_is_undisturbed_and_its_marked_steps_are_counted(funnel, python):
+    write(funnel, "job.py", UNDISTURBED)
+    job = [python, "-B", "job.py", funnel.source / "python"]
+    seen = watch(funnel, *job)
+    plain = plainly(funnel, *job)
+    assert (plain.returncode, plain.stdout) == (0, funnel.last.stdout)
+    loop = seen["loop"]
+    assert (loop["steps"], loop["steps_from"]) == (40, "marked")
+    assert 5 * 35 <= round(loop["items_per_second"] * loop["seconds"]) <= 5 * 38
+    assert (seen["functions"][0]["name"], seen["functions"][0]["line"]) == ("<module>", 14)
+
+
+def test_a_wait_for_a_thread_is_that_threads(funnel):
+    code = """\
+        import queue, threading, time
+        def consume():
+            while frames.get():
+                time.sleep(0.05)
+        frames = queue.Queue(2)
+        threading.Thread(target=time.sleep, args=[60], daemon=True).start()
+        threading.Thread(target=consume, name="writer").start()
+        for frame in range(40, -1, -1):
+            frames.put(frame)
+        """
+    write(funnel, "job.py", code)
+    seen = watch(funnel, sys.executable, "job.py")
+    first = seen["functions"][0]
+    assert (first["name"], first["thread"], first["process"]) == ("consume", "writer", "main")
+    assert seen["findings"][0]["id"] == "slow_thread"
+    assert "data" not in seen["summary"]
+
+
+def test_the_answer_fits_a_screen_and_verbose_has_the_rest(funnel):
+    write(funnel, "job.py", JOB)
+    watch(funnel, sys.executable, "job.py", status=7)
+    assert len(funnel.last.stderr.splitlines()) <= 24
+    assert "processes, threads" not in funnel.last.stderr
+    watch(funnel, sys.executable, "job.py", options=["--verbose"], status=7)
+    assert "processes, threads" in funnel.last.stderr
+
+
+def test_a_running_job_is_sampled_too(funnel):
+    write(funnel, "job.py", "def ask():\n    print(flush=True)\n    input()\nask()")
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, funnel.folder / "job.py"], **pipes) as job:
         job.stdout.readline()
         done = funnel("watch", "--pid", job.pid, "--duration=1", "-o", funnel.output)
+        may_read = os.access(f"/proc/{job.pid}/mem", os.R_OK) and not (YAMA and os.getuid())
         job.communicate(b"\n")
-    assert said in " ".join((done.stdout + done.stderr).split())
     seen = json.loads(funnel.output.read_text())
     assert 0 < seen["steady"]["private_bytes"] < seen["steady"]["resident_bytes"]
-    named = [(one["name"], one["job_share"], one["inside"]) for one in seen["functions"] or []]
-    assert named == ([("load", 0.8, "PIL.Image"), ("step", 0.2, None)] if "load" in said else [])
+    assert ("ask (job.py:3)" if may_read else "Run Funnel as root") in " ".join(done.stdout.split())
+
+
+def test_without_its_memory_the_loop_still_comes(funnel):
+    code = """\
+        import ctypes, sys, time
+        sys.path.insert(0, sys.argv[1])
+        import funnel_bench
+        set_dumpable = 4
+        ctypes.CDLL(None).prctl(set_dumpable, 0, 0, 0, 0)
+        import os
+        if os.fork():
+            os.wait()
+        else:
+            for _ in range(50):
+                time.sleep(0.02)
+                funnel_bench.step()
+        """
+    write(funnel, "job.py", code)
+    # Root may read any process, unless it gives that up.
+    drop = [] if os.getuid() else ["setpriv", "--bounding-set=-sys_ptrace"]
+    job = [sys.executable, "-B", "job.py", funnel.source / "python"]
+    done = plainly(funnel, *drop, funnel.program, "watch", "-o", funnel.output, "--", *job)
+    seen = json.loads(funnel.output.read_text())
+    assert seen["loop"]["steps"] == 50
+    assert "may not read the job's memory" in " ".join(done.stderr.split())

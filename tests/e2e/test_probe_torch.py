@@ -77,6 +77,13 @@ def test_each_rank_of_torchrun(funnel):
     assert seen["functions"][0]["name"] == "slow_read"
 
 
+def test_an_isolated_python_runs_on_and_the_verdict_says_what_is_missing(funnel):
+    write(funnel, "job.py", JOB)
+    seen = watch(funnel, PYTORCH, "-I", "job.py", "")
+    assert (seen["loop"], seen["functions"][0]["name"]) == (None, "slow_read")
+    assert "without -I" in seen["findings"][0]["message"]
+
+
 def test_a_stream_with_one_shard(funnel):
     code = """\
         import time, torch

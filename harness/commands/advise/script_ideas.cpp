@@ -178,10 +178,10 @@ class ScriptIdeas {
   [[nodiscard]] double pillows_share() const {
     double all = 0;
     double pillow = 0;
-    for (const auto& [stack, seconds] : point_->loader.stacks) {
+    for (const auto& [stack, time] : point_->loader.stacks) {
       if (stack.phase == (workers_ > 0 ? "fetch" : "wait")) {
-        all += seconds;
-        pillow += stack.inside.starts_with("PIL.") ? seconds : 0;
+        all += time.seconds;
+        pillow += stack.inside.starts_with("PIL.") ? time.seconds : 0;
       }
     }
     return all > 0 ? pillow / all : 0;
@@ -246,7 +246,7 @@ std::vector<ScriptIdea> script_ideas(const ScriptPoint& point, const Analysis& a
 double bytes_per_worker(const ScriptPoint& point) {
   double most = 0;
   for (const auto& [index, worker] : point.loader.worker_profiles) {
-    most = std::max(most, worker.private_bytes);
+    most = std::max(most, worker.memory.empty() ? 0 : worker.memory.back().private_bytes);
   }
   return most + ((std::max(point.record.prefetch, 2) + 1) * point.loader.batch_bytes());
 }

@@ -17,9 +17,10 @@ Table function_table(const std::vector<CostlyFunction>& functions) {
   Table table{{"function", "where", "process", "library", "of the job's time"}, "llllr"};
   for (const CostlyFunction& function : functions) {
     const auto& [name, file, line] = function.place;
-    table.rows.push_back({name, fmt::format("{}:{}", file, line),
-                          function.in_worker ? "worker" : "main", function.inside,
-                          percent_text(function.cost)});
+    table.rows.push_back({name, file.empty() ? "" : fmt::format("{}:{}", file, line),
+                          function.is_on_main_thread() ? function.process
+                                                       : function.process + ", " + function.thread,
+                          function.inside, percent_text(function.cost)});
   }
   return table;
 }

@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <chrono>
 #include <climits>
+#include <memory>
 #include <thread>
 
 #include "base/clock.hpp"
@@ -20,8 +21,7 @@
 #include "commands/watch/views.hpp"
 #include "commands/watch/watcher.hpp"
 #include "planning/config/flag_values.hpp"
-#include "runtime/probe/py_spy.hpp"
-#include "runtime/probe/receiver.hpp"
+#include "runtime/probe/profiler.hpp"
 #include "system/machine/machine.hpp"
 #include "system/machine/system_files.hpp"
 
@@ -82,13 +82,12 @@ int watch_process(const WatchOptions& options, watch::Outputs& outputs,
                   const std::optional<double>& duration) {
   catch_interrupts();
   const int pid = running_process(*options.pid);
-  watch::Watcher watcher(system_root(), pid, {}, wall_seconds());
-  WatchLength length(duration);
-  std::optional<PySpy> spy;
   // Under another root, the number is not that of a process here.
-  if (watcher.is_python() && !options.no_probe && system_root() == "/") {
-    spy.emplace(pid, duration.value_or(60) + 1);
-  }
+  const auto profiler = options.no_probe || system_root() != "/"
+                            ? nullptr
+                            : std::make_unique<Profiler>(options.trace.has_value());
+  watch::Watcher watcher(system_root(), pid, {}, wall_seconds(), profiler.get());
+  WatchLength length(duration);
   tell(watch::live_heading());
   std::size_t shown = 0;
   while (watcher.seconds() < length.end() && watcher.job_is_running() && !is_interrupted()) {
@@ -108,18 +107,12 @@ int watch_process(const WatchOptions& options, watch::Outputs& outputs,
   }
   tell(watcher.job_is_running() ? "\n" : "The process has ended.\n\n");
   watch::Recording recording = watcher.finish();
-  recording.script = spy ? spy->finish() : std::nullopt;
   recording.asked_for_traffic = length.asked_for_traffic();
   const watch::Diagnosis diagnosis = diagnose(recording);
   const std::string json = watch_json(recording, diagnosis, std::nullopt, {});
   print(options.json ? json
-                     : verdict_text(recording, diagnosis, Style::for_descriptor(STDOUT_FILENO)));
-  if (spy && !recording.script) {
-    tell('\n' +
-         wrapped(
-             "Its functions are missing: " + spy->failure() +
-             " Starting the job with funnel watch -- COMMAND shows them too, and times its loop."));
-  }
+                     : verdict_text(recording, diagnosis, Style::for_descriptor(STDOUT_FILENO),
+                                    options.verbose));
   outputs.save(json);
   outputs.save_trace(recording);
   return is_interrupted() ? 130 : 0;
@@ -128,9 +121,9 @@ int watch_process(const WatchOptions& options, watch::Outputs& outputs,
 // For a process that runs the probe in itself. It is given the probe's variables as a line of JSON,
 // and is watched until it writes to standard input or closes that.
 int watch_parent(watch::Outputs& outputs) {
-  ProbeReceiver probe;
-  watch::Watcher watcher(system_root(), getppid(), {}, wall_seconds());
-  print(dump(Json(probe.variables())) + '\n');
+  Profiler profiler;
+  watch::Watcher watcher(system_root(), getppid(), {}, wall_seconds(), &profiler);
+  print(dump(Json(profiler.variables())) + '\n');
   pollfd input{.fd = STDIN_FILENO, .events = POLLIN};
   for (bool ended = false; !ended;) {
     ended =
@@ -138,11 +131,11 @@ int watch_parent(watch::Outputs& outputs) {
     watcher.sample();
   }
   watch::Recording recording = watcher.finish();
-  recording.script = probe.finish();
+  recording.has_probe = true;
   watch::Diagnosis diagnosis = diagnose(recording);
   // The process's own command may only start a notebook's kernel.
   diagnosis.next_command.clear();
-  print(verdict_text(recording, diagnosis, Style(false)));
+  print(verdict_text(recording, diagnosis, Style(false), false));
   outputs.save(watch_json(recording, diagnosis, std::nullopt, {}));
   return 0;
 }
@@ -169,21 +162,18 @@ void end_rerun(watch::Job& job, std::optional<Protection>& protection, WatchedRu
 WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
                        const std::optional<double>& duration,
                        const std::map<std::string, std::string>& variables) {
-  std::optional<ProbeReceiver> probe;
+  const auto profiler =
+      options.no_probe ? nullptr : std::make_unique<Profiler>(options.trace.has_value());
   std::map<std::string, std::string> added = variables;
-  if (!options.no_probe) {
-    probe.emplace();
-    added.insert(probe->variables().begin(), probe->variables().end());
-    if (options.trace) {
-      added["FUNNEL_PROBE_TRACE"] = "1";
-    }
+  if (profiler) {
+    added.insert(profiler->variables().begin(), profiler->variables().end());
   }
   std::optional<Protection> protection;
   if (options.threads && !options.in_place) {
     protection.emplace();
   }
   watch::Job job(options.command, added, protection ? &*protection : nullptr);
-  watch::Watcher watcher(system_root(), job.pid(), options.command, job.started());
+  watch::Watcher watcher(system_root(), job.pid(), options.command, job.started(), profiler.get());
   for (bool ended = false; !ended && (!duration || watcher.seconds() < *duration);) {
     // A protected job has nothing to save.
     ended = job.wait(watcher.pause()) || (protection && job.was_interrupted());
@@ -191,15 +181,14 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
   }
   WatchedRun run;
   run.recording = watcher.finish();
-  if (probe) {
-    run.recording.script = probe->finish();
-  }
+  run.recording.has_probe = profiler != nullptr;
   if (options.threads) {
     end_rerun(job, protection, run);
   } else if (!job.wait(0)) {
     // The command may go on for days.
     const watch::Diagnosis diagnosis = diagnose(run.recording);
-    tell('\n' + verdict_text(run.recording, diagnosis, Style::for_descriptor(STDERR_FILENO)));
+    tell('\n' + verdict_text(run.recording, diagnosis, Style::for_descriptor(STDERR_FILENO),
+                             options.verbose));
     outputs.save(watch_json(run.recording, diagnosis, std::nullopt, {}));
     outputs.save_trace(run.recording);
     run.reported = true;
@@ -245,7 +234,7 @@ int watch_job(const WatchOptions& options, watch::Outputs& outputs,
   const watch::Diagnosis diagnosis = diagnose(run.recording);
   if (!run.reported) {
     tell('\n' + (runs.empty() ? "" : thread_runs_text(runs, style) + "\nOf the last run:\n") +
-         verdict_text(run.recording, diagnosis, style));
+         verdict_text(run.recording, diagnosis, style, options.verbose));
   }
   outputs.save(watch_json(run.recording, diagnosis, run.end.status, runs));
   if (!run.reported) {

@@ -15,6 +15,7 @@ struct WatchOptions {
   std::optional<std::string> trace;
   bool in_place = false;
   bool no_probe = false;
+  bool verbose = false;
   bool json = false;
   // For funnel_bench.watch(): see watch_parent.
   bool from_python = false;

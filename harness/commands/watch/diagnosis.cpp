@@ -53,7 +53,7 @@ class Judge {
  private:
   // Threads that queue for every core count, even if another job is what fills them.
   [[nodiscard]] bool cores_are_full() const {
-    return steady_->runnable() >= 0.85 * usable_ ||
+    return steady_->runnable() >= kFullShare * usable_ ||
            (steady_->throttled_share.or_zero() > 0.5 && !steady_->is_idle());
   }
 
@@ -66,11 +66,25 @@ class Judge {
     return fmt::format("{:.1f} of {}", cores_, counted(usable_, "core"));
   }
 
-  // Whether more workers might help, as far as the probe can tell.
+  // Whether a finding from inside has a remedy that more workers or cores are not.
+  [[nodiscard]] bool is_explained() const {
+    return out_->script && std::ranges::any_of(out_->script->findings, [](const Warning& finding) {
+             return finding.id != "large_batches" && finding.id != "worker_memory_grows";
+           });
+  }
+
+  // Whether more workers might help, as far as can be told from inside.
   [[nodiscard]] bool may_need_workers() const {
-    return loop_ == nullptr ||
-           (loop_->data_wait >= kStarvedShare && !out_->script->has_finding("idle_workers") &&
-            !out_->script->has_finding("workers_restart"));
+    return !is_explained() && (loop_ == nullptr || loop_->data_wait >= kStarvedShare);
+  }
+
+  [[nodiscard]] double cost_of_workers() const {
+    double cost = 0;
+    for (const CostlyFunction& function :
+         out_->script ? out_->script->functions : std::vector<CostlyFunction>{}) {
+      cost += function.process == "worker" ? function.cost : 0;
+    }
+    return cost;
   }
 
   void conclude(const char* bound, const std::string& summary) {
@@ -118,34 +132,59 @@ class Judge {
     if (steady_->throttled_share.or_zero() > 0.05) {
       return;
     }
-    if (runnable > (1.5 * usable_) + 0.75) {
-      note("oversubscribed", fmt::format("{:.0f} threads want {}, and wait for one {} of the time. "
-                                         "Libraries start a thread per "
-                                         "core in every worker: set OMP_NUM_THREADS=1 and "
-                                         "MKL_NUM_THREADS=1, or use fewer workers.",
-                                         runnable, counted(usable_, "core"),
-                                         percent_text(steady_->queued.or_zero() / runnable)));
-    } else if (cores_ >= 0.85 * usable_ && usable_ >= 2) {
-      explain_full_cores();
+    const bool is_crowded = runnable > (1.5 * usable_) + 0.75;
+    // The remedy for the loader comes first, and a few threads too many change little.
+    if (usable_ >= 2 && (is_crowded || cores_ >= kFullShare * usable_)) {
+      explain_full_cores(is_crowded);
+    }
+    if (is_crowded) {
+      note("oversubscribed",
+           fmt::format("{:.0f} threads want {}, and wait for one {} of the time. {}", runnable,
+                       counted(usable_, "core"), percent_text(steady_->queued.or_zero() / runnable),
+                       crowding_remedy()));
     }
   }
 
-  void explain_full_cores() {
-    double for_workers = 0;
-    for (const CostlyFunction& function :
-         out_->script ? out_->script->functions : std::vector<CostlyFunction>{}) {
-      for_workers += function.in_worker ? function.cost : 0;
+  // A job may also limit its libraries' threads in its code, which then shows in their number.
+  [[nodiscard]] std::string crowding_remedy() const {
+    const bool has_pools = steady_->runnable() > 1.3 * steady_->processes.or_zero() &&
+                           !survey_->is_set_to("OMP_NUM_THREADS", "1");
+    return has_pools ? "Libraries start a thread per core in every worker: set OMP_NUM_THREADS=1 "
+                       "and MKL_NUM_THREADS=1, or use fewer workers."
+                     : "Use fewer workers or threads.";
+  }
+
+  // Full cores are no sign against workers where there are none: the step's threads spin meanwhile.
+  void ask_for_parallel_loading() {
+    if (loop_->loads_by_itself()) {
+      note("too_few_workers",
+           "The loader has no workers, so the step waits while each batch is loaded. Give it some, "
+           "as with num_workers.");
+    } else {
+      note("loader_waits",
+           "Cores are idle while the loop waits for data. Load more items at once, with more "
+           "workers or threads, and prefetch them.");
+    }
+  }
+
+  void explain_full_cores(bool is_crowded) {
+    if (is_explained()) {
+      return;
     }
     // Seen from outside, PyTorch's workers that never rest may well be starving their loop.
     const bool may_starve = !out_->script && survey_->mapped.frameworks.contains(kPyTorch) &&
                             steady_->saturated_workers.or_zero() >= kSteadilyBusy;
-    if (for_workers >= kStarvedShare && may_need_workers()) {
+    const bool is_loaders = loop_ != nullptr
+                                ? loop_->data_wait >= kStarvedShare || loop_->loader_fills_cores()
+                                : cost_of_workers() >= kStarvedShare;
+    if (loop_ != nullptr && loop_->loads_by_itself()) {
+      ask_for_parallel_loading();
+    } else if (is_loaders) {
       note("cores_full", kCoresFull);
-    } else if (loop_ == nullptr ? !may_starve : loop_->step >= 1 - kStarvedShare) {
+    } else if (!is_crowded && (loop_ == nullptr ? !may_starve : loop_->step >= 1 - kStarvedShare)) {
       note("all_cores_normal",
            "Using every core is normal: numerical libraries and loaders take all that they are "
-           "given. "
-           "funnel watch --threads shows what fewer would cost.");
+           "given. funnel watch --threads shows what fewer would cost.");
     }
   }
 
@@ -173,6 +212,10 @@ class Judge {
     const bool in_workers = steady_->saturated_workers.or_zero() >= kSteadilyBusy;
     if (!may_need_workers()) {
       conclude("cpu", fmt::format("CPU-bound: it uses {}.", cores_text()));
+    } else if (loop_ != nullptr && !in_workers &&
+               (steady_->runnable() >= 1.3 || loop_->workers > 0)) {
+      conclude("cpu", fmt::format("It uses {}.", cores_text()));
+      ask_for_parallel_loading();
     } else if (in_workers || steady_->runnable() >= 1.6) {
       conclude("cpu", fmt::format("CPU-bound, with too few workers: it uses {}.", cores_text()));
       note("too_few_workers",
@@ -219,8 +262,11 @@ class Judge {
   }
 
   void blame_waiting() {
-    if (loop_ != nullptr) {
+    if (loop_ != nullptr || is_explained()) {
       conclude("waiting", fmt::format("It uses {}.", cores_text()));
+      if (loop_ != nullptr && may_need_workers()) {
+        ask_for_parallel_loading();
+      }
       return;
     }
     if (steady_->is_idle()) {
@@ -252,7 +298,11 @@ class Judge {
 std::string advise_command(const Recording& recording, const Diagnosis& diagnosis) {
   const Survey& survey = recording.survey;
   if (diagnosis.script && !diagnosis.script->loops.empty()) {
-    return diagnosis.script->loops.front().step < 1 - kStarvedShare
+    const Loop& loop = diagnosis.script->loops.front();
+    const LoaderProfile& loader = recording.script->loaders.at(loop.training.front());
+    const bool can_try =
+        loader.is_pytorch_loader && loader.runner.find("thread") == std::string::npos;
+    return can_try && (loop.step < 1 - kStarvedShare || loop.loader_fills_cores())
                ? command_to_advise_on(survey.command)
                : "";
   }
@@ -283,6 +333,7 @@ Diagnosis diagnose(const Recording& recording) {
   Diagnosis diagnosis;
   diagnosis.phases =
       phases_of(recording.timeline, recording.from_start, recording.asked_for_traffic);
+  fit_phases_to_loop(recording, diagnosis.phases);
   const Period& steady = diagnosis.phases.steady;
   diagnosis.gpu = gpu_use_of(recording, steady);
   diagnosis.script = script_analysis(recording, diagnosis);

@@ -17,9 +17,11 @@ struct Diagnosis {
   // False where the summary says that evidence is missing.
   bool certain = true;
   std::string summary;
+  // As cause_of() gives it. Empty without a telling loop.
+  std::string cause;
   Phases phases;
   GpuUse gpu;
-  // If the probe reported.
+  // If anything was seen inside.
   std::optional<ScriptAnalysis> script;
   std::vector<Warning> findings;
   // A command line, or nothing.
@@ -28,7 +30,9 @@ struct Diagnosis {
 
 Diagnosis diagnose(const Recording& recording);
 
-// These three are parts of it. The first needs the phases and the GPU's use.
+// These are parts of it. The first narrows the phases to the loop, if that is the job's main part.
+void fit_phases_to_loop(const Recording& recording, Phases& phases);
+// It needs the phases and the GPU's use.
 std::optional<ScriptAnalysis> script_analysis(const Recording& recording,
                                               const Diagnosis& diagnosis);
 // Null without a loop. A short one, or one that hung, says little about the whole job either.

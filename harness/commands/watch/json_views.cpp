@@ -78,6 +78,7 @@ std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
   json["bound"] = null_if_unknown(diagnosis.bound);
   json["certain"] = diagnosis.certain;
   json["summary"] = diagnosis.summary;
+  json["cause"] = null_if_unknown(diagnosis.cause);
   json["cores_used"] = rounded(phases.steady.cores.or_zero());
   json["usable_cores"] = survey.usable_cores();
   json["affinity"] = {{"busy_threads", null_if_unknown(cpu_list_text(survey.busy_cpus))},

@@ -21,7 +21,8 @@ struct Recording {
   double started = 0;
   std::vector<Period> timeline;
   Survey survey;
-  // If Funnel tried to put its probe into the job.
+  // If Funnel tried to look inside the job, and whether it could put its probe there.
+  bool has_probe = false;
   std::optional<ScriptProfile> script;
 
   std::vector<GpuSightings> gpus;

@@ -50,13 +50,17 @@ Finding throttled_by_quota(const Survey& survey, const Period& steady) {
   if (!survey.quota || steady.throttled_share.or_zero() <= 0.05) {
     return std::nullopt;
   }
+  const std::string threads = fmt::format("{:.0f}", std::max(1.0, std::floor(survey.quota->cores)));
+  const bool is_limited =
+      survey.is_set_to("OMP_NUM_THREADS", threads) || survey.is_set_to("OMP_NUM_THREADS", "1");
   return Warning{
       "cpu_throttled",
       fmt::format(
-          "A quota of {} stopped its cgroup in {} of the periods. Libraries size their pools by "
-          "the host's cores: set OMP_NUM_THREADS={:.0f}, or raise the quota.",
+          "A quota of {} stopped its cgroup in {} of the periods. {}, or raise the quota.",
           counted(survey.quota->cores, "core"), percent_text(steady.throttled_share.or_zero()),
-          std::max(1.0, std::floor(survey.quota->cores)))};
+          is_limited
+              ? "Use fewer workers"
+              : "Libraries size their pools by the host's cores: set OMP_NUM_THREADS=" + threads)};
 }
 
 Finding other_load(const Survey& survey, const Period& steady) {
@@ -182,11 +186,13 @@ Finding partial_answer(const Survey& survey) {
 std::vector<Warning> set_up_findings(const Recording& recording, const Period& steady,
                                      const GpuUse& gpu) {
   const Survey& survey = recording.survey;
-  std::vector<Finding> all{narrow_affinity(survey),         throttled_by_quota(survey, steady),
-                           other_load(survey, steady),      hidden_from_all(recording, gpu),
-                           cpu_only_pytorch(survey.mapped), onnx_without_cuda(survey.mapped),
-                           mismatched_driver(recording),    small_shared_memory(survey, steady),
+  std::vector<Finding> all{narrow_affinity(survey),      throttled_by_quota(survey, steady),
+                           other_load(survey, steady),   hidden_from_all(recording, gpu),
+                           mismatched_driver(recording), small_shared_memory(survey, steady),
                            partial_answer(survey)};
+  if (recording.kernel_driver) {
+    all.insert(all.begin(), {cpu_only_pytorch(survey.mapped), onnx_without_cuda(survey.mapped)});
+  }
   for (std::size_t index = 0; index < std::min(recording.gpus.size(), steady.gpus.size());
        ++index) {
     if (gpu.devices[index].status <= GpuStatus::idle_context) {

@@ -44,6 +44,10 @@ struct Survey {
   int looks = 0;
 
   [[nodiscard]] bool is_crowded() const { return 2 * crowded_looks > looks; }
+  // In all of its processes that have the variable.
+  [[nodiscard]] bool is_set_to(const std::string& name, const std::string& value) const {
+    return variables.contains(name) && variables.at(name) == std::set{value};
+  }
   // The command's name, if it is one like docker or srun.
   [[nodiscard]] std::string launcher() const;
 

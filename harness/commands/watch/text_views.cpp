@@ -124,6 +124,17 @@ std::string loaded_text(const Survey& survey) {
          (variables.empty() ? "" : wrapped("Started with " + join(variables, ", ") + ".", 2, 2));
 }
 
+// Where no finding has a remedy. Beside a busy GPU, Python's functions only wait for it.
+std::string function_to_make_cheaper(const Diagnosis& diagnosis) {
+  const bool has_remedy = std::ranges::any_of(
+      diagnosis.findings, [](const Warning& finding) { return finding.id != "all_cores_normal"; });
+  return has_remedy || !diagnosis.script || diagnosis.script->functions.empty() ||
+                 diagnosis.bound == "gpu" || diagnosis.bound == "balanced" ||
+                 diagnosis.bound.empty()
+             ? ""
+             : place_text(diagnosis.script->functions.front().place);
+}
+
 }  // namespace
 
 std::string live_heading() {
@@ -144,22 +155,36 @@ std::string live_line(const Period& period) {
                      gpu(&GpuPeriod::job_utilization), gpu(&GpuPeriod::utilization));
 }
 
-std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis,
-                         const Style& style) {
+std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis, const Style& style,
+                         bool verbose) {
+  constexpr std::size_t kFindingsShown = 3;
   std::string text = style.bold(wrapped(diagnosis.summary)) +
                      wrapped("GPU: " + judgement_text(diagnosis.gpu.overall), 0, 2);
+  std::vector<std::string> left_out;
   for (const Warning& finding : diagnosis.findings) {
-    text +=
-        style.caution(wrapped(fmt::format("Finding ({}): {}", finding.id, finding.message), 0, 2));
+    if (!verbose && &finding >= diagnosis.findings.data() +
+                                    std::min(kFindingsShown, diagnosis.findings.size())) {
+      left_out.push_back(finding.id);
+    } else {
+      text += style.caution(
+          wrapped(fmt::format("Finding ({}): {}", finding.id, finding.message), 0, 2));
+    }
+  }
+  if (!left_out.empty()) {
+    text += wrapped("Also found, and explained by --verbose: " + listed(left_out) + ".", 0, 2);
   }
   if (diagnosis.script) {
-    text += script_text(*diagnosis.script, style);
+    text += script_text(*diagnosis.script, style, verbose);
   }
-  if (!diagnosis.phases.steady.is_too_short()) {
+  if (const std::string name = function_to_make_cheaper(diagnosis); !name.empty()) {
+    text += '\n' + wrapped(fmt::format("To go faster, start with {}.", name));
+  }
+  // A server's figures before and after are the answer that it was asked for.
+  if ((verbose || diagnosis.phases.before_traffic) && !diagnosis.phases.steady.is_too_short()) {
     text += '\n' + evidence_table(recording, diagnosis.phases, style);
   }
   if (const std::string details = gpus_text(recording, diagnosis) + loaded_text(recording.survey);
-      !details.empty()) {
+      verbose && !details.empty()) {
     text += '\n' + details;
   }
   if (!diagnosis.next_command.empty()) {

@@ -28,8 +28,8 @@ struct ThreadRun {
 std::string live_heading();
 std::string live_line(const Period& period);
 
-std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis,
-                         const Style& style);
+std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis, const Style& style,
+                         bool verbose);
 std::string thread_runs_text(std::span<const ThreadRun> runs, const Style& style);
 std::string candidates_text(std::span<const Candidate> candidates, const Style& style);
 

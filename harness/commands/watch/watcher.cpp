@@ -29,12 +29,13 @@ bool began_recently(const std::filesystem::path& root, int pid) {
 }  // namespace
 
 Watcher::Watcher(std::filesystem::path root, int pid, std::vector<std::string> command,
-                 double started)
+                 double started, Profiler* profiler)
     : root_(std::move(root)),
       started_(started),
       cpu_at_start_(process_cpu_seconds()),
       tree_(root_, pid),
       gpus_(root_),
+      profiler_(profiler),
       last_sample_(started) {
   const bool is_ours = !command.empty();
   recording_.pid = pid;
@@ -45,6 +46,9 @@ Watcher::Watcher(std::filesystem::path root, int pid, std::vector<std::string> c
     tree_.sample(0);
     started_ = last_sample_ = wall_seconds();
     survey(true);
+  }
+  if (profiler_ != nullptr) {
+    profiler_->follow(tree_.pids());
   }
 }
 
@@ -58,7 +62,7 @@ double Watcher::pause() const {
 // waited longest is read whenever the budget allows.
 void Watcher::survey(bool all) {
   constexpr std::size_t kMostAtOnce = 16;
-  const double cpu = process_cpu_seconds();
+  const double cpu = thread_cpu_seconds();
   std::vector<int> pids = tree_.pids();
   std::erase_if(surveyed_,
                 [&pids](const auto& entry) { return std::ranges::count(pids, entry.first) == 0; });
@@ -70,13 +74,13 @@ void Watcher::survey(bool all) {
     surveyed_[pid] = seconds();
   }
   survey_busy_threads(tree_.busy_threads(), recording_.survey);
-  survey_cost_ += process_cpu_seconds() - cpu;
+  survey_cost_ += thread_cpu_seconds() - cpu;
 }
 
 // All are read at once, since their shares depend on each
 // other.
 void Watcher::read_memory() {
-  const double cpu = process_cpu_seconds();
+  const double cpu = thread_cpu_seconds();
   std::optional<double> bytes;
   for (const int pid : tree_.pids()) {
     const std::string sizes =
@@ -88,13 +92,16 @@ void Watcher::read_memory() {
   }
   Period& period = recording_.timeline.back();
   period.private_bytes.add(bytes, period.seconds);
-  memory_cost_ += process_cpu_seconds() - cpu;
+  memory_cost_ += thread_cpu_seconds() - cpu;
 }
 
 bool Watcher::sample() {
-  const double cpu = process_cpu_seconds();
+  const double cpu = thread_cpu_seconds();
   const double now = wall_seconds();
   Period period = tree_.sample(now - last_sample_);
+  if (profiler_ != nullptr) {
+    profiler_->follow(tree_.pids());
+  }
   period.start = seconds();
   last_sample_ = now;
   ++samples_;
@@ -103,7 +110,7 @@ bool Watcher::sample() {
   if (completes) {
     close_period();
   }
-  const double cost = process_cpu_seconds() - cpu;
+  const double cost = thread_cpu_seconds() - cpu;
   sample_cost_ = samples_ == 1 ? 0 : (0.7 * sample_cost_) + (0.3 * cost);
   // About what the kernel takes to walk a job's pages.
   constexpr double kSecondsPerByte = 15e-12;
@@ -145,6 +152,9 @@ void Watcher::close_period() {
 }
 
 Recording Watcher::finish() {
+  if (profiler_ != nullptr) {
+    recording_.script = profiler_->finish();
+  }
   if (open_period_.seconds > 0) {
     close_period();
   }

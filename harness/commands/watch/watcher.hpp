@@ -6,13 +6,16 @@
 
 #include "commands/watch/process_tree.hpp"
 #include "commands/watch/recording.hpp"
+#include "runtime/probe/profiler.hpp"
 
 namespace funnel::watch {
 
 class Watcher {
  public:
-  // command is empty unless Funnel has just started the process with it, at `started`.
-  Watcher(std::filesystem::path root, int pid, std::vector<std::string> command, double started);
+  // command is empty unless Funnel has just started the process with it, at `started`. With a null
+  // profiler, it does not look inside.
+  Watcher(std::filesystem::path root, int pid, std::vector<std::string> command, double started,
+          Profiler* profiler);
 
   // How long to sleep before the next sample.
   [[nodiscard]] double pause() const;
@@ -21,7 +24,6 @@ class Watcher {
   [[nodiscard]] bool job_is_running() const { return !tree_.pids().empty(); }
   [[nodiscard]] double seconds() const { return last_sample_ - started_; }
   [[nodiscard]] const std::vector<Period>& timeline() const { return recording_.timeline; }
-  [[nodiscard]] bool is_python() const { return recording_.survey.mapped.python; }
 
   Recording finish();
 
@@ -35,6 +37,7 @@ class Watcher {
   double cpu_at_start_;
   ProcessTree tree_;
   GpuSampler gpus_;
+  Profiler* profiler_;
   Recording recording_;
   Period open_period_;
   double period_seconds_ = 0.5;

@@ -3,130 +3,70 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <tuple>
+
+#include "core/analysis/script_findings.hpp"
 
 namespace funnel {
 
 namespace {
 
-// Fewer steps than this are a look at the data, and no loop.
-constexpr double kLeastSteps = 3;
+// A GPU that is busier than this is the limit, however full the cores are.
+constexpr double kBusyGpu = 0.7;
 
-LoopTime time_of(const std::map<std::string, Totals>& by_loader, const Loop& loop) {
-  LoopTime time;
-  for (const auto& [key, totals] : by_loader) {
-    const bool is_training = std::ranges::count(loop.training, key) > 0;
-    if (!is_training && std::ranges::count(loop.others, key) == 0) {
-      continue;
-    }
-    (is_training ? time.data_wait : time.between_epochs) += total_in(totals, "wait");
-    (is_training ? time.step : time.between_epochs) += total_in(totals, "step");
-    (is_training ? time.stalls : time.between_epochs) += total_in(totals, "stall");
-    for (const char* phase : {"between", "epoch_start", "epoch_end"}) {
-      time.between_epochs += total_in(totals, phase);
-    }
-  }
-  time.seconds = time.data_wait + time.step + time.stalls + time.between_epochs;
-  for (double* share : {&time.data_wait, &time.step, &time.stalls, &time.between_epochs}) {
-    *share = time.seconds > 0 ? *share / time.seconds : 0;
-  }
-  return time;
-}
-
-// While the GPU works through queued steps, waiting for the next batch loses nothing.
-void discount_overlap(double gpu_busy_share, Loop& loop) {
-  if (loop.data_wait <= 1 - gpu_busy_share) {
-    return;
-  }
-  const double overlapped = 1 - ((1 - gpu_busy_share) / loop.data_wait);
-  const auto discount = [overlapped](LoopTime& time) {
-    time.step += time.data_wait * overlapped;
-    time.data_wait *= 1 - overlapped;
-  };
-  discount(loop);
-  std::ranges::for_each(loop.timeline, discount);
-}
-
-void add_stacks(const StackSeconds& stacks, ScriptAnalysis& analysis) {
-  for (const auto& [stack, seconds] : stacks) {
-    std::vector<std::string> path{stack.phase == "fetch" ? "workers" : "main"};
+void add_stacks(const Charges& charges, ScriptAnalysis& analysis) {
+  for (const Charge& charge : charges) {
+    const SampledStack& stack = *charge.stack;
+    const char* process =
+        stack.has(kInWorker) ? "workers" : (charge.in_child ? "children" : "main");
+    std::vector<std::string> path{stack.thread.empty() || stack.has(kInWorker) ? process
+                                                                               : "threads"};
     for (const CodePlace& frame : stack.frames) {
       path.insert(path.begin() + 1, frame.function);
     }
     if (!stack.inside.empty()) {
       path.push_back(stack.inside);
     }
-    analysis.stack_seconds[path] += seconds;
+    analysis.stack_seconds[path] += charge.time.seconds;
   }
 }
 
-std::optional<Loop> loop_of(const ScriptProfile& profile, int rank, const ScriptContext& context) {
-  std::vector<std::string> keys;
-  for (const auto& [key, loader] : profile.loaders) {
-    if (loader.rank == rank) {
-      keys.push_back(key);
+void append(const std::vector<Warning>& findings, ScriptAnalysis& analysis) {
+  for (const Warning& finding : findings) {
+    if (!analysis.has_finding(finding.id)) {
+      analysis.findings.push_back(finding);
     }
   }
-  std::ranges::stable_sort(keys, std::greater{}, [&](const std::string& key) {
-    const LoaderProfile& loader = profile.loaders.at(key);
-    return std::tuple(context.training.contains(key),
-                      loader.gradients && loader.total("steps") >= kLeastSteps,
-                      loader.total("steps"));
-  });
-  const LoaderProfile& main = profile.loaders.at(keys.front());
-  Loop loop;
-  loop.rank = rank;
-  loop.steps = main.total("steps");
-  std::map<std::string, Totals> totals;
-  for (const std::string& key : keys) {
-    // Loaders that are zipped together share one loop.
-    const LoaderProfile& loader = profile.loaders.at(key);
-    const bool is_training = loader.line == main.line && loader.gradients == main.gradients;
-    (is_training ? loop.training : loop.others).push_back(key);
-    totals[key] = loader.totals;
-  }
-  static_cast<LoopTime&>(loop) = time_of(totals, loop);
-  if (loop.steps < kLeastSteps || loop.seconds <= 0) {
-    return std::nullopt;
-  }
-  for (const auto& period : profile.periods) {
-    if (const LoopTime time = time_of(period, loop); time.seconds > 0) {
-      loop.timeline.push_back(time);
-    }
-  }
-  if (main.total("index_batches") > 0) {
-    // The clock started when the first batch arrived.
-    loop.items_per_second = (loop.steps - 1) * main.batch_size() / loop.seconds;
-  }
-  return loop;
 }
 
 }  // namespace
 
 ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext& context) {
-  std::set<int> ranks;
-  for (const auto& [key, loader] : profile.loaders) {
-    ranks.insert(loader.rank);
+  ScriptAnalysis analysis{.loops = loops_of(profile, context)};
+  std::vector<Loop>& loops = analysis.loops;
+  const std::optional<SlowRank> slow = slow_rank(profile, loops);
+  std::ranges::stable_sort(loops, std::greater{}, [&slow](const Loop& loop) {
+    return std::pair(slow && slow->rank == loop.rank, loop.data_wait);
+  });
+  const Loop* loop = loops.empty() ? nullptr : &loops.front();
+  const Charges charges = charges_by_time(profile, loop);
+  Charges by_cpu;
+  if (loop != nullptr && !slow && context.full_cores && context.gpu_busy_share < kBusyGpu) {
+    by_cpu = charges_by_cpu(profile, loops, *context.full_cores);
   }
-  ScriptAnalysis analysis;
-  for (const int rank : ranks) {
-    if (std::optional<Loop> loop = loop_of(profile, rank, context)) {
-      discount_overlap(context.gpu_busy_share.value_or(0), *loop);
-      analysis.loops.push_back(std::move(*loop));
-    }
+  if (!by_cpu.empty() && loop->has_loader()) {
+    loops.front().loader_cpu_share =
+        std::min(cost_of(by_cpu, [](const Charge& charge) { return charge.stage == 0; }), 1.0);
   }
-  std::ranges::stable_sort(analysis.loops, std::greater{}, &Loop::data_wait);
-  const Loop* loop = analysis.loops.empty() ? nullptr : &analysis.loops.front();
-  analysis.functions = costly_functions(profile, loop);
-  if (loop == nullptr) {
-    add_stacks(profile.outside_loops, analysis);
-    return analysis;
+  analysis.functions = functions_of(by_cpu.empty() ? charges : by_cpu);
+  add_stacks(charges, analysis);
+  analysis.is_server = std::ranges::any_of(
+      charges, [](const Charge& charge) { return charge.stack->has(kInEventLoopHandler); });
+  if (slow) {
+    analysis.findings.push_back(slow->finding);
   }
-  analysis.findings = script_findings(profile, *loop, context);
-  for (const auto& [key, loader] : profile.loaders) {
-    if (loader.rank == loop->rank) {
-      add_stacks(loader.stacks, analysis);
-    }
+  append(code_findings(profile, loop, charges, context), analysis);
+  if (loop != nullptr) {
+    append(loader_findings(profile, *loop, charges), analysis);
   }
   return analysis;
 }
@@ -138,7 +78,9 @@ bool ScriptAnalysis::has_finding(std::string_view id) const {
 std::string without_folder(const std::string& line) { return line.substr(line.rfind('/') + 1); }
 
 std::string place_text(const CodePlace& place) {
-  return fmt::format("{} ({}:{})", place.function, without_folder(place.file), place.line);
+  return place.file.empty()
+             ? place.function
+             : fmt::format("{} ({}:{})", place.function, without_folder(place.file), place.line);
 }
 
 }  // namespace funnel

@@ -1,4 +1,4 @@
-// Where a training script's time goes, from what the probe saw.
+// Where a Python job's time goes, from what the probe and the sampler saw.
 #pragma once
 
 #include <array>
@@ -14,6 +14,9 @@ namespace funnel {
 // From this share of waiting on, a loop counts as starved.
 inline constexpr double kStarvedShare = 0.1;
 
+// From this share of the usable cores on, they count as full.
+inline constexpr double kFullShare = 0.85;
+
 // A length of a loop's time, and its shares, which sum to 1.
 struct LoopTime {
   double seconds = 0;
@@ -22,6 +25,8 @@ struct LoopTime {
   double stalls = 0;
   // With validation.
   double between_epochs = 0;
+  // Those of the main loader that ended in it. They are not stored.
+  double timed_steps = 0;
 };
 
 inline constexpr std::array<std::pair<const char*, double LoopTime::*>, 4> kLoopShares{
@@ -30,43 +35,79 @@ inline constexpr std::array<std::pair<const char*, double LoopTime::*>, 4> kLoop
      {"stalls", &LoopTime::stalls},
      {"between epochs", &LoopTime::between_epochs}}};
 
-// From the first batch to the last call of a loader.
+// Shares of a loop's time, which sum to its between_epochs.
+struct EpochGap {
+  // From opening the loader to its first batch.
+  double first_batch = 0;
+  double closing_loader = 0;
+  double validation = 0;
+  double other_code = 0;
+};
+
+// From the end of its warm-up to the last call of a loader.
 struct Loop : LoopTime {
   int rank = 0;
   double steps = 0;
-  // Unknown if the dataset makes its own batches.
+  // Unknown if the batches do not show their size.
   std::optional<double> items_per_second;
   std::vector<LoopTime> timeline;
-  // The keys of the training loaders, the one with most steps first, and of the others.
+  std::string framework;
+  // As in LoaderProfile.
+  std::string steps_from = "loader";
+  std::optional<EpochGap> gap;
+  // The loader's share of the job's CPU time, if the cores are full.
+  std::optional<double> loader_cpu_share;
+  // Those of its loader, if that is a DataLoader or has some.
+  std::optional<int> workers;
+  // The keys of the training loaders, the main one first, and of the others.
   std::vector<std::string> training;
   std::vector<std::string> others;
+  // By wall_seconds().
+  double start = 0;
+  double end = 0;
+
+  [[nodiscard]] bool has_loader() const { return steps_from == "loader"; }
+  [[nodiscard]] bool loads_by_itself() const { return workers == 0 && data_wait >= kStarvedShare; }
+  [[nodiscard]] bool loader_fills_cores() const { return loader_cpu_share.value_or(0) > 0.5; }
 };
 
 struct CostlyFunction {
   // With the line at which it was found most often.
   CodePlace place;
   std::string caller;
-  bool in_worker = false;
-  // Of the workers' working time, or of the main process's time.
+  // "main", "worker" for a loader's, or "child".
+  std::string process = "main";
+  // Of the workers' working time, or of the time of the thread that it is in.
   double share = 0;
-  // The share of the job's time that it is responsible for.
+  // The share of the job's time that it is responsible for, or with full cores of its CPU time.
   double cost = 0;
+  // The library that more than half of its time is in, if there is one.
   std::string inside;
-  // Of its own time, unless py-spy sampled it. It waits for the rest.
+  // Of its own time. It waits for the rest.
   std::optional<double> computing;
   double in_io = 0;
+  // Empty in older results.
+  std::string thread;
+  // For a library's function: the FILE:LINE of the user's that it is beneath.
+  std::string called_at;
   // Its shares of the loader's time, of the step's and of the pauses. They are not stored.
   std::array<double, 3> stage_shares{};
+
+  [[nodiscard]] bool is_on_main_thread() const { return thread.empty() || thread == "MainThread"; }
 };
 
 struct ScriptAnalysis {
-  // One for each rank, the one that waits most for data first. The rest is about that one.
+  // One for each rank. The rest is about the first: the one that the others wait for, or else the
+  // one that waits most for data.
   std::vector<Loop> loops;
   // The costliest first.
   std::vector<CostlyFunction> functions;
   std::vector<Warning> findings;
-  // For a flame graph. Each starts with "main" or "workers", and goes down to the library.
+  // For a flame graph. Each starts with "main", "workers" or a thread, and goes down to the
+  // library.
   std::map<std::vector<std::string>, double> stack_seconds;
+  // Whether it was seen to answer requests. It is not stored.
+  bool is_server = false;
 
   [[nodiscard]] bool has_finding(std::string_view id) const;
 };
@@ -76,17 +117,20 @@ struct ScriptContext {
   // Of the time, if the job is known to work on a GPU.
   std::optional<double> gpu_busy_share;
   double written_bytes_per_second = 0;
+  // The cores that it uses, if those are all that it has.
+  std::optional<double> full_cores;
   // The keys of the ranks' training loaders, where they are known.
   std::set<std::string> training;
+  // If a loop by a model's calls is shorter, it is not what the job is about.
+  double least_model_loop_seconds = 0;
 };
 
+// One for each rank that has one, by rank.
+std::vector<Loop> loops_of(const ScriptProfile& profile, const ScriptContext& context);
 ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext& context);
 
-// With a null loop, of the time outside any loop. `phases`, if not empty, limits it to those.
-std::vector<CostlyFunction> costly_functions(const ScriptProfile& profile, const Loop* loop,
-                                             const std::set<std::string>& phases = {});
-std::vector<Warning> script_findings(const ScriptProfile& profile, const Loop& loop,
-                                     const ScriptContext& context);
+// "loader", "step", "stalls" or "between_epochs".
+std::string cause_of(const Loop& loop);
 
 // "data.py:58", for a FILE:LINE.
 std::string without_folder(const std::string& line);

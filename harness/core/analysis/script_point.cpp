@@ -53,11 +53,12 @@ std::vector<Round> rounds_of(const ScriptPoint& point, const ScriptRun& run) {
 }
 
 bool mostly_reads(const LoaderProfile& loader) {
-  std::map<char, double> states;
-  for (const auto& [stack, seconds] : loader.stacks) {
-    states[stack.state] += stack.phase == (loader.workers > 0 ? "fetch" : "wait") ? seconds : 0;
+  std::map<Activity, double> seconds;
+  for (const auto& [stack, time] : loader.stacks) {
+    seconds[stack.activity] +=
+        stack.phase == (loader.workers > 0 ? "fetch" : "wait") ? time.seconds : 0;
   }
-  return states['D'] > states['S'];
+  return seconds[Activity::in_io] > seconds[Activity::waiting] + seconds[Activity::blocked];
 }
 
 StageRecord loader_stage(const ScriptPoint& point) {
@@ -121,9 +122,9 @@ AloneTime time_in_loop(const ScriptPoint& point, bool of_loader) {
   const char* phase = of_loader ? (loader.workers > 0 ? "fetch" : "wait") : "step";
   double sampled = 0;
   double computing = 0;
-  for (const auto& [stack, seconds] : loader.stacks) {
-    sampled += stack.phase == phase ? seconds : 0;
-    computing += stack.phase == phase && stack.state == 'R' ? seconds : 0;
+  for (const auto& [stack, time] : loader.stacks) {
+    sampled += stack.phase == phase ? time.seconds : 0;
+    computing += stack.phase == phase && stack.activity == Activity::computing ? time.seconds : 0;
   }
   const bool in_workers = of_loader && loader.workers > 0;
   const double seconds = std::max(
@@ -197,6 +198,13 @@ ScriptContext context_of(const ScriptRun& together, const ScriptRun& alone) {
     }
     const double seconds = record.marks.back().second - record.marks.front().second;
     context.training.insert(record.key);
+    const double cores = (cpu_at(together, record.marks.back().second) -
+                          cpu_at(together, record.marks.front().second)) /
+                         seconds;
+    if (together.usable_cores >= 2 &&
+        cores >= kFullShare * (together.usable_cores - together.load.steal_cores)) {
+      context.full_cores = cores;
+    }
     context.written_bytes_per_second += record.written_bytes / seconds;
     const std::optional<AloneTime>& step = record_of(alone, record.rank).step_alone;
     if (!record.gpu.empty() && step) {
@@ -248,7 +256,7 @@ ScriptPoint script_point(const ScriptRun& together, const ScriptRun& alone) {
 
 bool fills_cores(const Analysis& analysis, double usable_cores) {
   const double used = analysis.measured.items_per_second * analysis.measured.cpu_seconds_per_item;
-  return used >= 0.85 * (usable_cores - analysis.load.steal_cores);
+  return used >= kFullShare * (usable_cores - analysis.load.steal_cores);
 }
 
 std::string slowest_in(const Loop& loop) {

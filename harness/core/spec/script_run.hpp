@@ -91,6 +91,7 @@ struct ScriptRun {
   // By the time: the CPU time so far of all its processes.
   std::map<double, double> cpu_seconds;
   Load load;
+  double usable_cores = 0;
 };
 
 }  // namespace funnel

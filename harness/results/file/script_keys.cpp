@@ -21,18 +21,28 @@ void loop_keys(Keys& keys, Loop& loop) {
   keys("steps", loop.steps, kExact);
   keys("items_per_second", loop.items_per_second);
   loop_time_keys(keys, loop);
+  keys("framework", loop.framework, kNullIfEmpty);
+  keys("steps_from", loop.steps_from);
+  keys("workers", loop.workers);
+  keys("loader_cpu_share", loop.loader_cpu_share);
+  keys.nested("between_epochs", loop.gap, [](Keys& own, EpochGap& gap) {
+    own("first_batch", gap.first_batch);
+    own("closing_loader", gap.closing_loader);
+    own("validation", gap.validation);
+    own("other_code", gap.other_code);
+  });
 }
 
 void function_keys(Keys& keys, CostlyFunction& function) {
   keys("name", function.place.function);
   keys("file", function.place.file);
   keys("line", function.place.line);
-  std::string process = function.in_worker ? "worker" : "main";
-  keys("process", process);
-  function.in_worker = process == "worker";
+  keys("process", function.process);
+  keys("thread", function.thread, kNullIfEmpty);
   keys("share", function.share);
   keys("inside", function.inside, kNullIfEmpty);
   keys("caller", function.caller, kNullIfEmpty);
+  keys("called_at", function.called_at, kNullIfEmpty);
   keys("job_share", function.cost);
   keys("computing_share", function.computing);
   keys("io_share", function.in_io);

@@ -1,1 +1,1 @@
-funnel_add_library(probe COLD funnel_machine funnel_spec)
+funnel_add_library(probe COLD funnel_machine funnel_sampler funnel_spec)

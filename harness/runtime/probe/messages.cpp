@@ -1,6 +1,6 @@
 #include "runtime/probe/messages.hpp"
 
-#include <utility>
+#include <cstdlib>
 
 #include "base/json.hpp"
 
@@ -8,151 +8,104 @@ namespace funnel {
 
 namespace {
 
-// A job may run for days, so each table stops taking new keys at some size.
-constexpr std::size_t kMostLoaders = 1024;
-constexpr std::size_t kMostStacks = 5000;
 constexpr std::size_t kMostFields = 256;
-constexpr std::size_t kMostPeriods = 512;
-constexpr std::size_t kMostSpans = 100'000;
+constexpr std::size_t kMostNames = 64;
 
-template <typename Key>
-void add_within(std::map<Key, double>& table, std::size_t most, const Key& key, double amount) {
-  if (table.size() < most || table.contains(key)) {
-    table[key] += amount;
-  }
+const Json::object_t& topic_of(const Json& message, const char* name) {
+  static const Json::object_t nothing;
+  return message.contains(name) ? message.at(name).get_ref<const Json::object_t&>() : nothing;
 }
 
-// Null if the key is empty, or there are too many loaders.
-LoaderProfile* loader_named(const std::string& key, ScriptProfile& profile) {
-  const bool fits = profile.loaders.size() < kMostLoaders || profile.loaders.contains(key);
-  return key.empty() || !fits ? nullptr : &profile.loaders[key];
-}
-
-void add_descriptions(const Json& descriptions, ScriptProfile& profile) {
-  for (const auto& [key, given] : descriptions.get_ref<const Json::object_t&>()) {
-    if (LoaderProfile* loader = loader_named(key, profile)) {
-      given.at("rank").get_to(loader->rank);
-      given.at("line").get_to(loader->line);
-      given.at("gradients").get_to(loader->gradients);
-      given.at("dataset").get_to(loader->dataset);
-      given.at("iterable").get_to(loader->iterable);
-      given.at("workers").get_to(loader->workers);
-      given.at("persistent").get_to(loader->persistent);
-    }
-  }
-}
-
-void start_report(ScriptProfile& profile) {
-  if (profile.reports++ % profile.reports_per_period != 0) {
-    return;
-  }
-  if (profile.periods.size() == kMostPeriods) {
-    const auto shorter =
-        std::exchange(profile.periods, decltype(profile.periods)(kMostPeriods / 2));
-    for (std::size_t index = 0; index < kMostPeriods; ++index) {
-      for (const auto& [key, totals] : shorter[index]) {
-        for (const auto& [name, amount] : totals) {
-          profile.periods[index / 2][key][name] += amount;
-        }
-      }
-    }
-    profile.reports_per_period *= 2;
-  }
-  profile.periods.emplace_back();
-}
-
-// [loader, name, amount]
-void add_count(const Json& count, const Json& worker, ScriptProfile& profile) {
-  constexpr std::string_view kField = "bytes ";
-  LoaderProfile* loader = loader_named(count.at(0), profile);
-  const std::string name = count.at(1);
-  const double amount = count.at(2);
+void add_facts(const std::string& key, const Json& facts, ProfileBuilder& builder) {
+  LoaderProfile* loader = builder.loader(key);
   if (loader == nullptr) {
     return;
   }
-  if (name.starts_with(kField)) {
-    add_within(loader->field_bytes, kMostFields, name.substr(kField.size()), amount);
-    return;
+  const auto take = [&facts]<typename Value>(const char* name, Value& value) {
+    value = facts.value(name, value);
+  };
+  take("rank", loader->rank);
+  take("framework", loader->framework);
+  take("steps_from", loader->steps_from);
+  take("process", loader->runner);
+  take("line", loader->line);
+  take("gradients", loader->gradients);
+  take("dataset", loader->dataset);
+  take("iterable", loader->iterable);
+  take("workers", loader->workers);
+  take("persistent", loader->persistent);
+  take("pytorch_loader", loader->is_pytorch_loader);
+  if (facts.contains("workers_key")) {
+    builder.hand_over_workers(facts.at("workers_key"), key);
   }
-  loader->totals[name] += amount;
-  if (worker.is_null()) {
-    profile.periods.back()[count.at(0)][name] += amount;
-  } else if (name == "fetches") {
-    loader->worker_profiles[worker].batches += amount;
-  }
-}
-
-// [loader, phase, [frames, inside, state], seconds]
-void add_sample(const Json& sample, ScriptProfile& profile) {
-  const Json& given = sample.at(2);
-  SampledStack stack{
-      .phase = sample.at(1), .inside = given.at(1), .state = given.at(2).get<std::string>()[0]};
-  for (const Json& frame : given.at(0)) {
-    stack.frames.push_back({frame.at(0), frame.at(1), frame.at(2)});
-  }
-  LoaderProfile* loader = loader_named(sample.at(0), profile);
-  if (!stack.frames.empty()) {
-    add_within(loader != nullptr ? loader->stacks : profile.outside_loops, kMostStacks, stack,
-               sample.at(3));
+  if (loader->steps_from == "loader") {
+    builder.reader().note_loop_at(loader->line);
   }
 }
 
-// What was timed before the end of the warm-up goes. What describes the batches stays.
-void restart_rank(int rank, ScriptProfile& profile) {
-  for (auto& [key, loader] : profile.loaders) {
-    if (loader.rank != rank) {
-      continue;
+void add_sizes(const Json& sizes, LoaderProfile& loader) {
+  ++loader.totals["sized_batches"];
+  for (const auto& [field, bytes] : sizes.items()) {
+    if (loader.field_bytes.size() < kMostFields || loader.field_bytes.contains(field)) {
+      loader.field_bytes[field] += bytes.get<double>();
     }
-    std::erase_if(loader.totals, [](const auto& total) {
-      return !total.first.starts_with("index") && total.first != "sized_batches";
-    });
-    loader.stacks.clear();
-    for (auto& period : profile.periods) {
-      period.erase(key);
+  }
+}
+
+void add_notes(const Json& json, int pid, ProfileBuilder& builder) {
+  ScriptProfile& profile = builder.profile();
+  for (const char* topic : {"loops", "facts"}) {
+    for (const auto& [key, facts] : topic_of(json, topic)) {
+      add_facts(key, facts, builder);
     }
+  }
+  for (const auto& [key, sizes] : topic_of(json, "bytes")) {
+    if (LoaderProfile* loader = builder.loader(key)) {
+      add_sizes(sizes, *loader);
+    }
+  }
+  for (const auto& [topic, names] : {std::pair{"adapted", &profile.adapted},
+                                     {"problems", &profile.problems},
+                                     {"debug", &profile.debug_settings}}) {
+    for (const auto& [name, unused] : topic_of(json, topic)) {
+      if (names->size() < kMostNames) {
+        names->insert(name);
+      }
+    }
+  }
+  for (const auto& [tid, name] : topic_of(json, "threads")) {
+    builder.reader().name_thread(static_cast<int>(std::strtol(tid.c_str(), nullptr, 10)), name);
+  }
+  for (const auto& [file, name] : topic_of(json, "files")) {
+    builder.reader().name_file(file, name);
+  }
+  if (const Json worker = json.value("worker", Json()); !worker.is_null()) {
+    const Json memory = worker.value("memory", Json());
+    builder.note_worker(
+        pid, worker.at("key"), worker.at("index"),
+        memory.is_null() ? std::nullopt : std::optional(WorkerMemory{memory.at(0), memory.at(1)}));
   }
 }
 
 }  // namespace
 
-void add_probe_message(std::string_view message, ScriptProfile& profile) try {
+void add_probe_message(std::string_view message, int pid, ProfileBuilder& builder) try {
   const Json json = Json::parse(message);
-  profile.has_reported = true;
-  for (const Json& sample : json.at("samples")) {
-    add_sample(sample, profile);
+  builder.profile().has_reported = true;
+  add_notes(json, pid, builder);
+  if (json.at("lost")) {
+    builder.note_lost_events(pid);
   }
-  for (const Json& span : json.value("spans", Json::array())) {
-    profile.spans.push_back({json.at("pid"), json.at("worker").get<std::optional<int>>(),
-                             span.at(0), span.at(1), span.at(2), span.at(3)});
-    if (profile.spans.size() > kMostSpans) {
-      profile.spans.pop_front();
-    }
-  }
-  // Further samples come in messages that have nothing else.
-  if (!json.contains("counts")) {
-    return;
-  }
-  add_descriptions(json.at("loaders"), profile);
-  if (json.at("worker").is_null() && !json.at("counts").empty()) {
-    start_report(profile);
-  }
-  for (const Json& count : json.at("counts")) {
-    add_count(count, json.at("worker"), profile);
-  }
-  if (const Json rank = json.value("restart", Json()); !rank.is_null()) {
-    restart_rank(rank, profile);
-  }
-  for (const Json& problem : json.at("problems")) {
-    profile.problems.insert(problem.get<std::string>());
-  }
-  const Json& memory = json.at("memory");
-  if (LoaderProfile* loader = memory.is_null() ? nullptr : loader_named(memory.at(0), profile)) {
-    WorkerProfile& worker = loader->worker_profiles[json.at("worker")];
-    worker.first_private_bytes = memory.at(1);
-    worker.private_bytes = memory.at(2);
+  // Within a container of its own, the job has other ids than those seen from here.
+  const int own_pid = json.at("pid");
+  for (const Json& event : json.at("events")) {
+    const int tid = event.at(1);
+    builder.add_event(pid, tid == own_pid ? pid : tid,
+                      {event.at(0), event.at(2), 1e-9 * event.at(3).get<double>(),
+                       1e-9 * event.at(4).get<double>(), event.at(5)});
   }
 } catch (const Json::exception&) {
-  profile.problems.insert("bad_message");
+  builder.note_lost_events(pid);
 }
 
 }  // namespace funnel

@@ -2,11 +2,11 @@
 
 #include <string_view>
 
-#include "core/spec/script_profile.hpp"
+#include "runtime/probe/profile_builder.hpp"
 
 namespace funnel {
 
-// Adds one message of python/funnel_bench/probe/recorder.py. A malformed one counts as a problem.
-void add_probe_message(std::string_view message, ScriptProfile& profile);
+// Adds one message of python/funnel_bench/probe/recorder.py. A malformed one counts as lost.
+void add_probe_message(std::string_view message, int pid, ProfileBuilder& builder);
 
 }  // namespace funnel

@@ -11,7 +11,7 @@
 
 #include "base/protect_messages.hpp"
 #include "runtime/probe/deadline.hpp"
-#include "runtime/probe/receiver.hpp"
+#include "runtime/probe/profiler.hpp"
 
 namespace funnel {
 

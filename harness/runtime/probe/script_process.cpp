@@ -91,6 +91,14 @@ std::optional<int> ScriptProcess::exit_status() {
   return status_;
 }
 
+std::vector<int> ScriptProcess::pids() const {
+  std::vector<int> pids;
+  for (const auto& [pid, stat] : descendants(earlier_children_)) {
+    pids.push_back(pid);
+  }
+  return pids;
+}
+
 std::optional<std::string> ScriptProcess::file_being_written() const {
   for (const auto& [pid, stat] : descendants(earlier_children_)) {
     const std::string process = fmt::format("/proc/{}", pid);

@@ -25,6 +25,7 @@ class ScriptProcess {
 
   // As a shell gives it, once the command has ended.
   std::optional<int> exit_status();
+  [[nodiscard]] std::vector<int> pids() const;
   // Kills what is left. In place, it first waits until no file is being written. Throws
   // Unprotected.
   void end();

@@ -15,10 +15,11 @@
 #include "base/terminal.hpp"
 #include "base/text.hpp"
 #include "runtime/probe/deadline.hpp"
-#include "runtime/probe/receiver.hpp"
+#include "runtime/probe/profiler.hpp"
 #include "runtime/probe/script_process.hpp"
 #include "system/machine/descendants.hpp"
 #include "system/machine/load_meter.hpp"
+#include "system/machine/machine.hpp"
 
 namespace funnel {
 
@@ -135,12 +136,13 @@ bool wait_a_moment(ScriptProcess& process, ScriptRun& run) {
 
 // Returns once the script has ended or is to stop. False if its loop took no batch for too long.
 bool follow(const ScriptPlan& plan, const ControlFolder& control, ScriptProcess& process,
-            ScriptRun& run) {
+            Profiler& profiler, ScriptRun& run) {
   constexpr double kSecondsBeforeHint = 30;
   auto progress = control.progress();
   double since = wall_seconds();
   bool may_hint = true;
   while (wait_a_moment(process, run) && !is_interrupted() && control.signal("stopping").empty()) {
+    profiler.follow(process.pids());
     if (const auto now = control.progress(); std::exchange(progress, now) != now) {
       since = wall_seconds();
       may_hint = false;
@@ -183,7 +185,7 @@ void await_ranks(const ScriptPlan& plan, const ControlFolder& control, ScriptPro
 }
 
 std::string no_loop_text(const ScriptPlan& plan, const ScriptProfile& profile) {
-  if (!profile.has_reported) {
+  if (!profile.has_reported && !profile.has_samples) {
     return "Funnel could not look inside the script. " + std::string(kProbeNeeds);
   }
   if (!plan.loop.empty() && !profile.loaders.empty()) {
@@ -194,8 +196,10 @@ std::string no_loop_text(const ScriptPlan& plan, const ScriptProfile& profile) {
     return fmt::format("The script has no loop at {}. It has them at {}.", plan.loop,
                        listed({lines.begin(), lines.end()}));
   }
-  return "The script's main thread never looped over a PyTorch DataLoader that Funnel could time. "
-         "funnel watch -- COMMAND still names its costly functions.";
+  return fmt::format(
+      "The script's main thread never looped over a PyTorch DataLoader that Funnel could time. {}"
+      "funnel watch -- COMMAND still names its costly functions.",
+      profile.has_reported ? "" : std::string(kProbeNeeds) + ' ');
 }
 
 std::string timeout_text(const ScriptPlan& plan, const ScriptProfile& profile, bool has_begun) {
@@ -243,14 +247,14 @@ void throw_if_it_failed(const ScriptPlan& plan, const ControlFolder& control,
 ScriptRun run_script(const ScriptPlan& plan) {
   throw_if_interrupted();
   const ControlFolder control(plan);
-  ProbeReceiver probe;
+  Profiler probe;
   std::map<std::string, std::string> variables = probe.variables();
   variables.insert(plan.settings.variables.begin(), plan.settings.variables.end());
   variables["FUNNEL_PROBE_TRIAL"] = control.path("");
   const LoadMeter meter;
-  ScriptRun run;
+  ScriptRun run{.usable_cores = read_machine().usable_cores};
   ScriptProcess process(plan, variables, control.path("output"));
-  const bool is_in_time = follow(plan, control, process, run);
+  const bool is_in_time = follow(plan, control, process, probe, run);
   if (is_in_time) {
     await_ranks(plan, control, process, run);
   }

@@ -16,6 +16,7 @@
 #include "base/clock.hpp"
 #include "runtime/sampler/followed_process.hpp"
 #include "runtime/sampler/pacer.hpp"
+#include "system/machine/machine.hpp"
 
 namespace funnel {
 namespace {
@@ -71,9 +72,9 @@ class Sampler::Worker {
  private:
   void run() {
     ask_for_short_turns();
-    sampling::Pacer pacer;
+    sampling::Pacer pacer(read_machine("/").usable_cores);
     const double start = wall_seconds();
-    double cpu_before = 0;
+    double cpu_before = thread_cpu_seconds();
     double pause = 0;
     while (wait(pause)) {
       // A much longer gap means that this process was suspended, most likely with the job.

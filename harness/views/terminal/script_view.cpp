@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <span>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
@@ -12,51 +13,105 @@ namespace funnel {
 
 namespace {
 
-constexpr std::size_t kFunctionsShown = 4;
+constexpr std::size_t kFunctionsShown = 3;
+constexpr std::size_t kRanksShown = 4;
 
+// "Mostly" is more than half.
 std::string activity_of(const CostlyFunction& function) {
-  const std::string inside = function.inside.empty() ? "" : " in " + function.inside;
-  if (!function.computing) {
-    return inside.empty() ? "" : ", mostly" + inside;
+  std::string doing;
+  if (function.computing > 0.5) {
+    doing = " computing";
+  } else if (function.computing && *function.computing < 0.5) {
+    doing = function.in_io > 0.5 ? " waiting for I/O" : " waiting";
   }
-  const char* waiting =
-      function.in_io > (1 - *function.computing) / 2 ? "waiting for I/O" : "waiting";
-  return fmt::format(", mostly {}{}", *function.computing >= 0.5 ? "computing" : waiting, inside);
+  doing += function.inside.empty() ? "" : " in " + function.inside;
+  return doing.empty() ? "" : ", mostly" + doing;
 }
 
-std::string function_line(const CostlyFunction& function) {
-  return fmt::format("{}: {} of the {} time{}.{}", place_text(function.place),
-                     percent_text(function.share),
-                     function.in_worker ? "workers'" : "main process's", activity_of(function),
-                     function.caller.empty() || function.caller == "<module>"
-                         ? ""
-                         : " Called from " + function.caller + ".");
+std::string whose_time(const CostlyFunction& function) {
+  if (function.process == "worker" && function.is_on_main_thread()) {
+    return "the workers' time";
+  }
+  if (!function.is_on_main_thread()) {
+    return "the time, in " + function.thread;
+  }
+  return function.process == "child" ? "the time, in a child process" : "the main thread's time";
+}
+
+std::string function_line(const CostlyFunction& function, bool by_cpu) {
+  const std::string caller = !function.called_at.empty()     ? without_folder(function.called_at)
+                             : function.caller == "<module>" ? ""
+                                                             : function.caller;
+  const std::string amount =
+      by_cpu ? fmt::format("{} of the CPU time{}", percent_text(function.cost),
+                           function.process == "worker" ? ", in workers" : "")
+             : fmt::format("{} of {}", percent_text(function.share), whose_time(function));
+  return fmt::format("{}: {}{}.{}", place_text(function.place), amount, activity_of(function),
+                     caller.empty() ? "" : " Called from " + caller + ".");
+}
+
+bool is_by_cpu(const ScriptAnalysis& script) {
+  return !script.loops.empty() && script.loops.front().loader_cpu_share;
+}
+
+std::string gap_text(const Loop& loop) {
+  if (!loop.gap || loop.between_epochs < kStarvedShare / 2) {
+    return "";
+  }
+  std::vector<std::string> parts;
+  for (const auto& [name, share] : {std::pair{"waiting for the first batch", loop.gap->first_batch},
+                                    {"closing the loader", loop.gap->closing_loader},
+                                    {"validation", loop.gap->validation},
+                                    {"other code", loop.gap->other_code}}) {
+    if (share >= 0.005) {
+      parts.push_back(fmt::format("{} {}", name, percent_text(share)));
+    }
+  }
+  return wrapped("Between epochs: " + join(parts, ", ") + ".", 2, 2);
+}
+
+std::string loops_table(std::span<const Loop> loops, bool has_ranks, const Style& style) {
+  std::vector<Cells> rows{
+      {"", "steps", "items/s", "data wait", "step", "stalls", "between epochs"}};
+  for (const Loop& loop : loops) {
+    rows.push_back(
+        {has_ranks ? fmt::format("rank {}", loop.rank) : "the loop", with_commas(loop.steps),
+         loop.items_per_second ? rate_text(*loop.items_per_second) : "unknown",
+         loop.has_loader() ? percent_text(loop.data_wait) : "no loader", percent_text(loop.step),
+         percent_text(loop.stalls), percent_text(loop.between_epochs)});
+  }
+  return labelled_table(rows, "lrrrrrr", style);
 }
 
 }  // namespace
 
-std::string script_text(const ScriptAnalysis& script, const Style& style) {
-  std::string text;
-  if (!script.functions.empty()) {
-    text += "\nThe functions that cost the job most:\n";
+std::string script_text(const ScriptAnalysis& script, const Style& style, bool verbose) {
+  const auto some = [verbose](const auto& all, std::size_t most) {
+    return std::span(all).first(verbose ? all.size() : std::min(all.size(), most));
+  };
+  std::string text = script.functions.empty() ? "" : "\nThe functions that cost the job most:\n";
+  for (const CostlyFunction& function : some(script.functions, kFunctionsShown)) {
+    text += wrapped(function_line(function, is_by_cpu(script)), 2, 2);
   }
-  for (std::size_t index = 0; index < std::min(script.functions.size(), kFunctionsShown); ++index) {
-    text += wrapped(function_line(script.functions[index]), 2, 2);
+  if (!script.loops.empty()) {
+    text += '\n' + loops_table(some(script.loops, kRanksShown), script.loops.size() > 1, style) +
+            gap_text(script.loops.front());
   }
-  std::vector<Cells> rows{
-      {"", "steps", "items/s", "data wait", "step", "stalls", "between epochs"}};
-  for (const Loop& loop : script.loops) {
-    rows.push_back({script.loops.size() > 1 ? fmt::format("rank {}", loop.rank) : "the loop",
-                    with_commas(loop.steps),
-                    loop.items_per_second ? rate_text(*loop.items_per_second) : "unknown",
-                    percent_text(loop.data_wait), percent_text(loop.step),
-                    percent_text(loop.stalls), percent_text(loop.between_epochs)});
-  }
-  return script.loops.empty() ? text : text + '\n' + labelled_table(rows, "lrrrrrr", style);
+  return text;
 }
 
 std::string loop_text(const Loop& loop) {
   const double most = std::max({loop.data_wait, loop.stalls, loop.between_epochs});
+  if (most < kStarvedShare && !loop.has_loader()) {
+    return fmt::format("The loop makes {} steps a second, with no loader.",
+                       rate_text(loop.timed_steps / loop.seconds));
+  }
+  if (most < kStarvedShare && loop.loader_fills_cores()) {
+    return fmt::format(
+        "The loader holds the job back: it takes {} of the CPU time, from cores that "
+        "the step needs too.",
+        percent_text(*loop.loader_cpu_share));
+  }
   if (most < kStarvedShare) {
     return fmt::format("The loader keeps up: the step takes {} of the loop's time.",
                        percent_text(loop.step));
@@ -74,14 +129,17 @@ std::string cause_text(const Analysis& analysis) {
       analysis.script->has_finding("workers_restart")) {
     return "";
   }
-  return "Costliest is " + function_line(analysis.script->functions.front());
+  return "Costliest is " +
+         function_line(analysis.script->functions.front(), is_by_cpu(*analysis.script));
 }
 
 std::string script_remedy(const Analysis& analysis, double usable_cores) {
   const ScriptAnalysis& script = *analysis.script;
   std::vector<std::string> sentences;
   std::ranges::transform(script.findings, std::back_inserter(sentences), &Warning::message);
-  if (script.loops.front().data_wait >= kStarvedShare && fills_cores(analysis, usable_cores)) {
+  const Loop& loop = script.loops.front();
+  if (!loop.loads_by_itself() && (loop.data_wait >= kStarvedShare || loop.loader_fills_cores()) &&
+      fills_cores(analysis, usable_cores)) {
     sentences.emplace_back(kCoresFull);
   }
   return join(sentences, "\n");

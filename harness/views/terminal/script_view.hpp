@@ -9,11 +9,11 @@
 namespace funnel {
 
 inline constexpr const char* kCoresFull =
-    "Every core is busy while the loop waits for data, so more workers will not help. Make the "
-    "costliest function cheaper, or add cores.";
+    "Every core is busy, so more workers will not help. Make the loader's costliest function "
+    "cheaper, or add cores.";
 
 // The functions, and a table of the ranks' loops.
-std::string script_text(const ScriptAnalysis& script, const Style& style);
+std::string script_text(const ScriptAnalysis& script, const Style& style, bool verbose);
 // Where most of its time goes, in one sentence.
 std::string loop_text(const Loop& loop);
 // The function to look at first, or nothing.

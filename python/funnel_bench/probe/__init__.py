@@ -1,53 +1,72 @@
-"""Observes a Python job from inside, and sends figures to funnel, which does all the analysis.
+"""Marks a job's batches and steps from inside, for funnel, which does all the analysis.
 
-It uses only the standard library. It records names, times and sizes, and never a value.
+It has no thread, and uses only the standard library. It records names, times and sizes, and never a
+value. Every Python of the job runs this file as it starts, so the rest is imported when needed.
 """
 
 from __future__ import annotations
 
-import atexit
 import os
 import sys
-import warnings
 
-from . import hooks, stacks
-from .patching import ImportHook
-from .recorder import Recorder
-from .sampler import Sampler
+from . import patching
+
+is_running = False
 
 
-def start() -> tuple[ImportHook, hooks.LoaderHooks, Sampler]:
-    recorder = Recorder(os.environ["FUNNEL_PROBE_SOCKET"])
-    sampler = Sampler(recorder)
+def allow_reader(pid: str) -> None:
+    """Under Yama, only an ancestor may read a process unless it is named."""
+    import ctypes
 
-    def restart_in_child() -> None:
-        recorder.reset()
-        sampler.start()
+    pr_set_ptracer = 0x59616D61
+    ctypes.CDLL(None).prctl(pr_set_ptracer, ctypes.c_ulong(int(pid)), 0, 0, 0)
 
-    # The sampler holds no lock, so a fork is as safe as it was without it.
-    warnings.filterwarnings("ignore", r"This process .* is multi-threaded", DeprecationWarning)
-    loaders = hooks.LoaderHooks(recorder, sampler.stop)
-    finder = ImportHook({hooks.MODULE: lambda module: loaders.safely(loaders.install, module)})
-    os.register_at_fork(after_in_child=restart_in_child)
-    atexit.register(sampler.stop)
-    sampler.start()
-    return finder, loaders, sampler
+
+def start() -> patching.ImportHook:
+    global is_running
+    is_running = True
+    if reader := os.environ.get("FUNNEL_PROBE_READER"):
+        allow_reader(reader)
+        os.register_at_fork(after_in_child=lambda: is_running and allow_reader(reader))
+    # Each file there is named after the package that it adapts.
+    files = os.listdir(__path__[0] + "/frameworks")  # noqa: PTH208
+    packages = {file.partition(".")[0] for file in files if file[0] != "_"}
+    return patching.ImportHook({}, packages, adapter_for)
+
+
+def adapter_for(package: str) -> patching.Patches:
+    from . import frameworks
+
+    return frameworks.patches_for(package)
+
+
+def step(items: int) -> None:
+    if is_running:
+        from . import steps
+
+        steps.mark_by_hand(items)
 
 
 class Running:
-    """Has the probe run inside a with statement, and then leaves PyTorch as it was."""
+    """Has the probe run inside a with statement, and then leaves the libraries as they were."""
 
     def __init__(self, file_names: dict[str, str]) -> None:
-        stacks.FILE_NAMES.update(file_names)
+        self.file_names = file_names
 
     def __enter__(self) -> None:
-        self.switch_seconds = sys.getswitchinterval()
-        self.finder, self.loaders, self.sampler = start()
+        from .recorder import RECORDER
+        from .steps import MARKS
+
+        RECORDER.reset()
+        MARKS.forget()
+        RECORDER.note("files", self.file_names)
+        self.finder = start()
 
     def __exit__(self, *_: object) -> None:
-        self.sampler.stop()
-        self.sampler.recorder.is_on = False
-        self.loaders.uninstall()
+        global is_running
+        from .recorder import RECORDER
+
+        RECORDER.send()
+        RECORDER.is_on = is_running = False
         sys.meta_path.remove(self.finder)
-        atexit.unregister(self.sampler.stop)
-        sys.setswitchinterval(self.switch_seconds)
+        patching.undo_all()

@@ -44,7 +44,7 @@ def note_put(carrier: Any, value: Any) -> None:
 
 def relay_of(source: Epoch, start: int) -> Epoch:
     if source not in RELAYS:
-        facts = {**source.facts, "dataset": "a background thread"}
+        facts = {**source.facts, "dataset": "a background thread", "pytorch_loader": False}
         RELAYS[source] = relay = Epoch(source.framework, **facts)
         relay.describe(workers_key=source.key)
         RECORDER.add("open", relay.key, start, start)

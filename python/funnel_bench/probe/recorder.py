@@ -1,149 +1,116 @@
-"""Adds up one process's figures, and sends them on. runtime/probe/messages.cpp reads them."""
+"""Collects one process's events, and sends them on. runtime/probe/messages.cpp reads them."""
 
 from __future__ import annotations
 
 import _socket
-import json
+import _thread
+import atexit
 import os
-import time
-from collections import deque
+import sys
 
-# Keeps a message well within the size of a datagram.
-MOST_STACKS = 30
-MOST_SPANS = 500
-# A step that takes this many times as long as nearly all recent ones has stalled.
-STALL_FACTOR = 3
-LEAST_STALL_SECONDS = 0.05
+# Bound now, and not the clocks that tests replace.
+from time import CLOCK_MONOTONIC, clock_gettime_ns
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
-    from .stacks import Stack
+SEND_NANOSECONDS = 250_000_000
+# Keeps a message well within the size of a datagram.
+MOST_EVENTS = 1000
+thread_id = _thread.get_native_id
 
 
-def add(table: dict[Any, float], key: Any, amount: float) -> None:
-    """Without a lock: if the other thread takes the table meanwhile, only this amount is lost."""
-    table[key] = table.get(key, 0) + amount
+def now() -> int:
+    return clock_gettime_ns(CLOCK_MONOTONIC)
 
 
 class Recorder:
-    """The loop's time is cut into intervals, each of one loader and one phase."""
-
-    def __init__(self, address: str) -> None:
-        self.address = "\0" + address
-        self.is_on = True
-        self.traces = "FUNNEL_PROBE_TRACE" in os.environ
+    def __init__(self) -> None:
         self.reset()
+        atexit.register(self.send)
+        os.register_at_fork(after_in_child=self.forget_parent)
 
     def reset(self) -> None:
-        self.loader = ""
-        # Empty before the first batch. A worker is in "fetch", or else in "idle".
-        self.phase = ""
-        self.since = 0.0
-        self.worker: int | None = None
-        self.problems: set[str] = set()
-        self.descriptions: dict[str, dict[str, Any]] = {}
-        self.recent_steps: dict[str, deque[float]] = {}
-        # A step may yet turn out to be a stall, so samples wait here until their interval ends.
-        self.pending: dict[Stack, float] = {}
-        self.samples: dict[tuple[str, str, Stack], float] = {}
-        self.counts: dict[tuple[str, str], float] = {}
-        self.memory: tuple[int, int] | None = None
-        self.is_silent = False
-        # For a trace: the name, start and length of each interval, and whether it is a sample.
-        self.spans: list[tuple[str, float, float, bool]] = []
+        self.address = "\0" + os.environ.get("FUNNEL_PROBE_SOCKET", "")
+        self.is_on = True
+        # Each is asked, before a message is sent, for the slow settings that are in force.
+        self.debug_checks: dict[str, Callable[[], object]] = {}
+        self.forget_parent()
 
-    def count(self, loader: str, name: str, amount: float) -> None:
-        add(self.counts, (loader, name), amount)
+    def forget_parent(self) -> None:
+        # Kind, thread, key, start, end and items.
+        self.events: list[tuple[str, int, str, int, int, int]] = []
+        self.notes: dict[str, dict[str, Any]] = {}
+        self.next_send = 0
+        self.sending = _thread.allocate_lock()
+        self.is_silent = self.has_lost_some = self.sends_at_exit = False
 
-    def add_span(self, name: str, seconds: float, end: float, is_sample: bool = False) -> None:
-        if self.traces and len(self.spans) < 10 * MOST_SPANS:
-            self.spans.append((name[:40], round(end - seconds, 6), round(seconds, 6), is_sample))
+    def add(self, kind: str, key: str, start: int, end: int, items: int = 0) -> None:
+        if self.is_on:
+            self.events.append((kind, thread_id(), key, start, end, items))
 
-    def add_sample(self, stack: Stack, seconds: float) -> None:
-        if self.phase not in ("", "fetch", "idle"):
-            add(self.pending, stack, seconds)
-        elif self.phase != "idle":
-            self.file_sample(self.phase, stack, seconds)
+    def note(self, topic: str, facts: dict[str, Any]) -> None:
+        self.notes.setdefault(topic, {}).update(facts)
 
-    def file_sample(self, phase: str, stack: Stack, seconds: float) -> None:
-        add(self.samples, (self.loader, phase, stack), seconds)
+    def safely(self, package: str, action: Callable[..., Any], *arguments: Any) -> Any:
+        """No fault of the probe's may reach the job."""
+        try:
+            return action(*arguments)
+        except Exception:
+            self.note("problems", {package: True})
+            return None
 
-    def switch(self, loader: str, phase: str, ended_as: str = "") -> None:
-        """Ends the present interval, perhaps under another name, and starts the next."""
-        now = time.perf_counter()
-        if self.phase:
-            ended, seconds = ended_as or self.phase, now - self.since
-            if ended != "idle":
-                self.add_span(ended, seconds, now)
-            if ended == "step" and (stall := self.stall_in(seconds)):
-                self.count(self.loader, "step", seconds - stall)
-                ended, seconds = "stall", stall
-            self.count(self.loader, ended, seconds)
-            pending, self.pending = self.pending, {}
-            for stack, sampled in pending.copy().items():
-                self.file_sample(ended, stack, sampled)
-        self.loader, self.phase, self.since = loader, phase, now
-
-    def stall_in(self, seconds: float) -> float:
-        recent = self.recent_steps.setdefault(self.loader, deque(maxlen=100))
-        stall = 0.0
-        if seconds > LEAST_STALL_SECONDS and len(recent) >= 5:
-            # Not the median: with gradient accumulation, every few steps one is long.
-            usual = sorted(recent)[len(recent) * 9 // 10]
-            stall = seconds - usual if seconds > STALL_FACTOR * usual else 0
-        recent.append(seconds)
-        return stall
-
-    def restart(self, rank: int) -> None:
-        """Has funnel forget this rank's times so far."""
-        self.since, self.pending = time.perf_counter(), {}
-        self.send(restarted_rank=rank)
-        self.count(self.loader, "steps", 1)
+    def send_if_due(self, time: int) -> None:
+        if time > self.next_send or len(self.events) >= MOST_EVENTS:
+            self.next_send = time + SEND_NANOSECONDS
+            self.send()
 
     def fall_silent(self) -> None:
         """What the loop does from now on is not its own pace."""
-        self.switch(self.loader, self.phase)
         self.send()
         self.is_silent = True
 
-    def send(self, restarted_rank: int | None = None) -> None:
-        """Sends what is new. Once funnel has gone, the probe turns itself off."""
-        counts, self.counts = self.counts, {}
-        samples, self.samples = self.samples, {}
-        descriptions, self.descriptions = self.descriptions, {}
-        spans, self.spans = self.spans, []
-        if self.is_silent:
+    def send(self) -> None:
+        if not self.is_on or not self.sending.acquire(False):
             return
-        if restarted_rank is not None:
-            samples = {}
-        rows = [[*key, seconds] for key, seconds in samples.copy().items()]
-        head = {"worker": self.worker, "pid": os.getpid()}
-        first = {
-            "restart": restarted_rank,
-            "problems": list(self.problems),
-            "loaders": descriptions.copy(),
-            "counts": [[*key, amount] for key, amount in counts.copy().items()],
-            "memory": self.memory and [self.loader, *self.memory],
-        }
+        try:
+            self.transmit()
+        except ConnectionError:  # funnel has gone
+            self.is_on = False
+        except Exception:  # funnel is stopped or slow
+            self.has_lost_some = True
+        finally:
+            self.sending.release()
+
+    def transmit(self) -> None:
+        events, self.events = self.events, []
+        if self.is_silent or not (events or self.notes):
+            return
+        import json
+
+        if not self.sends_at_exit and (util := sys.modules.get("multiprocessing.util")):
+            # A child of multiprocessing leaves without running atexit.
+            util.Finalize(None, self.send, exitpriority=0)
+            self.sends_at_exit = True
+        for setting, is_in_force in list(self.debug_checks.items()) if events else ():
+            if self.safely("debug", is_in_force):
+                self.note("debug", {setting: True})
+        notes, self.notes = self.notes, {}
+        message = {"pid": os.getpid(), "events": events, "lost": self.has_lost_some, **notes}
         # A socket for each message, so that the job never finds a descriptor of ours.
         channel = _socket.socket(_socket.AF_UNIX, _socket.SOCK_DGRAM)
         try:
-            channel.settimeout(0.5)
+            channel.settimeout(0.002 if self.has_lost_some else 0.2)
             channel.connect(self.address)
-            for start in range(0, max(len(rows), 1), MOST_STACKS):
-                body = {
-                    "samples": rows[start : start + MOST_STACKS],
-                    **(first if start == 0 else {}),
-                }
-                channel.send(json.dumps({**head, **body}).encode())
-            for start in range(0, len(spans), MOST_SPANS):
-                some = spans[start : start + MOST_SPANS]
-                channel.send(json.dumps({**head, "samples": [], "spans": some}).encode())
-        except ConnectionError:
-            self.is_on = False
-        except OSError:  # funnel is stopped or slow, and these figures are lost
-            pass
+            channel.send(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
+            self.has_lost_some = False
+        except OSError:
+            self.note("loops", notes.get("loops", {}))
+            raise
         finally:
             channel.close()
+
+
+RECORDER = Recorder()

@@ -1,4 +1,4 @@
-"""Reduces a stack to the user's own frames, and the library beneath them."""
+"""Where the job is, by the frames of the calling thread."""
 
 from __future__ import annotations
 
@@ -7,66 +7,48 @@ import sys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from types import FrameType
 
-    # Function, file and line.
-    Frame = tuple[str, str, int]
-    # The frames, innermost first; the library's module; and the thread's state, as in proc(5).
-    Stack = tuple[tuple[Frame, ...], str, str]
-
-MOST_FRAMES = 12
 OWN_PACKAGES = ("funnel_probe", "funnel_worker", "funnel_transform", "funnel_bench.")
 # The standard library, and the launchers that pip installs.
 NOT_THE_USERS = (os.__file__.rpartition("/")[0] + "/", sys.prefix + "/bin/")
-# Better names for some files, such as a notebook's cells.
-FILE_NAMES: dict[str, str] = {}
 
 
-def is_users(file: str, module: str) -> bool:
-    if not file.endswith(".py"):
-        return module == "__main__"
-    return not (
-        file.startswith(NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file
-    )
+def module_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__"))
 
 
-def describe(frame: FrameType) -> Frame:
-    # A file's name need not be UTF-8, but JSON must be.
-    file = frame.f_code.co_filename.encode(errors="replace").decode()
-    return frame.f_code.co_name, FILE_NAMES.get(file, file), frame.f_lineno or 0
+def line_of(frame: FrameType) -> str:
+    return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
-def stack_of(frame: FrameType | None, state: str) -> Stack | None:
-    """None for a stack that is importing, or has nothing to name."""
-    own: list[Frame] = []
-    inside = ""
-    # For a dataset that is all a library's: the innermost frame of the package that it is from.
-    package, library_frame = "", None
+def is_users(frame: FrameType) -> bool:
+    file = frame.f_code.co_filename
+    if file.startswith(NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file:
+        return False
+    return file.endswith(".py") or module_of(frame) == "__main__"
+
+
+def callers() -> Iterator[FrameType]:
+    """The innermost first, without the probe's own."""
+    frame: FrameType | None = sys._getframe()
     while frame is not None:
-        name, module = frame.f_code.co_name, str(frame.f_globals.get("__name__"))
-        if module.endswith(("importlib._bootstrap", "_frozen_importlib")):
-            return None
+        module = module_of(frame)
         # Beyond this, a forked process has its parent's frames.
-        if module == "multiprocessing.process" and name == "_bootstrap":
-            break
-        if module.startswith(OWN_PACKAGES):
-            if name == "fetch" and not own and library_frame:
-                own.append(describe(library_frame))
-        elif is_users(frame.f_code.co_filename, module):
-            # A comprehension is a part of the function around it.
-            if len(own) < MOST_FRAMES and not name.endswith(("comp>", "genexpr>")):
-                own.append(describe(frame))
-        elif not own:
-            inside = inside or module
-            if module.startswith("torch.utils.data._utils.collate"):
-                library_frame = None
-            elif module.partition(".")[0] != package and not module.startswith("torch.utils.data"):
-                package, library_frame = module.partition(".")[0], frame
+        if module == "multiprocessing.process" and frame.f_code.co_name == "_bootstrap":
+            return
+        if not module.startswith(OWN_PACKAGES):
+            yield frame
         frame = frame.f_back
-    return (tuple(own), inside, state) if own else None
 
 
-def calling_line() -> str:
-    """Where the user's code is now, as FILE:LINE."""
-    stack = stack_of(sys._getframe(), "")
-    return "{1}:{2}".format(*stack[0][0]) if stack else ""
+def users_lines() -> list[str]:
+    """Each as FILE:LINE, the innermost first."""
+    return [line_of(frame) for frame in callers() if is_users(frame)]
+
+
+def calling_library() -> str:
+    """The innermost module, unless that is the user's."""
+    frame = next(callers(), None)
+    return "" if frame is None or is_users(frame) else module_of(frame)

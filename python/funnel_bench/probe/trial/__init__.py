@@ -2,18 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from .conductor import Conductor
 from .control import Control
 from .settings import Settings
 
-if TYPE_CHECKING:
-    from ..hooks import LoaderHooks
 
-
-def install(module: Any, hooks: LoaderHooks, folder: str) -> None:
+def install(module: Any, folder: str) -> None:
     control = Control(folder)
     settings = Settings(control)
     settings.install(module)
-    Conductor(control, settings, hooks).install(module)
+    Conductor(control, settings).install(module)

@@ -92,7 +92,9 @@ class Room:
 
 
 class Alone:
-    def __init__(self, setup: dict[str, Any], worker_pids: list[int]) -> None:
+    def __init__(self, setup: dict[str, Any], worker_pids: list[int], at_once: int) -> None:
+        """The loop takes `at_once` batches, and then works on them all."""
+        self.at_once = at_once
         self.workers: int = setup["workers"]
         self.prefetched: int = setup["workers"] * setup["prefetch"]
         self.usage = Usage(worker_pids)
@@ -122,19 +124,24 @@ class Alone:
                 start = self.usage.read()
             elif self.workers and timed > 0 and timed % burst == 0:
                 self.loader = timing(timed, start, self.usage.read())
-            if self.loader and self.loader["seconds"] >= seconds and timed >= max(2 * burst, 4):
+            is_enough = timed >= max(2 * burst, 4, self.at_once + 2)
+            if self.loader and self.loader["seconds"] >= seconds and is_enough:
                 break
         if self.loader:
             # The workers fill their queues again, and must be at rest for the step.
             time.sleep(min(self.prefetched * self.loader["seconds"] / self.loader["batches"], 10))
 
-    def note_request(self, is_last: bool) -> None:
+    def note_request(self, requests_left: int) -> None:
         """The clock starts after one step, which also waits for other ranks and wakes the GPU."""
         if self.handed == 1:
             finish_gpu_work()
             self.usage = Usage([])
             self.step_start = self.usage.read()
-        elif self.handed > 1 and is_last:
+        elif (
+            self.handed > 1
+            and (self.handed - 1) % self.at_once == 0
+            and requests_left < self.at_once
+        ):
             finish_gpu_work()
             self.step = timing(self.handed - 1, self.step_start, self.usage.read())
         self.handed += 1

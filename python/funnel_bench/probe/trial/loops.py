@@ -6,7 +6,7 @@ import sys
 import time
 from typing import Any
 
-from ..stacks import stack_of
+from ..stacks import users_lines
 from .native_decode import arguments_for, crop_of
 from .settings import can_fetch_in_threads, innermost
 
@@ -17,13 +17,12 @@ LEAST_STEPS = 3
 def describe(loader: Any) -> dict[str, Any]:
     """Call it from the loader's __iter__."""
     torch = sys.modules["torch"]
-    frames = (stack_of(sys._getframe(), "") or ((),))[0]
     made_at, made_by = getattr(loader, "_funnel_origin", ("", ""))
     is_stream = isinstance(loader.dataset, torch.utils.data.IterableDataset)
     size = getattr(loader.batch_sampler, "batch_size", 0)
     crop = crop_of(innermost(loader.dataset))
     return {
-        "lines": [f"{file}:{line}" for _, file, line in frames],
+        "lines": users_lines(),
         "gradients": torch.is_grad_enabled(),
         "made_at": made_at,
         "made_by": made_by,

@@ -8,9 +8,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from typing import TYPE_CHECKING, Any
 
-from ..hooks import process_config
+from ..batches import process_config
 from ..patching import replace
-from ..stacks import stack_of
+from ..stacks import calling_library, users_lines
 from . import native_decode
 
 if TYPE_CHECKING:
@@ -47,8 +47,7 @@ class Settings:
 
     def origin_of(self, dataset: Any) -> tuple[str, str]:
         """The line that makes a loader, and the library that does it there, if one does."""
-        frames, library, _ = stack_of(sys._getframe(), "") or ((("", "", 0),), "", "")
-        line = "{1}:{2}".format(*frames[0])
+        line, library = next(iter(users_lines()), ":0"), calling_library()
         if not library:
             self.lines[id(dataset)] = line
         # Accelerate and Lightning make the user's loader again.

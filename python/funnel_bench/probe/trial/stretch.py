@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from statistics import median_low
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -10,6 +11,8 @@ if TYPE_CHECKING:
 MOST_WINDOWS = 10
 WINDOWS_FOR_AN_INTERVAL = 5
 MOST_STEPS = 1_000_000
+# A loop that asks again sooner than this is only fetching ahead, or accumulating.
+LEAST_WORK_SECONDS = 0.0003
 
 
 class Stretch:
@@ -24,9 +27,15 @@ class Stretch:
         self.same_places: list[int] = []
         self.first_place = 0
         self.across_epochs = 0.0
+        # Also indexes: of the batches that the loop had done some work before.
+        self.after_work: list[int] = []
+        self.worked = 0.0
 
-    def add(self, now: float, place: int, waited: float) -> None:
+    def add(self, now: float, place: int, waited: float, worked: float) -> None:
         """The place counts from the start of the epoch."""
+        if worked > max(LEAST_WORK_SECONDS, 0.02 * self.worked / max(len(self.after_work), 1)):
+            self.after_work.append(len(self.times))
+            self.worked += worked if self.times else 0
         if not self.times:
             self.first_place = place
         elif place == 0:
@@ -46,6 +55,17 @@ class Stretch:
         steps = len(self.times) - 1 - len(self.epoch_starts)
         return (self.seconds() - self.across_epochs) / max(steps, 1)
 
+    def takes_many_at_once(self) -> bool:
+        """As with gradient accumulation."""
+        return len(self.after_work) <= 0.6 * len(self.times) and self.worked > 0.1 * self.seconds()
+
+    def batches_at_once(self) -> int:
+        if len(self.after_work) < 2 or not self.takes_many_at_once():
+            return 1
+        return median_low(
+            after - before for before, after in zip(self.after_work, self.after_work[1:])
+        )
+
     def cuts(self) -> Sequence[int]:
         """Where a window may start or end, so that each has a fair share of every kind of wait."""
         # Workers that the loop waits for deliver in bursts, one batch each.
@@ -53,6 +73,8 @@ class Stretch:
         lost = self.across_epochs - len(self.epoch_starts) * burst * self.step_seconds()
         if lost > 0.03 * self.seconds():
             return max(self.same_places, self.epoch_starts, key=len)
+        if self.takes_many_at_once():
+            return self.after_work
         return range(0, len(self.times), burst)
 
     def is_enough(self, least_seconds: float, most_seconds: float) -> bool:

@@ -8,8 +8,12 @@
 namespace funnel {
 namespace {
 
-SampledStack stack_in(const std::string& phase, const std::string& function, char state = 'R') {
-  return {.phase = phase, .frames = {{function, "/code/train.py", 7}}, .state = state};
+SampledStack stack_in(const std::string& phase, const std::string& function,
+                      Activity activity = Activity::computing) {
+  return {.phase = phase,
+          .frames = {{function, "/code/train.py", 7}},
+          .activity = activity,
+          .tags = phase == "fetch" ? unsigned{kInWorker} : 0U};
 }
 
 // Ten seconds of 101 batches of 32, on two workers that are always busy.
@@ -19,20 +23,22 @@ ScriptProfile starved_job() {
                               .gradients = true,
                               .dataset = "Photos",
                               .workers = 2,
+                              .first = 100,
+                              .last = 110,
                               .totals = {{"wait", 6},
                                          {"step", 4},
                                          {"steps", 101},
                                          {"epochs", 1},
                                          {"fetch", 20},
                                          {"fetches", 100},
-                                         {"indexes", 3200},
-                                         {"index_batches", 100},
+                                         {"items", 3200},
+                                         {"timed_steps", 100},
                                          {"sized_batches", 1}},
                               .worker_profiles = {{0, {50}}, {1, {50}}},
-                              .stacks = {{stack_in("fetch", "decode"), 15},
-                                         {stack_in("fetch", "flip"), 5},
-                                         {stack_in("step", "train_step"), 4},
-                                         {stack_in("wait", "main", 'S'), 6}}};
+                              .stacks = {{stack_in("fetch", "decode"), {15, 15}},
+                                         {stack_in("fetch", "flip"), {5, 5}},
+                                         {stack_in("step", "train_step"), {4}},
+                                         {stack_in("wait", "main", Activity::blocked), {6}}}};
   return profile;
 }
 
@@ -66,21 +72,28 @@ TEST(Script, WaitingWhileTheGpuWorksIsNotLost) {
 
 TEST(Script, ValidationIsTimeBetweenEpochs) {
   ScriptProfile profile = starved_job();
-  profile.loaders["check"] = {.line = "train.py:30",
-                              .totals = {{"wait", 9}, {"step", 1}, {"steps", 500}}};
+  profile.loaders["check"] = {
+      .line = "train.py:30",
+      .gradients = false,
+      .last = 120,
+      .arrived = 105,
+      .totals = {{"wait", 9}, {"step", 1}, {"steps", 500}, {"timed_steps", 500}}};
   const Loop loop = analyse_script(profile, {}).loops.at(0);
   EXPECT_EQ(loop.steps, 101);
   EXPECT_DOUBLE_EQ(loop.data_wait, 0.3);
   EXPECT_DOUBLE_EQ(loop.between_epochs, 0.5);
 }
 
-TEST(Script, RestartsAreNamedUnlessTheWorkersPersist) {
+TEST(Script, ASlowStartOfEachEpochIsNamed) {
   ScriptProfile profile = starved_job();
   LoaderProfile& loader = profile.loaders["train"];
   loader.totals["epochs"] = 4;
   loader.totals["epoch_start"] = 6;
   EXPECT_THAT(finding_ids(profile), testing::ElementsAre("workers_restart"));
   loader.persistent = true;
+  EXPECT_THAT(finding_ids(profile), testing::ElementsAre("epoch_gap"));
+  // No longer than it waits for the workers at any other time.
+  loader.totals["epoch_start"] = 0.8;
   EXPECT_THAT(finding_ids(profile), testing::IsEmpty());
 }
 
@@ -93,18 +106,26 @@ TEST(Script, OrdinaryImageBatchesAreNotLarge) {
               testing::HasSubstr("batch['mask'] is 87%"));
 }
 
-TEST(Script, GrowingWorkersAreNamed) {
-  ScriptProfile profile = starved_job();
-  profile.loaders["train"].worker_profiles[0] = {50, 30e6, 90e6};
-  EXPECT_THAT(finding_ids(profile), testing::IsEmpty());
-  profile.loaders["train"].worker_profiles[0].private_bytes = 900e6;
-  EXPECT_THAT(finding_ids(profile), testing::ElementsAre("worker_memory_grows"));
+TEST(Script, WorkersThatCopyOrKeepGrowingAreNamedAndAHeapThatSettlesIsNot) {
+  // In MB, of which the anonymous memory grows by this part.
+  const auto grows = [](const std::vector<double>& readings, double allocated) {
+    ScriptProfile profile = starved_job();
+    for (auto& [index, worker] : profile.loaders["train"].worker_profiles) {
+      for (const double reading : readings) {
+        worker.memory.push_back({1e6 * reading, 1e6 * (2000 + (allocated * reading))});
+      }
+    }
+    return analyse_script(profile, {}).has_finding("worker_memory_grows");
+  };
+  EXPECT_FALSE(grows({30, 400, 380, 420, 390, 430}, 1));
+  EXPECT_TRUE(grows({30, 400, 380, 420, 390, 430}, 0));
+  EXPECT_TRUE(grows({30, 200, 400, 600, 800, 1000}, 1));
 }
 
 TEST(Script, APauseIsAWriteStallOnlyIfTheJobWrites) {
   ScriptProfile profile = starved_job();
   profile.loaders["train"].totals["between"] = 5;
-  profile.loaders["train"].stacks[stack_in("between", "save", 'D')] = 5;
+  profile.loaders["train"].stacks[stack_in("between", "save", Activity::in_io)] = {5};
   EXPECT_THAT(finding_ids(profile), testing::IsEmpty());
   EXPECT_THAT(finding_ids(profile, 100e6), testing::ElementsAre("write_stalls"));
 }

@@ -200,10 +200,12 @@ class Inventor {
   ScriptAnalysis script() {
     const auto time = [this] { return LoopTime{figure(), figure(), figure(), figure(), figure()}; };
     const auto function = [this] {
-      return CostlyFunction{{text(), text(), whole()}, text(),  flag(), figure(), figure(), text(),
-                            maybe(figure()),           figure()};
+      return CostlyFunction{{text(), text(), whole()}, text(),   text(), figure(), figure(), text(),
+                            maybe(figure()),           figure(), text(), text()};
     };
-    return {.loops = {{time(), whole(), 1.0 * count(), maybe(figure()), several(2, time)},
+    return {.loops = {{time(), whole(), 1.0 * count(), maybe(figure()), several(2, time), text(),
+                       text(), maybe(EpochGap{figure(), figure(), figure(), figure()}),
+                       maybe(figure())},
                       {time(), whole(), 1.0 * count(), maybe(figure())}},
             .functions = several(2, function),
             .findings = warnings(""),

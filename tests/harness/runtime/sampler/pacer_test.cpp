@@ -8,7 +8,7 @@ namespace funnel::sampling {
 namespace {
 
 double mean_pause(double cpu_seconds, double age) {
-  Pacer pacer;
+  Pacer pacer(2);
   double sum = 0;
   for (int i = 0; i < 10000; ++i) {
     sum += pacer.pause_after(cpu_seconds, age);
@@ -25,7 +25,7 @@ TEST(Pacer, KeepsCostlySamplesWithinAShareThatFalls) {
 }
 
 TEST(Pacer, ReachesEveryPhaseOfAJobWithItsOwnPeriod) {
-  Pacer pacer;
+  Pacer pacer(2);
   std::set<int> phases;
   double time = 0;
   for (int i = 0; i < 100; ++i) {

@@ -1,4 +1,4 @@
-#include "runtime/probe/receiver.hpp"
+#include "runtime/probe/profiler.hpp"
 
 #include <sys/socket.h>
 #include <sys/un.h>
@@ -22,7 +22,13 @@ std::string python_path_with_probe() {
   return given == nullptr || *given == '\0' ? site : site + ':' + given;
 }
 
-ProbeReceiver::ProbeReceiver() : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)) {
+Profiler::Profiler(bool keeps_spans)
+    : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)),
+      builder_(keeps_spans),
+      sampler_([this](const ProcessSample& sample) {
+        const std::scoped_lock lock(mutex_);
+        builder_.add_sample(sample);
+      }) {
   // The kernel picks an abstract name, which leaves no file behind even if Funnel is killed.
   sockaddr_un address{.sun_family = AF_UNIX};
   auto* generic = reinterpret_cast<sockaddr*>(&address);
@@ -45,7 +51,7 @@ ProbeReceiver::ProbeReceiver() : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEX
   pthread_sigmask(SIG_SETMASK, &former, nullptr);
 }
 
-void ProbeReceiver::receive() {
+void Profiler::receive() {
   std::string buffer(std::size_t{1} << 18U, '\0');
   while (true) {
     iovec body{buffer.data(), buffer.size()};
@@ -63,18 +69,21 @@ void ProbeReceiver::receive() {
     ucred sender{};
     std::memcpy(&sender, control.data() + CMSG_LEN(0), sizeof sender);
     if (sender.uid == getuid()) {
-      add_probe_message({buffer.data(), static_cast<std::size_t>(bytes)}, profile_);
+      const std::scoped_lock lock(mutex_);
+      add_probe_message({buffer.data(), static_cast<std::size_t>(bytes)}, sender.pid, builder_);
     }
   }
 }
 
-const ScriptProfile& ProbeReceiver::finish() {
+const ScriptProfile& Profiler::finish() {
+  const SamplerOutcome outcome = sampler_.finish();
   if (thread_.joinable()) {
     shutdown(socket_.get(), SHUT_RD);
     thread_.join();
   }
   socket_ = {};
-  return profile_;
+  builder_.profile().sampler = outcome;
+  return builder_.finish();
 }
 
 }  // namespace funnel
