@@ -1,0 +1,48 @@
+"""Plain PyTorch on an ImageFolder, with workers that fill the cores."""
+
+import itertools
+import os
+
+import common
+import torch
+from torch_common import image_folder, tiny_model, weights_of
+from torchvision import datasets, transforms
+
+CAUSE = "loader"
+FUNCTIONS = ["pil_loader"]
+BATCH_SIZE = 32
+
+options = common.arguments(__doc__)
+torch.manual_seed(0)
+augment = transforms.Compose(
+    [
+        transforms.RandomResizedCrop(128),
+        transforms.RandomHorizontalFlip(),
+        transforms.ToTensor(),
+        transforms.Normalize([0.5] * 3, [0.25] * 3),
+    ]
+)
+loader = torch.utils.data.DataLoader(
+    datasets.ImageFolder(image_folder(options, 8192), augment),
+    batch_size=BATCH_SIZE,
+    shuffle=True,
+    num_workers=len(os.sched_getaffinity(0)),
+)
+batches = itertools.repeat(next(iter(loader))) if options.cached else loader
+model = tiny_model()
+optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
+clock = common.Clock(options)
+
+
+def train_epoch() -> None:
+    for images, labels in clock.timed(batches):
+        optimizer.zero_grad()
+        torch.nn.functional.cross_entropy(model(images), labels).backward()
+        optimizer.step()
+        if clock.step(len(labels)):
+            break
+
+
+while not clock.is_done:
+    train_epoch()
+clock.report(CAUSE, FUNCTIONS, weights_of(model))

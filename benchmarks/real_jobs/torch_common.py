@@ -1,0 +1,37 @@
+"""What the jobs on PyTorch share: a folder of classes, and a tiny model."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+import common
+from torch import nn
+
+CLASSES = 4
+
+
+def image_folder(options: argparse.Namespace, count: int) -> Path:
+    """Links to the photos, as CLASS/NUMBER.jpg."""
+    folder: Path = options.scratch / f"classes-{count}"
+    for index, photo in enumerate(common.list_photos(options.photos, count)[:count]):
+        link = folder / str(index % CLASSES) / f"{index:05}.jpg"
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(photo.resolve())
+    return folder
+
+
+def tiny_model(width: int = 8) -> Any:
+    return nn.Sequential(
+        nn.Conv2d(3, width, 4, stride=4),
+        nn.ReLU(),
+        nn.Conv2d(width, 2 * width, 3, stride=2),
+        nn.ReLU(),
+        nn.AdaptiveAvgPool2d(1),
+        nn.Flatten(),
+        nn.Linear(2 * width, CLASSES),
+    )
+
+
+def weights_of(model: Any) -> list[Any]:
+    return [weights.detach().numpy() for weights in model.parameters()]
