@@ -14,8 +14,8 @@ import jax.numpy as jnp
 import numpy as np
 from forked_cases import case, run_cases
 
-# Keras would import it if it were there, which takes seconds.
-sys.modules["tensorflow"] = None
+# Keras imports these if they are there, which takes seconds.
+sys.modules.update(dict.fromkeys(["tensorflow", "pandas", "matplotlib", "sklearn"]))
 ROWS = np.arange(66, dtype=np.float32).reshape(22, 3) / 66
 
 

@@ -1,17 +1,17 @@
 """Small jobs on tf.data and Keras, for test_adapters_tensorflow.py."""
 
 import os
+import sys
 import time
 
-os.environ["TF_CPP_MIN_LOG_LEVEL"] = "3"
+os.environ.update(TF_CPP_MIN_LOG_LEVEL="3", KERAS_BACKEND="tensorflow")
+# These are imported if they are there, which takes seconds.
+sys.modules.update(dict.fromkeys(["jax", "pandas", "matplotlib", "scipy", "sklearn"]))
 
-import numpy as np
-from forked_cases import case, run_cases
-
-# TensorFlow imports Keras, whose back end is then fixed.
-os.environ["KERAS_BACKEND"] = "tensorflow"
-import keras
-import tensorflow as tf
+import keras  # noqa: E402
+import numpy as np  # noqa: E402
+import tensorflow as tf  # noqa: E402
+from forked_cases import case, run_cases  # noqa: E402
 
 ROWS = np.arange(66, dtype=np.float32).reshape(22, 3) / 66
 
