@@ -10,7 +10,7 @@ set(harness
   planning/synthetic planning/config planning/plan
   results/result results/file
   runtime/plugin_host runtime/engine runtime/plugin_check runtime/process runtime/ranks
-  runtime/probe
+  runtime/sampler runtime/probe
   views/terminal views/document
   commands/run commands/advise commands/compare commands/watch commands/report
   commands/doctor commands/plugin commands/prepare

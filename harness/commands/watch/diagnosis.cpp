@@ -162,7 +162,8 @@ class Judge {
            "as with num_workers.");
     } else {
       note("loader_waits",
-           "Cores are idle while the loop waits for data. Load more items at once, with more "
+           "The job leaves cores unused while the loop waits for data. Load more items at once, "
+           "with more "
            "workers or threads, and prefetch them.");
     }
   }
@@ -208,7 +209,7 @@ class Judge {
 
   void blame_busy_threads() {
     const double busy = std::max(steady_->saturated.or_zero(), steady_->busy_processes.or_zero());
-    const double idle = usable_ - cores_;
+    const double idle = std::max(usable_ - steady_->runnable(), 0.0);
     const bool in_workers = steady_->saturated_workers.or_zero() >= kSteadilyBusy;
     if (!may_need_workers()) {
       conclude("cpu", fmt::format("CPU-bound: it uses {}.", cores_text()));
@@ -219,7 +220,8 @@ class Judge {
     } else if (in_workers || steady_->runnable() >= 1.6) {
       conclude("cpu", fmt::format("CPU-bound, with too few workers: it uses {}.", cores_text()));
       note("too_few_workers",
-           fmt::format("{} while {:.1f} cores are idle. If those are a loader's, add more, as with "
+           fmt::format("{}, and the job leaves {:.1f} cores unused. If those workers are a "
+                       "loader's, add more, as with "
                        "num_workers.",
                        busy < 1.5 ? "One worker process is saturated"
                                   : fmt::format("{:.0f} workers are saturated", busy),
@@ -233,9 +235,8 @@ class Judge {
     if (steady_->saturated.or_zero() >= 0.3 || steady_->busy_processes.or_zero() < kSteadilyBusy) {
       conclude("cpu", fmt::format("CPU-bound on one thread: it uses {}.", cores_text()));
       note("single_thread",
-           "One thread is always at work while other cores are idle, so more cores will not help. "
-           "If it "
-           "loads data, give that to workers, as with num_workers.");
+           "One thread is always at work, and the job asks for no more, so more cores will not "
+           "help. If it loads data, give that to workers, as with num_workers.");
       return;
     }
     out_->certain = false;
@@ -281,7 +282,7 @@ class Judge {
         fmt::format(
             "Waiting on something else: it uses {}, and no thread, disk or GPU is kept busy. {}",
             cores_text(),
-            out_->script && !out_->script->functions.empty()
+            out_->script && !out_->script->functions.empty() && !out_->script->is_server
                 ? "The functions below show where it waits."
                 : "It may wait for the network, a FUSE mount, a lock or requests."));
   }

@@ -54,6 +54,16 @@ ScriptContext context_for(const Period& steady) {
           .least_model_loop_seconds = kTellingShare * steady.seconds};
 }
 
+// Of the main threads. The samples leave out imports.
+double seconds_outside_loops(const ScriptProfile& profile) {
+  double seconds = 0;
+  for (const auto& [stack, time] : profile.outside_loops) {
+    const bool counts = stack.thread.empty() && !stack.has(kInWorker) && !stack.has(kCompiling);
+    seconds += counts ? time.seconds : 0;
+  }
+  return seconds;
+}
+
 std::string no_loop_text(const Recording& recording) {
   if (!recording.has_probe) {
     return "To time its loop too, start it with funnel watch -- COMMAND.";
@@ -82,11 +92,11 @@ void fit_phases_to_loop(const Recording& recording, Phases& phases) {
   };
   const std::size_t first = begins_after(loops.front().start);
   const std::size_t end = begins_after(loops.front().end);
-  // However long the start-up was, a loop that went on until near the end is the steady state.
-  const double after = total_of(timeline.subspan(end)).seconds;
-  const bool is_main_part = loops.front().seconds >= kTellingShare * phases.steady.seconds ||
-                            (loops.front().seconds >= std::max(after, 5.0));
-  if (end >= first + 2 && is_main_part) {
+  // Importing is never the steady state, however long it takes.
+  const double elsewhere = recording.script->has_samples ? seconds_outside_loops(*recording.script)
+                                                         : phases.steady.seconds;
+  if (end > first &&
+      loops.front().seconds >= kTellingShare * std::min(elsewhere, phases.steady.seconds)) {
     phases.start_up = first > 0 ? std::optional(total_of(timeline.first(first))) : std::nullopt;
     phases.steady = total_of(timeline.subspan(first, end - first));
   }

@@ -63,7 +63,7 @@ std::optional<Warning> recompiling(const Charges& charges, const Loop& loop,
     return charge.stack->has(kCompiling) && charge.stack->phase == "step";
   });
   const bool goes_on = in_steps >= kNotableLoss || loader.total("stalled_steps") >= 5;
-  if (cost < 2 * kNotableLoss || loop.timed_steps < 8 || !goes_on ||
+  if (cost < 2 * kNotableLoss || loop.timed_steps < 4 || !goes_on ||
       mean_time_of(charges, loop, tagged(kCompiling)) < 0.3) {
     return std::nullopt;
   }

@@ -35,6 +35,15 @@ void add_facts(const std::string& key, const Json& facts, ProfileBuilder& builde
   take("workers", loader->workers);
   take("persistent", loader->persistent);
   take("pytorch_loader", loader->is_pytorch_loader);
+  // [name, file, line] of each function that a native pipeline maps.
+  if (const Json mapped = facts.value("graph_functions", Json()); mapped.is_array()) {
+    CodePlace place{"<input pipeline>"};
+    if (!mapped.empty()) {
+      place = {mapped.size() == 1 ? mapped[0].at(0).get<std::string>() : place.function,
+               mapped[0].at(1), mapped[0].at(2)};
+    }
+    builder.note_native_pipeline(key, place);
+  }
   if (facts.contains("workers_key")) {
     builder.hand_over_workers(facts.at("workers_key"), key);
   }

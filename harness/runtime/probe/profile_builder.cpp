@@ -77,6 +77,11 @@ class ProfileBuilder::LoopThread final : public LoopLedger {
     loader->arrived = loader->arrived > 0 ? loader->arrived : interval.start;
     loader->last = std::max(loader->last, interval.end);
     claim(interval.start, "", profile.outside_loops);
+    if (const auto pipeline = builder_->pipelines_.find(interval.key);
+        pipeline != builder_->pipelines_.end() &&
+        (interval.phase == "wait" || interval.phase == "epoch_start")) {
+      charge_native_work_to(pipeline->second, interval.end);
+    }
     claim(interval.end, interval.phase, loader->stacks);
     move_samples(builder_->unclaimed_, is_first ? profile.outside_loops : profile.beside_loops, "");
     builder_->add_span(pid_, interval.phase, interval.start, interval.end, false);
@@ -125,6 +130,19 @@ class ProfileBuilder::LoopThread final : public LoopLedger {
   }
 
  private:
+  void charge_native_work_to(const CodePlace& place, double until) {
+    for (auto& [time, reading] : waiting_) {
+      if (time > until) {
+        return;
+      }
+      if (reading.stack.has(kInNativeThreads)) {
+        reading.stack.frames = {place};
+        reading.stack.tags = kInNativeThreads | kInLoader;
+        reading.stack.inside = reading.stack.inside.substr(0, reading.stack.inside.find('.'));
+      }
+    }
+  }
+
   void claim(double until, const std::string& phase, StackTimes& table) {
     if (long_interval_time_ <= until) {
       move_samples(of_long_interval_, table, phase);

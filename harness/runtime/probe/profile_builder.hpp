@@ -27,6 +27,11 @@ class ProfileBuilder {
   void note_worker(int pid, const std::string& key, int index, std::optional<WorkerMemory> memory);
   // The workers that were started under the first key serve the second.
   void hand_over_workers(const std::string& from, const std::string& to) { heirs_[from] = to; }
+  // The loader runs in a library's own threads, which no stack shows. They are charged to the
+  // place.
+  void note_native_pipeline(const std::string& key, const CodePlace& place) {
+    pipelines_[key] = place;
+  }
   // Null if there are too many.
   LoaderProfile* loader(const std::string& key);
 
@@ -54,6 +59,7 @@ class ProfileBuilder {
   // By pid.
   std::map<int, Worker> workers_;
   std::map<std::string, std::string> heirs_;
+  std::map<std::string, CodePlace> pipelines_;
   // The samples of other threads since a loop last went on. It may have ended meanwhile.
   StackTimes unclaimed_;
   double first_period_ = 0;

@@ -27,7 +27,7 @@ def start() -> patching.ImportHook:
     is_running = True
     if reader := os.environ.get("FUNNEL_PROBE_READER"):
         allow_reader(reader)
-        os.register_at_fork(after_in_child=lambda: is_running and allow_reader(reader))
+        os.register_at_fork(after_in_child=lambda: allow_reader(reader) if is_running else None)
     # Each file there is named after the package that it adapts.
     files = os.listdir(__path__[0] + "/frameworks")  # noqa: PTH208
     packages = {file.partition(".")[0] for file in files if file[0] != "_"}
