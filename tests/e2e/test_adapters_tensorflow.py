@@ -51,8 +51,9 @@ def test_fit_is_marked_as_training_and_validation_and_predict_are_not(seen):
 def test_the_wait_inside_the_graph_of_fit_is_seen(seen):
     fit = seen("fit_in_graph")
     assert fit.items("batch") == [[16, 6, 16, 6]]
-    # Each of the six batches sleeps for 0.1 s, and nothing fetches ahead.
-    assert sum(seconds for seconds, _ in fit.of_kind("batch")[0]) > 0.5
+    # Each batch sleeps for 0.1 s, and no step can overlap the first of an epoch.
+    waits = [seconds for seconds, _ in fit.of_kind("batch")[0]]
+    assert min(waits[0], waits[2]) > 0.05
 
 
 def test_train_on_batch_gives_steps(seen):
