@@ -3,14 +3,14 @@ cmake_minimum_required(VERSION 3.22)
 
 # A file may include from its own folder, and from the folders before it in this list. A plugin or a
 # tool may include only from its own folder and the shared ones.
-set(shared harness/include libs/base libs/image libs/dataset libs/remote libs/model)
+set(shared harness/include libs/base libs/image libs/dataset libs/remote libs/model libs/sampler)
 set(harness
   core/spec core/analysis
   system/machine system/gpu
   planning/synthetic planning/config planning/plan
   results/result results/file
   runtime/plugin_host runtime/engine runtime/plugin_check runtime/process runtime/ranks
-  runtime/sampler runtime/probe
+  runtime/probe
   views/terminal views/document
   commands/run commands/advise commands/compare commands/watch commands/report
   commands/doctor commands/plugin commands/prepare

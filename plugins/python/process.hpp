@@ -19,7 +19,7 @@ namespace funnel::python {
 using Json = nlohmann::json;
 
 struct Answer : CallReply {
-  // "parts", "counters", "facts" and "warnings". Null if there are none.
+  // "parts", "counters", "facts", "warnings" and a loader's "children". Null if there are none.
   Json extras;
 };
 

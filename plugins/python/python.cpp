@@ -1,6 +1,9 @@
 // Runs a function of the user's, in one process of their own interpreter for each worker.
+#include <memory>
 #include <utility>
 
+#include "base/clock.hpp"
+#include "functions.hpp"
 #include "worker.hpp"
 
 namespace funnel::python {
@@ -11,6 +14,9 @@ class Python {
  public:
   struct Shared : Code {
     explicit Shared(const Setup& setup) : Code(setup, users_settings(setup)) {}
+
+    std::unique_ptr<Functions> functions =
+        role() == Role::model ? nullptr : std::make_unique<Functions>();
   };
 
   static Declaration declare() {
@@ -58,14 +64,24 @@ class Python {
     }
   }
 
-  Python(const Setup& setup, const Code& code) : code_(&code), worker_(setup, code) {
+  Python(const Setup& setup, const Shared& code) : code_(&code), worker_(setup, code) {
     setup.fact(FUNNEL_FACT_DESCRIPTION, code.label());
   }
+  ~Python() {
+    if (code_->functions) {
+      code_->functions->follow(worker_.pid(), {});
+    }
+  }
+  Python(const Python&) = delete;
+  Python& operator=(const Python&) = delete;
 
   void before_slice(const Slice& /*slice*/) { worker_.restart_meter(); }
 
   void process(const Call& call) {
     Answer reply = worker_.run(call);
+    if (code_->functions && !reply.extras.contains("parts")) {
+      add_sampled_parts(call, reply);
+    }
     if (code_->role() == Role::model && !std::exchange(is_described_, true)) {
       const bool on_gpu = !reply.extras["facts"].empty();
       call.fact(FUNNEL_FACT_DESCRIPTION, code_->label() + (on_gpu ? " on the GPU" : " on the CPU"));
@@ -76,8 +92,28 @@ class Python {
   }
 
  private:
-  const Code* code_;
+  // Samples come late and are few, so each call's time is split by the shares so far.
+  void add_sampled_parts(const Call& call, const Answer& reply) {
+    if (const bool has_children = reply.extras.contains("children");
+        has_children || next_look_ == 0) {
+      auto pids =
+          has_children ? reply.extras.at("children").get<std::vector<int>>() : std::vector<int>{};
+      pids.push_back(worker_.pid());
+      code_->functions->follow(worker_.pid(), std::move(pids));
+    }
+    if (const double now = wall_seconds(); now > next_look_) {
+      shares_ = code_->functions->shares();
+      next_look_ = now + 0.05;
+    }
+    for (const auto& [name, share] : shares_) {
+      call.add_part_time(name.c_str(), share * static_cast<double>(reply.own_ns) * 1e-9);
+    }
+  }
+
+  const Shared* code_;
   Worker worker_;
+  Functions::Shares shares_;
+  double next_look_ = 0;
   bool is_described_ = false;
 };
 

@@ -16,6 +16,7 @@ class Worker {
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
 
+  [[nodiscard]] pid_t pid() const { return process_->pid(); }
   void restart_meter();
   Answer run(const Call& call);
 

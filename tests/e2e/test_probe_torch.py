@@ -50,7 +50,7 @@ def test_the_loop_and_its_slow_function(funnel, context):
     seen = watch(funnel, PYTORCH, "job.py", context, options=["--trace", "job.trace"])
     events = json.loads((funnel.folder / "job.trace").read_text())["traceEvents"]
     slices = [event["name"] for event in events if event["ph"] == "X"]
-    assert (slices.count("step") + slices.count("stall"), "slow_read" in slices) == (96, True)
+    assert slices.count("wait") == 3 * (11 + 19) and "slow_read" in slices
     assert ("fetch" in slices) == bool(context)
     # Validation has more steps, and is not the loop.
     assert seen["loop"]["steps"] == 36

@@ -262,7 +262,7 @@ def test_advise_tries_funnels_decoder_in_place_of_pillows(funnel, notes):
     [
         (["-c", "print('so far'); exit(3)"], "The script ended with status 3."),
         (["-c", "pass"], "never looped over a PyTorch DataLoader"),
-        (["-I", "-c", "pass"], "could not look inside"),
+        (["-I", "-c", "pass"], "started without -I"),
     ],
 )
 def test_a_script_without_a_loop_is_started_once(funnel, arguments, cause):

@@ -35,8 +35,9 @@ def start(funnel):
         job.communicate()
 
 
-def watch(funnel, job, seconds=1.2):
-    document = json.loads(funnel("watch", "--json", "--pid", job.pid, "--duration", seconds).stdout)
+def watch(funnel, job, seconds=1.2, options=()):
+    done = funnel("watch", "--json", "--pid", job.pid, "--duration", seconds, *options)
+    document = json.loads(done.stdout)
     assert job.poll() is None
     return document
 
@@ -47,7 +48,7 @@ def ids(document):
 
 @needs_two_cpus
 def test_one_busy_thread(funnel, start):
-    document = watch(funnel, start(READY + SPIN))
+    document = watch(funnel, start(READY + SPIN), options=["--no-probe"])
     assert document["bound"] == "cpu"
     assert "single_thread" in ids(document)
     assert document["next_command"].startswith("funnel advise ")

@@ -44,7 +44,7 @@ class System:
         (self.funnel.folder / "nvml.json").write_text(json.dumps(state))
 
     def watch(self):
-        done = self.funnel("watch", "--pid", JOB, "--duration=0.3", "-o", "w.json")
+        done = self.funnel("watch", "--pid", JOB, "--duration=0.3", "--verbose", "-o", "w.json")
         self.text = " ".join(done.stdout.split())
         saved = (self.funnel.folder / "w.json").read_text()
         assert "secret" not in saved
@@ -203,9 +203,12 @@ def test_a_cpu_only_pytorch_with_a_small_shm_and_no_driver(system):
     system.write(f"proc/{JOB}/mountinfo", mount)
     document = system.watch()
     assert document["gpu"]["state"] == "not_used"
-    assert "cpu_only_build" in system.findings
+    assert "cpu_only_build" not in system.findings
     assert "--shm-size" in system.findings["small_shm"]
     assert document["libraries"] == [{"path": TORCH[1], "kind": "openmp"}]
+    system.gpus(IDLE)
+    system.watch()
+    assert "install a CUDA build" in system.findings["cpu_only_build"]
 
 
 def test_tensorflow_and_onnx_runtime(system, funnel):

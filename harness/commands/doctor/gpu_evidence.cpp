@@ -11,9 +11,9 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/system_files.hpp"
 #include "commands/doctor/deadline.hpp"
 #include "system/gpu/driver.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel::doctor {
 

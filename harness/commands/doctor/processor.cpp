@@ -8,10 +8,10 @@
 #include <cmath>
 #include <cstdlib>
 
+#include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "system/machine/affinity.hpp"
 #include "system/machine/cgroup.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel::doctor {
 

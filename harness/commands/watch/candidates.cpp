@@ -9,11 +9,11 @@
 
 #include "base/clock.hpp"
 #include "base/files.hpp"
+#include "base/process_files.hpp"
 #include "base/text.hpp"
 #include "commands/watch/libraries.hpp"
 #include "results/file/harmless.hpp"
 #include "system/gpu/nvml.hpp"
-#include "system/machine/process_files.hpp"
 
 namespace funnel::watch {
 

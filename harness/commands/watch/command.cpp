@@ -16,6 +16,7 @@
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
 #include "base/json.hpp"
+#include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "commands/watch/outputs.hpp"
 #include "commands/watch/views.hpp"
@@ -23,7 +24,6 @@
 #include "planning/config/flag_values.hpp"
 #include "runtime/probe/profiler.hpp"
 #include "system/machine/machine.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

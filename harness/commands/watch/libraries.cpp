@@ -4,7 +4,7 @@
 #include <span>
 #include <utility>
 
-#include "system/machine/system_files.hpp"
+#include "base/system_files.hpp"
 
 namespace funnel::watch {
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/files.hpp"
-#include "system/machine/system_files.hpp"
+#include "base/system_files.hpp"
 
 namespace funnel::watch {
 

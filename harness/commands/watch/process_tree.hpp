@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
+#include "base/process_files.hpp"
 #include "commands/watch/period.hpp"
-#include "system/machine/process_files.hpp"
 
 namespace funnel::watch {
 

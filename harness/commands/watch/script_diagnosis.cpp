@@ -32,7 +32,7 @@ std::vector<std::string> what_is_missing(const Recording& recording) {
         "Funnel cannot read Python {}, so its functions are missing. It knows 3.8 to 3.15.",
         listed({versions.begin(), versions.end()})));
   }
-  if (recording.has_probe && !profile.has_reported && recording.survey.mapped.python &&
+  if (recording.has_probe && !profile.adapted.contains("torch") && recording.survey.mapped.python &&
       recording.survey.mapped.frameworks.contains(kPyTorch)) {
     sentences.push_back("Funnel's probe did not run in this Python, so its loop is missing. " +
                         std::string(kProbeNeeds));

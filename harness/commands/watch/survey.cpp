@@ -5,10 +5,10 @@
 #include <cerrno>
 
 #include "base/files.hpp"
+#include "base/process_files.hpp"
+#include "base/system_files.hpp"
 #include "system/machine/affinity.hpp"
 #include "system/machine/cgroup.hpp"
-#include "system/machine/process_files.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel::watch {
 

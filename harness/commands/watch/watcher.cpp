@@ -6,9 +6,9 @@
 
 #include "base/clock.hpp"
 #include "base/random.hpp"
+#include "base/system_files.hpp"
 #include "system/gpu/driver.hpp"
 #include "system/machine/load.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel::watch {
 

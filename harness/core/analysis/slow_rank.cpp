@@ -38,8 +38,9 @@ std::optional<SlowRank> slow_rank(const ScriptProfile& profile, std::span<const 
     return std::nullopt;
   }
   // Processes that do not wait for each other go at their own paces.
-  const auto [fewest, most] = std::ranges::minmax(loops, {}, &Loop::steps);
-  if (most.steps / most.seconds > 1.25 * fewest.steps / fewest.seconds) {
+  const auto pace = [](const Loop& loop) { return loop.timed_steps / loop.seconds; };
+  const auto [slowest, fastest] = std::ranges::minmax(loops, {}, pace);
+  if (pace(fastest) > 1.25 * pace(slowest)) {
     return std::nullopt;
   }
   std::vector<RankSpending> ranks;

@@ -9,9 +9,9 @@
 #include <cmath>
 #include <string>
 
+#include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "planning/plan/memory_need.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

@@ -5,7 +5,7 @@
 
 #include "base/clock.hpp"
 #include "base/error.hpp"
-#include "system/machine/system_files.hpp"
+#include "base/system_files.hpp"
 
 namespace funnel {
 

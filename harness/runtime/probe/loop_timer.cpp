@@ -219,6 +219,9 @@ void LoopTimer::stop() {
   } else if (source != sources_.end() && source->second.worked > kEarlySteps && gap_.is_step) {
     // The loop never got to these batches.
     held_.clear();
+  } else if (!held_.empty() && held_.back().phase == "epoch_end") {
+    // No epoch follows this one.
+    held_.pop_back();
   }
   book_held();
   gap_ = {};

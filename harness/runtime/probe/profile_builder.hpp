@@ -9,7 +9,7 @@
 
 #include "core/spec/script_profile.hpp"
 #include "runtime/probe/loop_timer.hpp"
-#include "runtime/probe/stack_reader.hpp"
+#include "sampler/stack_reader.hpp"
 
 namespace funnel {
 

@@ -12,6 +12,7 @@
 
 #include "base/subprocess.hpp"
 #include "runtime/probe/messages.hpp"
+#include "system/machine/machine.hpp"
 
 namespace funnel {
 
@@ -25,10 +26,12 @@ std::string python_path_with_probe() {
 Profiler::Profiler(bool keeps_spans)
     : socket_(socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)),
       builder_(keeps_spans),
-      sampler_([this](const ProcessSample& sample) {
-        const std::scoped_lock lock(mutex_);
-        builder_.add_sample(sample);
-      }) {
+      sampler_(
+          [this](const ProcessSample& sample) {
+            const std::scoped_lock lock(mutex_);
+            builder_.add_sample(sample);
+          },
+          read_machine("/").usable_cores) {
   // The kernel picks an abstract name, which leaves no file behind even if Funnel is killed.
   sockaddr_un address{.sun_family = AF_UNIX};
   auto* generic = reinterpret_cast<sockaddr*>(&address);

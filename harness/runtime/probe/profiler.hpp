@@ -9,7 +9,7 @@
 
 #include "base/files.hpp"
 #include "runtime/probe/profile_builder.hpp"
-#include "runtime/sampler/sampler.hpp"
+#include "sampler/sampler.hpp"
 
 namespace funnel {
 

@@ -185,9 +185,6 @@ void await_ranks(const ScriptPlan& plan, const ControlFolder& control, ScriptPro
 }
 
 std::string no_loop_text(const ScriptPlan& plan, const ScriptProfile& profile) {
-  if (!profile.has_reported && !profile.has_samples) {
-    return "Funnel could not look inside the script. " + std::string(kProbeNeeds);
-  }
   if (!plan.loop.empty() && !profile.loaders.empty()) {
     std::set<std::string> lines;
     for (const auto& [key, loader] : profile.loaders) {
@@ -199,7 +196,7 @@ std::string no_loop_text(const ScriptPlan& plan, const ScriptProfile& profile) {
   return fmt::format(
       "The script's main thread never looped over a PyTorch DataLoader that Funnel could time. {}"
       "funnel watch -- COMMAND still names its costly functions.",
-      profile.has_reported ? "" : std::string(kProbeNeeds) + ' ');
+      profile.adapted.contains("torch") ? "" : std::string(kProbeNeeds) + ' ');
 }
 
 std::string timeout_text(const ScriptPlan& plan, const ScriptProfile& profile, bool has_begun) {

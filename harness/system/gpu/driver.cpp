@@ -6,8 +6,8 @@
 
 #include <algorithm>
 
+#include "base/system_files.hpp"
 #include "base/text.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

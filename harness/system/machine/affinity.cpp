@@ -8,7 +8,7 @@
 #include <cstddef>
 #include <numeric>
 
-#include "system/machine/system_files.hpp"
+#include "base/system_files.hpp"
 
 namespace funnel {
 

@@ -4,9 +4,9 @@
 #include <optional>
 #include <string>
 
+#include "base/system_files.hpp"
 #include "system/machine/affinity.hpp"
 #include "system/machine/mounts.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

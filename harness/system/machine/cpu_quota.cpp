@@ -2,8 +2,8 @@
 
 #include <string>
 
+#include "base/system_files.hpp"
 #include "system/machine/cgroup.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

@@ -5,8 +5,8 @@
 #include <map>
 #include <utility>
 
-#include "system/machine/process_files.hpp"
-#include "system/machine/system_files.hpp"
+#include "base/process_files.hpp"
+#include "base/system_files.hpp"
 
 namespace funnel {
 

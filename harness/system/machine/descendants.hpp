@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "system/machine/process_files.hpp"
+#include "base/process_files.hpp"
 
 namespace funnel {
 

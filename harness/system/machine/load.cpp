@@ -6,10 +6,10 @@
 #include <string>
 #include <vector>
 
+#include "base/system_files.hpp"
 #include "system/machine/affinity.hpp"
 #include "system/machine/cgroup.hpp"
 #include "system/machine/cpu_quota.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

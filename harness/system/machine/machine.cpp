@@ -9,10 +9,10 @@
 #include <set>
 #include <vector>
 
+#include "base/system_files.hpp"
 #include "system/machine/affinity.hpp"
 #include "system/machine/cpu_quota.hpp"
 #include "system/machine/memory.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

@@ -6,8 +6,8 @@
 #include <limits>
 #include <string>
 
+#include "base/system_files.hpp"
 #include "system/machine/cgroup.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

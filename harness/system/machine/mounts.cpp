@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "system/machine/system_files.hpp"
+#include "base/system_files.hpp"
 
 namespace funnel {
 

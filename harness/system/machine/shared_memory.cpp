@@ -6,9 +6,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "system/machine/mounts.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

@@ -4,10 +4,10 @@
 #include <initializer_list>
 #include <string_view>
 
+#include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "dataset/kinds/path_pattern.hpp"
 #include "system/machine/mounts.hpp"
-#include "system/machine/system_files.hpp"
 
 namespace funnel {
 

@@ -33,7 +33,7 @@ std::string whose_time(const CostlyFunction& function) {
     return "the workers' time";
   }
   if (!function.is_on_main_thread()) {
-    return "the time, in " + function.thread;
+    return "the job's time, in " + function.thread;
   }
   return function.process == "child" ? "the time, in a child process" : "the main thread's time";
 }
@@ -43,9 +43,12 @@ std::string function_line(const CostlyFunction& function, bool by_cpu) {
                              : function.caller == "<module>" ? ""
                                                              : function.caller;
   const std::string amount =
-      by_cpu ? fmt::format("{} of the CPU time{}", percent_text(function.cost),
-                           function.process == "worker" ? ", in workers" : "")
-             : fmt::format("{} of {}", percent_text(function.share), whose_time(function));
+      by_cpu
+          ? fmt::format("{} of the CPU time{}", percent_text(function.cost),
+                        function.process == "worker" ? ", in workers" : "")
+          : fmt::format("{} of {}",
+                        percent_text(function.is_on_main_thread() ? function.share : function.cost),
+                        whose_time(function));
   return fmt::format("{}: {}{}.{}", place_text(function.place), amount, activity_of(function),
                      caller.empty() ? "" : " Called from " + caller + ".");
 }

@@ -10,7 +10,6 @@ from typing import Any
 from . import fields, values
 from .channel import NOTHING, Format, as_json, pack_reply, unpack_call
 from .errors import BadValue
-from .functions import Functions
 from .gpu import Waiter
 from .loaders import Loader
 from .memory import Area, Batches
@@ -31,16 +30,9 @@ class Calls:
         self._batches = Batches()
         self._waiter = Waiter()
         self._kept: list[Any] = []
-        self._functions = Functions()
         self.loader: Loader | None = None
         if isinstance(role, Dataset) and role.gives_batches:
-            self.loader = Loader(
-                role.loader_maker(start["sweep"]), start["sweep"], self._functions.address
-            )
-        # Only once its first call has shown that it has no parts that are timed one by one.
-        self._may_sample = not isinstance(role, Model) and not (
-            self.loader and self.loader.has_workers
-        )
+            self.loader = Loader(role.loader_maker(start["sweep"]), start["sweep"])
 
     def cpu_ns(self) -> int:
         """Of all this process's threads, and of the programs that it has run."""
@@ -66,13 +58,11 @@ class Calls:
             own, (count, batch) = self._timed(self.loader.next)
             given, label, attached = self._outputs.write_batch(count, batch, extras)
             self.loader.report_duplicates(extras)
+            self.loader.report_children(extras)
         else:
             own, result = self._timed(self._fetch, index)
             given, label, attached = self._outputs.write_item(result, True, False, extras)
-        if self._may_sample and not CLOCK.seconds:
-            self._functions.sample_this_process()
-        self._may_sample = False
-        if parts := CLOCK.take() or self._functions.split(own / 1e9):
+        if parts := CLOCK.take():
             extras["parts"] = parts
         # A thread that never slept was kept from a core for all the time that it did not run.
         absent = (busy - thread_time_ns()) + (perf_counter_ns() - start)
@@ -81,13 +71,10 @@ class Calls:
         return reply + as_json(extras) if extras else reply
 
     def _timed(self, function: Any, *arguments: Any) -> tuple[int, Any]:
-        """The nanoseconds in the user's code, and what it gave."""
-        self._functions.switch("fetch")
+        """The nanoseconds in the user's code, and what it gave. The sampler knows this name."""
         start = perf_counter_ns()
         result = function(*arguments)
-        own = perf_counter_ns() - start
-        self._functions.switch("idle")
-        return own, result
+        return perf_counter_ns() - start, result
 
     def _fetch(self, index: int) -> Any:
         assert isinstance(self._role, Dataset)

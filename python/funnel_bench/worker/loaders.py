@@ -14,7 +14,6 @@ from typing import TYPE_CHECKING, Any
 
 from . import fields, sharding, values
 from .errors import BadInput
-from .functions import sample_loader_worker
 
 if TYPE_CHECKING:
     from collections.abc import Callable
@@ -71,16 +70,6 @@ class Counted:
         return len(items) if isinstance(items, list) else self.size, self.collate(items)
 
 
-class StartWorker:
-    def __init__(self, own: Callable[[int], None] | None, address: str) -> None:
-        self.own, self.address = own, address
-
-    def __call__(self, worker: int) -> None:
-        sample_loader_worker(self.address)
-        if self.own:
-            self.own(worker)
-
-
 def swept(given: Any, batch_size: int, workers: int) -> Any:
     """A copy of the DataLoader, with the sweep's sizes."""
     data = sys.modules["torch"].utils.data
@@ -100,7 +89,7 @@ def swept(given: Any, batch_size: int, workers: int) -> Any:
 class Loader:
     """Gives batches without end, each with its number of items."""
 
-    def __init__(self, make: Callable[[], Any], sweep: dict[str, int], address: str) -> None:
+    def __init__(self, make: Callable[[], Any], sweep: dict[str, int]) -> None:
         self._make, self._sweep = make, sweep
         self._source = make()
         if gives_items(self._source) and "torch" in sys.modules:
@@ -116,11 +105,11 @@ class Loader:
         if self.has_workers:
             self._source = swept(self._source, sweep["batch_size"], sweep["workers"])
             self._guard.check(self._source)
-            self._source.worker_init_fn = StartWorker(self._source.worker_init_fn, address)
         self._batches: Iterator[Any] = iter(())
         self._epochs = 0
         self._mean_seconds = 0.0
         self._children_ns: dict[int, int] = {}
+        self._reported_children = 0
 
     def _start_epoch(self) -> None:
         if self._epochs > 0 and isinstance(self._source, Iterator):
@@ -154,6 +143,12 @@ class Loader:
             self._guard.has_acted = False
             extras.setdefault("warnings", {})["unsharded_stream"] = sharding.UNSHARDED
             extras.setdefault("facts", {})["workers_used"] = "1"
+
+    def report_children(self, extras: dict[str, Any]) -> None:
+        """For the sampler, whenever there are new ones."""
+        if len(self._children_ns) != self._reported_children:
+            self._reported_children = len(self._children_ns)
+            extras["children"] = [child.pid for child in multiprocessing.active_children()]
 
     def drop_what_is_ahead(self) -> None:
         """Batches that were made during a pause would come for free."""

@@ -1,1 +1,0 @@
-funnel_add_library(sampler COLD funnel_machine funnel_spec)

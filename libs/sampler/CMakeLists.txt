@@ -1,0 +1,1 @@
+funnel_add_library(sampler COLD funnel_base)
