@@ -56,7 +56,7 @@ def files_in(folder: Path) -> dict[Path, tuple[int, bytes]]:
 def trainer(bench: Bench) -> list[Row]:
     folder = bench.scratch / "trainer"
     photos = bench.photos.parent / "photos-512"
-    job = [*job_python(bench), *map(str, [USER_CODE / "trainer_job.py", photos, folder])]
+    job = [*job_python(bench), *map(str, [USER_CODE / "saving_trainer.py", photos, folder])]
     output_of([*job, "7"])
     before = files_in(folder)
     result, seconds = advice_on(bench, [*job, "100000"])

@@ -118,7 +118,8 @@ int meaning_of(const LibraryFrame& frame) {
       is_in(frame, {"torch", "tensorflow", "jax", "jaxlib", "numpy", "scipy", "PIL", "cv2",
                     "pandas", "pyarrow", "fastcore", "fasttransform", "plum", "beartype",
                     "pydantic", "optree", "typing_extensions", "lightning_utilities"});
-  return is_general ? 1 : 2;
+  const bool is_private = frame.function.starts_with('_') && !frame.function.ends_with("__");
+  return is_general ? (is_private ? 0 : 1) : 2;
 }
 
 }  // namespace funnel

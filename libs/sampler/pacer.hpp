@@ -29,7 +29,7 @@ class Pacer {
  private:
   static constexpr double kShortestPause = 0.01;
   static constexpr double kEarlySeconds = 20;
-  static constexpr double kEarlyShare = 0.025;
+  static constexpr double kEarlyShare = 0.02;
   static constexpr double kLateShare = 0.005;
 
   double scale_;

@@ -95,6 +95,21 @@ def test_a_script_gives_an_ordinary_result_and_in_place_is_stopped_safely(funnel
 
 
 @needs_pytorch
+def test_accumulated_batches_and_a_slow_first_step_are_timed_as_whole_steps(funnel):
+    code = """
+        batches = iter(DataLoader(range(10**6), 16))
+        for update in range(10**6):
+            [next(batches) for _ in range(8)]
+            time.sleep(0.08 if update else 3)
+        """
+    (point,) = run(funnel, *script(funnel, code))["points"]
+    # No step is shorter than its sleep, and the first would make them look many times longer.
+    for rate in (point["measured"], point["stages"][1]):
+        assert 400 < rate["items_per_second"] <= 1601
+    assert point["loop"]["shares"]["stalls"] < 0.5
+
+
+@needs_pytorch
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
 def test_in_place_stopping_funnel_stops_the_script_between_steps(funnel, notes, number):
     job = script(funnel, GUARDED)

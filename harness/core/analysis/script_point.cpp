@@ -29,9 +29,12 @@ const LoopRecord& record_of(const ScriptRun& run, int rank) {
   return found == run.ranks.end() ? run.ranks.front() : *found;
 }
 
-// Of all ranks together. Where the dataset makes its own batches, a step is the item.
+// Of all ranks and zipped loaders together. Where the dataset makes its own batches, a step is the
+// item.
 double items_per_step(const ScriptPoint& point) {
-  return point.ranks * std::max(point.loader.batch_size(), 1.0);
+  const Loop& loop = point.loop();
+  return point.ranks *
+         std::max(loop.items_per_second.value_or(0) * loop.seconds / loop.timed_steps, 1.0);
 }
 
 std::vector<Round> rounds_of(const ScriptPoint& point, const ScriptRun& run) {
@@ -246,7 +249,8 @@ ScriptPoint script_point(const ScriptRun& together, const ScriptRun& alone) {
   point.measurement.rounds = rounds_of(point, together);
   point.measurement.precise =
       measured_throughput(point.measurement.rounds).margin.value_or(1) <= 0.05;
-  if (point.record.length > 0 && point.loader.batch_size() > 0) {
+  if (point.record.length > 0 && point.loader.batch_size() > 0 &&
+      point.loop().training.size() == 1) {
     point.measurement.dataset =
         DatasetInfo{.items = static_cast<std::uint64_t>(point.record.length)};
   }

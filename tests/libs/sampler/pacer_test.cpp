@@ -19,8 +19,8 @@ double mean_pause(double cpu_seconds, double age) {
 TEST(Pacer, TakesAHundredCheapSamplesASecond) { EXPECT_NEAR(mean_pause(1e-6, 1), 0.01, 2e-4); }
 
 TEST(Pacer, KeepsCostlySamplesWithinAShareThatFalls) {
-  EXPECT_NEAR(0.002 / mean_pause(0.002, 10), 0.025, 5e-4);
-  EXPECT_NEAR(0.002 / mean_pause(0.002, 50), 0.01, 2e-4);
+  EXPECT_NEAR(0.002 / mean_pause(0.002, 10), 0.02, 5e-4);
+  EXPECT_NEAR(0.002 / mean_pause(0.002, 50), 0.008, 2e-4);
   EXPECT_NEAR(0.002 / mean_pause(0.002, 3600), 0.005, 1e-4);
 }
 

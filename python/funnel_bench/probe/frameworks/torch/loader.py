@@ -42,7 +42,9 @@ def agreed_length(batch: Any) -> int:
 
 def epoch_of(loader: Any) -> Epoch:
     framework = loops.TRAINERS.get(type(loader).__module__.partition(".")[0], "pytorch")
-    return Epoch(framework, agreed_length, **facts_of(loader))
+    # A stored result's unit is the step wherever the dataset makes its own batches.
+    count = (lambda _: 0) if "FUNNEL_PROBE_TRIAL" in os.environ else agreed_length
+    return Epoch(framework, count, **facts_of(loader))
 
 
 class Supply:
