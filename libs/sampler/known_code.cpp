@@ -51,6 +51,22 @@ constexpr auto kSigns = std::to_array<Sign>({
     // It ends with the gradients' all-reduce.
     {"torch.autograd", "backward", kInCollective},
     {"funnel_worker.calls", "_timed", kInStageCall},
+    {"asyncio", "", kOnEventLoop},
+    {"uvicorn.protocols", "", kInServer},
+    {"starlette", "", kInServer},
+    {"aiohttp.web", "", kInServer},
+    {"aiohttp.web_protocol", "", kInServer},
+    {"uvicorn.server", "run", kInServer},
+    {"tornado.web", "", kInServer},
+    {"sanic", "", kInServer},
+    {"hypercorn", "", kInServer},
+    {"granian", "", kInServer},
+    {"http.client", "", kInHttpClient},
+    {"httpx", "", kInHttpClient},
+    {"requests", "", kInHttpClient},
+    {"aiohttp.client", "", kInHttpClient},
+    {"subprocess", "", kAwaitingChild},
+    {"multiprocessing", "", kAwaitingChild},
     {"threading", "join", kJoining},
     {"threading", "_shutdown", kJoining},
     {"concurrent.futures._base", "", kJoining},
@@ -97,11 +113,6 @@ bool only_sleeps(const LibraryFrame& frame) {
 
 bool is_event_loop(const LibraryFrame& frame) {
   return is_in(frame, {"asyncio", "uvloop", "socketserver", "gevent.hub"});
-}
-
-bool serves_requests(const LibraryFrame& frame) {
-  return is_in(frame, {"uvicorn.protocols", "starlette", "aiohttp.web_protocol", "tornado.web",
-                       "sanic", "hypercorn", "granian", "litestar", "quart"});
 }
 
 int meaning_of(const LibraryFrame& frame) {

@@ -27,7 +27,6 @@ bool waits_for_others(const LibraryFrame& frame);
 // A thread that is ready to run here has only just been woken.
 bool only_sleeps(const LibraryFrame& frame);
 bool is_event_loop(const LibraryFrame& frame);
-bool serves_requests(const LibraryFrame& frame);
 
 // From 0 for plumbing, over 1 for a general library, to 2 for one that knows the job's purpose.
 int meaning_of(const LibraryFrame& frame);

@@ -31,7 +31,7 @@ enum StackTag : std::uint16_t {
   kCompiling = 1U << 3U,
   kCollectingGarbage = 1U << 4U,
   kInCollective = 1U << 5U,
-  kInEventLoopHandler = 1U << 6U,
+  kInServer = 1U << 6U,
   kJoining = 1U << 7U,
   // The work is a library's own threads', and not this one's.
   kInNativeThreads = 1U << 8U,
@@ -41,6 +41,9 @@ enum StackTag : std::uint16_t {
   kInWorker = 1U << 10U,
   // In the user's code, as the python stage times it.
   kInStageCall = 1U << 11U,
+  kOnEventLoop = 1U << 12U,
+  kAwaitingChild = 1U << 13U,
+  kInHttpClient = 1U << 14U,
 };
 
 struct SampledStack {

@@ -10,8 +10,15 @@
 
 namespace funnel {
 
+struct Beneath {
+  const CodePlace* place;
+  LibraryFrame frame;
+};
+
 namespace {
 
+// Above the user's own frames, a launcher's or a wrapper's say nothing of these.
+constexpr unsigned kOnlyBeneath = kInCollective | kJoining | kAwaitingChild;
 constexpr std::size_t kMostFrames = 12;
 // A job may run for days, so what is remembered of files and threads is forgotten at this size.
 constexpr std::size_t kMostRemembered = 20'000;
@@ -39,11 +46,6 @@ std::optional<std::string> path_below(const std::string& file,
   return std::nullopt;
 }
 
-struct Beneath {
-  const CodePlace* place;
-  LibraryFrame frame;
-};
-
 // The innermost function of a library that knows the job's purpose, or else the one that was
 // called.
 const CodePlace& telling_function(const std::vector<Beneath>& beneath) {
@@ -55,6 +57,12 @@ const CodePlace& telling_function(const std::vector<Beneath>& beneath) {
   }
   const auto called = std::find_if(beneath.rbegin(), beneath.rend(), has_meaning(1));
   return *(called == beneath.rend() ? beneath.front() : *called).place;
+}
+
+// Comprehensions are, and so are the methods that dataclasses generate.
+bool is_part_of_caller(const CodePlace& place, const Frames& frames) {
+  return place.function.ends_with("comp>") || place.function == "<genexpr>" ||
+         (place.file == "<string>" && frames.back().file != "<string>");
 }
 
 Activity activity_of(const ThreadSample& thread, bool waits_for_others, bool only_sleeps,
@@ -127,19 +135,37 @@ const StackReader::Origin& StackReader::origin_of(const std::string& file) {
   return origin;
 }
 
+void StackReader::note_libraries(const std::vector<Beneath>& beneath, Reduced& reduced) const {
+  const auto any_beneath = [&beneath](bool (*is_such)(const LibraryFrame&)) {
+    return std::ranges::any_of(beneath, is_such, &Beneath::frame);
+  };
+  SampledStack& stack = reduced.stack;
+  const LibraryFrame& innermost = beneath.front().frame;
+  for (const Beneath& one : beneath) {
+    stack.tags |= tags_of(one.frame);
+  }
+  stack.inside = innermost.module;
+  reduced.waits_for_others = waits_for_others(innermost);
+  reduced.only_sleeps = only_sleeps(innermost);
+  reduced.is_event_loop = any_beneath(is_event_loop);
+  reduced.in_library = !innermost.is_standard;
+  if (stack.frames.empty() || stack.frames[0].function == "<module>" || any_beneath(takes_over) ||
+      loop_lines_.contains(fmt::format("{}:{}", stack.frames[0].file, stack.frames[0].line))) {
+    stack.frames.insert(stack.frames.begin(), telling_function(beneath));
+    stack.tags |= kNamesLibrary;
+  }
+}
+
 std::optional<StackReader::Reduced> StackReader::reduce(const Frames& frames) {
   forget_if_large(origins_);
   Reduced reduced;
   SampledStack& stack = reduced.stack;
   std::vector<Beneath> beneath;
-  bool is_served = false;
-  bool is_under_event_loop = false;
+  bool is_fetching = false;
   for (const CodePlace& place : frames) {
     const Origin& origin = origin_of(place.file);
     const LibraryFrame frame{origin.module, place.function, origin.is_standard};
-    // A comprehension is a part of the function around it, and dataclasses generate methods.
-    if (origin.is_funnels || place.function.ends_with("comp>") || place.function == "<genexpr>" ||
-        (place.file == "<string>" && frames.back().file != "<string>")) {
+    if (origin.is_funnels || is_part_of_caller(place, frames)) {
       continue;
     }
     if (is_importing(frame)) {
@@ -148,45 +174,25 @@ std::optional<StackReader::Reduced> StackReader::reduce(const Frames& frames) {
     if (starts_process(frame)) {
       break;
     }
-    if (!origin.module.empty()) {
-      // A launcher's or a wrapper's frames above the user's own make no collective of them.
-      stack.tags |= tags_of(frame) & (stack.frames.empty() ? ~0U : ~(kInCollective | kJoining));
-      stack.phase = fetches_in_worker(frame) ? "fetch" : stack.phase;
-      is_served = is_served || serves_requests(frame);
-      is_under_event_loop = is_under_event_loop || frame.module.starts_with("asyncio");
-      if (stack.frames.empty()) {
-        beneath.push_back({&place, frame});
-      }
-    } else if (stack.frames.size() < kMostFrames) {
+    stack.tags |= tags_of(frame) & ~kOnlyBeneath;
+    is_fetching = is_fetching || fetches_in_worker(frame);
+    if (origin.module.empty()) {
       stack.frames.push_back(place);
+    } else if (stack.frames.empty()) {
+      beneath.push_back({&place, frame});
     }
   }
-  if (!stack.has(kInWorker)) {
-    stack.phase.clear();
-  } else if (stack.phase.empty()) {
-    return std::nullopt;
-  }
-  stack.tag_if(is_served && is_under_event_loop, kInEventLoopHandler);
+  stack.frames.resize(std::min(stack.frames.size(), kMostFrames));
+  stack.phase = stack.has(kInWorker) ? "fetch" : "";
   if (!beneath.empty()) {
-    const auto any_beneath = [&beneath](bool (*is_such)(const LibraryFrame&)) {
-      return std::ranges::any_of(beneath, is_such, &Beneath::frame);
-    };
-    stack.inside = beneath.front().frame.module;
-    reduced.waits_for_others = waits_for_others(beneath.front().frame);
-    reduced.only_sleeps = only_sleeps(beneath.front().frame);
-    reduced.is_event_loop = any_beneath(is_event_loop);
-    reduced.in_library = !beneath.front().frame.is_standard;
-    if (stack.frames.empty() || stack.frames[0].function == "<module>" || any_beneath(takes_over) ||
-        loop_lines_.contains(fmt::format("{}:{}", stack.frames[0].file, stack.frames[0].line))) {
-      stack.frames.insert(stack.frames.begin(), telling_function(beneath));
-      stack.tags |= kNamesLibrary;
-    }
+    note_libraries(beneath, reduced);
   }
   for (CodePlace& place : stack.frames) {
     const auto better = file_names_.find(place.file);
     place.file = better == file_names_.end() ? place.file : better->second;
   }
-  return stack.frames.empty() ? std::nullopt : std::optional(reduced);
+  const bool has_no_work = stack.has(kInWorker) && !is_fetching;
+  return stack.frames.empty() || has_no_work ? std::nullopt : std::optional(reduced);
 }
 
 void StackReader::name_thread(int tid, const std::string& name) {
@@ -205,6 +211,33 @@ std::string StackReader::name_of(const ThreadSample& thread) const {
              : thread.name;
 }
 
+std::optional<ThreadReading> StackReader::read_thread(const ProcessSample& sample,
+                                                      const ThreadSample& thread) {
+  Thread& known = threads_[thread.tid];
+  if (known.frames != thread.frames) {
+    known.frames = thread.frames;
+    known.reduced = reduce(*thread.frames);
+  }
+  known.cpu = known.reduced ? known.cpu + thread.cpu_seconds : 0;
+  if (!known.reduced) {
+    return std::nullopt;
+  }
+  ThreadReading reading{
+      thread.tid, known.reduced->stack, {sample.seconds, 0, sample.seconds * sample.time}};
+  SampledStack& stack = reading.stack;
+  stack.activity = activity_of(thread, known.reduced->waits_for_others, known.reduced->only_sleeps,
+                               known.reduced->is_event_loop);
+  stack.thread = thread.tid == sample.pid ? "" : name_of(thread);
+  stack.depth = sample.depth;
+  stack.tag_if(thread.state == ThreadState::on_child, kAwaitingChild);
+  if (stack.activity == Activity::computing) {
+    reading.time.cpu = std::exchange(known.cpu, 0);
+    stack.tag_if(sample.is_collecting, kCollectingGarbage);
+    stack.inside = sample.is_collecting ? "gc" : stack.inside;
+  }
+  return reading;
+}
+
 std::vector<ThreadReading> StackReader::read(const ProcessSample& sample) {
   forget_if_large(threads_);
   std::vector<ThreadReading> readings;
@@ -212,39 +245,21 @@ std::vector<ThreadReading> StackReader::read(const ProcessSample& sample) {
   std::vector<std::size_t> in_own_calls;
   bool is_starting = false;
   for (const ThreadSample& thread : sample.threads) {
-    if (!thread.frames) {
-      continue;
-    }
-    Thread& known = threads_[thread.tid];
-    if (known.frames != thread.frames) {
-      known.frames = thread.frames;
-      known.reduced = reduce(*thread.frames);
-    }
-    known.cpu = known.reduced ? known.cpu + thread.cpu_seconds : 0;
-    if (!known.reduced) {
+    std::optional<ThreadReading> reading =
+        thread.frames ? read_thread(sample, thread) : std::nullopt;
+    if (!reading) {
       is_starting = is_starting || thread.tid == sample.pid;
       continue;
     }
-    ThreadReading reading{
-        thread.tid, known.reduced->stack, {sample.seconds, 0, sample.seconds * sample.time}};
-    SampledStack& stack = reading.stack;
-    stack.activity = activity_of(thread, known.reduced->waits_for_others,
-                                 known.reduced->only_sleeps, known.reduced->is_event_loop);
-    stack.thread = thread.tid == sample.pid ? "" : name_of(thread);
-    stack.depth = sample.depth;
-    if (stack.activity == Activity::computing) {
-      reading.time.cpu = std::exchange(known.cpu, 0);
-      stack.tag_if(sample.is_collecting, kCollectingGarbage);
-      stack.inside = sample.is_collecting ? "gc" : stack.inside;
-    }
-    const bool on_lock = thread.state == ThreadState::on_lock;
-    if (known.reduced->in_library && !known.reduced->waits_for_others &&
-        (on_lock || thread.state == ThreadState::running)) {
+    const std::optional<Reduced>& reduced = threads_[thread.tid].reduced;
+    const bool may_call =
+        thread.state == ThreadState::on_lock || thread.state == ThreadState::running;
+    if (may_call && reduced && reduced->in_library && !reduced->waits_for_others) {
       in_libraries.push_back(readings.size());
-    } else if (stack.inside.empty() && (on_lock || thread.state == ThreadState::running)) {
+    } else if (may_call && reading->stack.inside.empty()) {
       in_own_calls.push_back(readings.size());
     }
-    readings.push_back(std::move(reading));
+    readings.push_back(std::move(*reading));
   }
   if (!is_starting) {
     add_native_work(sample, in_libraries.empty() ? in_own_calls : in_libraries, readings);

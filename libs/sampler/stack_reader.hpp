@@ -18,6 +18,9 @@ struct ThreadReading {
   SampledTime time;
 };
 
+// A library's frame under the user's own.
+struct Beneath;
+
 class StackReader {
  public:
   // Without threads that are importing, and without workers that have no work.
@@ -50,6 +53,8 @@ class StackReader {
   };
 
   const Origin& origin_of(const std::string& file);
+  void note_libraries(const std::vector<Beneath>& beneath, Reduced& reduced) const;
+  std::optional<ThreadReading> read_thread(const ProcessSample& sample, const ThreadSample& thread);
   std::optional<Reduced> reduce(const Frames& frames);
   [[nodiscard]] std::string name_of(const ThreadSample& thread) const;
 

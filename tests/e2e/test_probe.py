@@ -169,6 +169,31 @@ def test_each_python_is_undisturbed_and_its_marked_steps_are_counted(funnel, pyt
     assert (seen["functions"][0]["name"], seen["functions"][0]["line"]) == ("<module>", 14)
 
 
+def test_what_a_signals_handler_raises_reaches_the_job(funnel):
+    code = """\
+        import signal, sys
+        sys.path.insert(0, sys.argv[1])
+        import funnel_bench
+        def expire(*_):
+            raise TimeoutError
+        signal.signal(signal.SIGALRM, expire)
+        funnel_bench.step()
+        caught = 0
+        for _ in range(100):
+            try:
+                signal.setitimer(signal.ITIMER_REAL, 0.003)
+                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                    funnel_bench.step()
+                signal.pthread_sigmask(signal.SIG_BLOCK, [])
+            except TimeoutError:
+                caught += 1
+        print(caught)
+        """
+    write(funnel, "job.py", code)
+    watch(funnel, sys.executable, "-B", "job.py", funnel.source / "python")
+    assert funnel.last.stdout == "100\n"
+
+
 def test_a_wait_for_a_thread_is_that_threads(funnel):
     code = """\
         import queue, threading, time

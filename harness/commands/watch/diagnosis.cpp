@@ -73,9 +73,14 @@ class Judge {
            });
   }
 
+  [[nodiscard]] bool waits_for_data() const {
+    return loop_->data_wait >= (cause_of(*loop_) == "loader" ? 1 : 2) * kStarvedShare;
+  }
+
   // Whether more workers might help, as far as can be told from inside.
   [[nodiscard]] bool may_need_workers() const {
-    return !is_explained() && (loop_ == nullptr || loop_->data_wait >= kStarvedShare);
+    return !is_explained() &&
+           (loop_ == nullptr ? !(out_->script && out_->script->is_server) : waits_for_data());
   }
 
   [[nodiscard]] double cost_of_workers() const {
@@ -175,9 +180,8 @@ class Judge {
     // Seen from outside, PyTorch's workers that never rest may well be starving their loop.
     const bool may_starve = !out_->script && survey_->mapped.frameworks.contains(kPyTorch) &&
                             steady_->saturated_workers.or_zero() >= kSteadilyBusy;
-    const bool is_loaders = loop_ != nullptr
-                                ? loop_->data_wait >= kStarvedShare || loop_->loader_fills_cores()
-                                : cost_of_workers() >= kStarvedShare;
+    const bool is_loaders = loop_ != nullptr ? waits_for_data() || loop_->loader_fills_cores()
+                                             : cost_of_workers() >= kStarvedShare;
     if (loop_ != nullptr && loop_->loads_by_itself()) {
       ask_for_parallel_loading();
     } else if (is_loaders) {

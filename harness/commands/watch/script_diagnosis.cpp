@@ -51,7 +51,7 @@ std::vector<std::string> what_is_missing(const Recording& recording) {
 
 ScriptContext context_for(const Period& steady) {
   return {.written_bytes_per_second = steady.write_rate.or_zero(),
-          .least_model_loop_seconds = kTellingShare * steady.seconds};
+          .least_loop_seconds = kTellingShare * steady.seconds};
 }
 
 // Of the main threads. The samples leave out imports.
@@ -153,9 +153,8 @@ void add_script_diagnosis(const Recording& recording, Diagnosis& diagnosis) {
   }
   const Loop& loop = script.loops.front();
   if (telling_loop(diagnosis) == nullptr) {
-    diagnosis.summary +=
-        fmt::format(" The loop and its functions below cover only {} of that time.",
-                    percent_text(loop.seconds / diagnosis.phases.steady.seconds));
+    diagnosis.summary += fmt::format(" The loop below covers only {} of that time.",
+                                     percent_text(loop.seconds / diagnosis.phases.steady.seconds));
     return;
   }
   diagnosis.cause = cause_of(loop);

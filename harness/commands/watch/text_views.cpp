@@ -129,10 +129,56 @@ std::string function_to_make_cheaper(const Diagnosis& diagnosis) {
   const bool has_remedy = std::ranges::any_of(
       diagnosis.findings, [](const Warning& finding) { return finding.id != "all_cores_normal"; });
   return has_remedy || !diagnosis.script || diagnosis.script->functions.empty() ||
+                 diagnosis.script->functions.front().cost < kStarvedShare ||
                  diagnosis.bound == "gpu" || diagnosis.bound == "balanced" ||
                  diagnosis.bound.empty()
              ? ""
              : place_text(diagnosis.script->functions.front().place);
+}
+
+struct Detail {
+  std::size_t findings;
+  std::size_t functions;
+  bool has_evidence = false;
+};
+
+std::string verdict_with(const Recording& recording, const Diagnosis& diagnosis, const Style& style,
+                         const Detail& detail) {
+  std::string text = style.bold(wrapped(diagnosis.summary)) +
+                     wrapped("GPU: " + judgement_text(diagnosis.gpu.overall), 0, 2);
+  std::vector<std::string> left_out;
+  for (const Warning& finding : diagnosis.findings) {
+    if (&finding >=
+        diagnosis.findings.data() + std::min(detail.findings, diagnosis.findings.size())) {
+      left_out.push_back(finding.id);
+    } else {
+      text += style.caution(
+          wrapped(fmt::format("Finding ({}): {}", finding.id, finding.message), 0, 2));
+    }
+  }
+  if (!left_out.empty()) {
+    text += wrapped("Also found, and explained by --verbose: " + listed(left_out) + ".", 0, 2);
+  }
+  if (diagnosis.script) {
+    text += script_text(*diagnosis.script, style, detail.functions);
+  }
+  if (const std::string name = function_to_make_cheaper(diagnosis); !name.empty()) {
+    text += '\n' + wrapped(fmt::format("To go faster, start with {}.", name));
+  }
+  // A server's figures before and after are the answer that it was asked for.
+  if ((detail.has_evidence || diagnosis.phases.before_traffic) &&
+      !diagnosis.phases.steady.is_too_short()) {
+    text += '\n' + evidence_table(recording, diagnosis.phases, style);
+  }
+  if (const std::string details = gpus_text(recording, diagnosis) + loaded_text(recording.survey);
+      detail.has_evidence && !details.empty()) {
+    text += '\n' + details;
+  }
+  if (!diagnosis.next_command.empty()) {
+    text +=
+        "\nTo find what would speed up its input:\n  " + printable(diagnosis.next_command) + '\n';
+  }
+  return text;
 }
 
 }  // namespace
@@ -157,39 +203,16 @@ std::string live_line(const Period& period) {
 
 std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis, const Style& style,
                          bool verbose) {
-  constexpr std::size_t kFindingsShown = 3;
-  std::string text = style.bold(wrapped(diagnosis.summary)) +
-                     wrapped("GPU: " + judgement_text(diagnosis.gpu.overall), 0, 2);
-  std::vector<std::string> left_out;
-  for (const Warning& finding : diagnosis.findings) {
-    if (!verbose && &finding >= diagnosis.findings.data() +
-                                    std::min(kFindingsShown, diagnosis.findings.size())) {
-      left_out.push_back(finding.id);
-    } else {
-      text += style.caution(
-          wrapped(fmt::format("Finding ({}): {}", finding.id, finding.message), 0, 2));
+  constexpr std::ptrdiff_t kScreenLines = 23;
+  if (verbose) {
+    return verdict_with(recording, diagnosis, style, {1000, 1000, true});
+  }
+  std::string text;
+  for (const Detail detail : {Detail{3, 3}, {2, 3}, {2, 2}, {1, 2}, {1, 1}}) {
+    text = verdict_with(recording, diagnosis, style, detail);
+    if (std::ranges::count(text, '\n') <= kScreenLines || diagnosis.phases.before_traffic) {
+      break;
     }
-  }
-  if (!left_out.empty()) {
-    text += wrapped("Also found, and explained by --verbose: " + listed(left_out) + ".", 0, 2);
-  }
-  if (diagnosis.script) {
-    text += script_text(*diagnosis.script, style, verbose);
-  }
-  if (const std::string name = function_to_make_cheaper(diagnosis); !name.empty()) {
-    text += '\n' + wrapped(fmt::format("To go faster, start with {}.", name));
-  }
-  // A server's figures before and after are the answer that it was asked for.
-  if ((verbose || diagnosis.phases.before_traffic) && !diagnosis.phases.steady.is_too_short()) {
-    text += '\n' + evidence_table(recording, diagnosis.phases, style);
-  }
-  if (const std::string details = gpus_text(recording, diagnosis) + loaded_text(recording.survey);
-      verbose && !details.empty()) {
-    text += '\n' + details;
-  }
-  if (!diagnosis.next_command.empty()) {
-    text +=
-        "\nTo find what would speed up its input:\n  " + printable(diagnosis.next_command) + '\n';
   }
   return text;
 }

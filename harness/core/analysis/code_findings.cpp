@@ -89,8 +89,9 @@ std::optional<Warning> slowing_down(const Charges& charges, const Loop& loop) {
   }
   // Other work on the machine comes and goes, and seldom grows in every quarter.
   const auto pace = [&](std::size_t part) { return seconds.at(part) / steps.at(part); };
-  if (loop.timeline.size() < 2 * kParts || std::ranges::min(steps) < 8 || pace(1) < 1.1 * pace(0) ||
-      pace(2) < 1.05 * pace(1) || pace(3) < 1.02 * pace(2) || pace(3) < 1.5 * pace(0)) {
+  if (loop.timeline.size() < 2 * kParts || std::ranges::min(steps) < 8 ||
+      pace(1) < 1.05 * pace(0) || pace(2) < 1.2 * pace(0) || pace(3) < 1.15 * pace(1) ||
+      pace(3) < 1.5 * pace(0)) {
     return std::nullopt;
   }
   // The function that grows takes more of the time as it goes on, and all others less.
@@ -113,7 +114,7 @@ std::optional<Warning> slowing_down(const Charges& charges, const Loop& loop) {
       "slowing_down",
       fmt::format("The loop slows as it goes: a step took {} at first and {} at the end{}. Look "
                   "for something that grows with every step, such as a tensor that is joined to or "
-                  "a graph that is kept. Collect the parts in a list, and join them once.",
+                  "a graph that is kept. Keep a running total, or join the parts only once.",
                   span_text(pace(0)), span_text(pace(3)), growing)};
 }
 
@@ -138,18 +139,18 @@ std::optional<Warning> slow_thread(const Charges& charges) {
   };
   std::map<std::string, double> threads;
   double joining = 0;
-  bool is_server = false;
   for (const Charge& charge : charges) {
     threads[charge.stack->thread] += is_in_thread(charge) ? charge.cost : 0;
-    joining += !charge.is_waited_for && charge.stack->has(kJoining) ? charge.share : 0;
-    is_server = is_server || charge.stack->has(kInEventLoopHandler);
+    const bool joins = charge.stack->has(kJoining) && charge.stack->phase.empty();
+    joining += !charge.is_waited_for && joins ? charge.share : 0;
   }
   const double cost = cost_of(charges, is_in_thread);
   const std::vector<CostlyFunction> functions = functions_of(charges, is_in_thread);
   // A pool that shares the work, or a main thread that only waits for the end, is as it should be.
   const auto busy =
       std::ranges::count_if(threads, [cost](const auto& one) { return one.second > 0.75 * cost; });
-  if (cost < 2 * kNotableLoss || functions.empty() || busy == 0 || joining > 0.85 || is_server) {
+  if (cost < 2 * kNotableLoss || functions.empty() || busy == 0 || joining > 0.85 ||
+      is_server(charges)) {
     return std::nullopt;
   }
   return Warning{
@@ -160,19 +161,33 @@ std::optional<Warning> slow_thread(const Charges& charges) {
 }
 
 std::optional<Warning> blocked_event_loop(const Charges& charges) {
-  const std::vector<CostlyFunction> functions = functions_of(charges, tagged(kInEventLoopHandler));
-  if (functions.empty() || functions[0].cost < 0.4) {
+  // It is held all the same while its handler waits for another thread.
+  Charges held;
+  for (const Charge& charge : charges) {
+    if (charge.stack->has(kOnEventLoop) && !charge.in_child) {
+      held.push_back(charge);
+      held.back().cost = charge.share;
+    }
+  }
+  const std::vector<CostlyFunction> functions = functions_of(held);
+  // A server that is merely busy spreads its time over its framework.
+  const double own =
+      cost_of(held, [](const Charge& one) { return !one.stack->has(kNamesLibrary); });
+  if (!is_server(charges) || functions.empty() || (functions[0].cost < 0.4 && own < 0.5)) {
     return std::nullopt;
   }
   return Warning{
       "blocked_event_loop",
-      fmt::format("{} holds the server's event loop for {} of the time, and no other request moves "
-                  "meanwhile. {}",
-                  place_text(functions[0].place), percent_text(functions[0].cost),
-                  functions[0].place.function == "jsonable_encoder"
-                      ? "Return a Response of bytes, as from orjson.dumps, which skips it."
-                      : "Make it cheaper, or run it in a thread or a process, as with "
-                        "asyncio.to_thread.")};
+      fmt::format(
+          "{} holds the server's event loop for {} of the time{}, and no other request moves "
+          "meanwhile. {}",
+          place_text(functions[0].place), percent_text(functions[0].cost),
+          own > functions[0].cost + kNotableLoss ? ", your code in all for " + percent_text(own)
+                                                 : "",
+          functions[0].place.function == "jsonable_encoder"
+              ? "Return a Response of bytes, as from orjson.dumps, which skips it."
+              : "Make it cheaper, or await it in a thread or a process, as with "
+                "asyncio.to_thread.")};
 }
 
 std::optional<Warning> write_stalls(const Charges& charges, const ScriptContext& context) {
@@ -202,6 +217,8 @@ std::optional<Warning> write_stalls(const Charges& charges, const ScriptContext&
 }
 
 }  // namespace
+
+bool is_server(const Charges& charges) { return std::ranges::any_of(charges, tagged(kInServer)); }
 
 std::vector<Warning> code_findings(const ScriptProfile& profile, const Loop* loop,
                                    const Charges& charges, const ScriptContext& context) {

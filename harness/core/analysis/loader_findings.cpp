@@ -86,6 +86,15 @@ std::optional<Warning> epoch_gap(const LoaderProfile& loader, const Loop& loop) 
           loader.persistent ? ", although the workers persist" : "")};
 }
 
+std::optional<Warning> reopened_loader(const LoaderProfile& loader, const Loop& loop) {
+  if (loader.total("reopened") < loader.total("steps") / 2 || loop.data_wait < kNotableLoss) {
+    return std::nullopt;
+  }
+  return Warning{"epoch_gap",
+                 "The loop opens its loader anew for every batch, as next(iter(loader)) does, so "
+                 "nothing is prefetched. Make the iterator once, outside the loop."};
+}
+
 std::optional<Warning> slow_sampler(const Charges& charges) {
   const auto is_sampling = [](const Charge& charge) { return charge.stack->has(kInSampler); };
   const std::vector<CostlyFunction> functions = functions_of(charges, is_sampling);
@@ -153,6 +162,9 @@ std::vector<Warning> loader_findings(const ScriptProfile& profile, const Loop& l
       findings.push_back(*finding);
     }
   };
+  if (const auto reopened = reopened_loader(profile.loaders.at(loop.training.front()), loop)) {
+    return {*reopened};
+  }
   const std::optional<Warning> sampler = slow_sampler(charges);
   add(sampler);
   for (const std::string& key : loop.training) {

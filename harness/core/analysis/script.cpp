@@ -47,7 +47,9 @@ ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext&
   std::ranges::stable_sort(loops, std::greater{}, [&slow](const Loop& loop) {
     return std::pair(slow && slow->rank == loop.rank, loop.data_wait);
   });
-  const Loop* loop = loops.empty() ? nullptr : &loops.front();
+  const Loop* loop = loops.empty() || loops.front().seconds < context.least_loop_seconds
+                         ? nullptr
+                         : &loops.front();
   const Charges charges = charges_by_time(profile, loop);
   Charges by_cpu;
   if (loop != nullptr && !slow && context.full_cores && context.gpu_busy_share < kBusyGpu) {
@@ -59,8 +61,7 @@ ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext&
   }
   analysis.functions = functions_of(by_cpu.empty() ? charges : by_cpu);
   add_stacks(charges, analysis);
-  analysis.is_server = std::ranges::any_of(
-      charges, [](const Charge& charge) { return charge.stack->has(kInEventLoopHandler); });
+  analysis.is_server = is_server(charges);
   if (slow) {
     analysis.findings.push_back(slow->finding);
   }

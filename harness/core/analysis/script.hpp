@@ -67,7 +67,9 @@ struct Loop : LoopTime {
   double end = 0;
 
   [[nodiscard]] bool has_loader() const { return steps_from == "loader"; }
-  [[nodiscard]] bool loads_by_itself() const { return workers == 0 && data_wait >= kStarvedShare; }
+  [[nodiscard]] bool loads_by_itself() const {
+    return workers == 0 && data_wait >= 2 * kStarvedShare;
+  }
   [[nodiscard]] bool loader_fills_cores() const { return loader_cpu_share.value_or(0) > 0.5; }
 };
 
@@ -121,8 +123,8 @@ struct ScriptContext {
   std::optional<double> full_cores;
   // The keys of the ranks' training loaders, where they are known.
   std::set<std::string> training;
-  // If a loop by a model's calls is shorter, it is not what the job is about.
-  double least_model_loop_seconds = 0;
+  // A shorter loop is not what the job is about, so the functions are then those of the whole job.
+  double least_loop_seconds = 0;
 };
 
 // One for each rank that has one, by rank.

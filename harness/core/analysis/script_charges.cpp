@@ -26,6 +26,22 @@ double seconds_of(const Charges& charges) {
   return seconds;
 }
 
+enum class Wait : std::uint8_t { none, for_loader, for_child, for_requests, for_anything };
+
+Wait wait_of(const Charge& charge) {
+  const SampledStack& stack = *charge.stack;
+  if (!is_waiting_for_others(stack) || charge.is_waited_for || stack.has(kInCollective)) {
+    return Wait::none;
+  }
+  if (is_loaders(stack) || stack.activity == Activity::idle) {
+    return is_loaders(stack) ? Wait::for_loader : Wait::for_requests;
+  }
+  if (stack.has(kAwaitingChild)) {
+    return Wait::for_child;
+  }
+  return stack.has(kInServer) ? Wait::for_requests : Wait::for_anything;
+}
+
 // The threads that the leading one may be waiting for, and what they were busy with.
 class Helpers {
  public:
@@ -37,9 +53,11 @@ class Helpers {
 
   // Passes on the leader's waits, as far as they were busy for that long.
   void take_over(Charges& leader, double seconds) {
-    for (const Activity activity : {Activity::blocked, Activity::idle}) {
-      for (const bool in_loader : {true, false}) {
-        take_over(leader, seconds, activity, in_loader);
+    for (const Wait wait :
+         {Wait::for_loader, Wait::for_child, Wait::for_anything, Wait::for_requests}) {
+      // A thread that sleeps may only be keeping watch, so those at work come first.
+      for (const bool at_work : {true, false}) {
+        take_over(leader, seconds, wait, at_work);
       }
     }
     std::erase_if(leader,
@@ -52,26 +70,23 @@ class Helpers {
   }
 
  private:
-  static double weight_of(const Charge& helper, Activity activity, bool in_loader, int depth) {
+  static double weight_of(const Charge& helper, Wait wait, bool at_work, int depth) {
     const SampledStack& stack = *helper.stack;
-    // An idle server waits for its own threads, and not for its clients.
-    if (activity == Activity::idle && stack.depth != depth &&
-        stack.activity != Activity::computing) {
-      return 0;
-    }
-    // A loader's workers go on while the loop waits for something else.
-    if (stack.has(kInWorker) && !in_loader) {
+    const bool is_elsewhere = stack.depth != depth;
+    const bool works = stack.activity == Activity::computing || stack.activity == Activity::in_io;
+    // A loader's workers go on while the loop waits for something else, and no server waits for its
+    // clients.
+    if (works != at_work || (stack.has(kInWorker) && wait != Wait::for_loader) ||
+        (wait == Wait::for_child && !is_elsewhere) ||
+        (wait == Wait::for_requests && is_elsewhere && (!works || stack.has(kInHttpClient)))) {
       return 0;
     }
     const bool keeps_watch = stack.activity == Activity::dormant && !stack.thread.empty();
     return helper.time.seconds * (keeps_watch ? 0.02 : 1);
   }
 
-  void take_over(Charges& leader, double seconds, Activity activity, bool in_loader) {
-    const auto is_such = [&](const Charge& charge) {
-      return charge.stack->activity == activity && is_loaders(*charge.stack) == in_loader &&
-             !charge.is_waited_for && !charge.stack->has(kInCollective);
-    };
+  void take_over(Charges& leader, double seconds, Wait wait, bool at_work) {
+    const auto is_such = [wait](const Charge& charge) { return wait_of(charge) == wait; };
     const auto first = std::ranges::find_if(leader, is_such);
     const double waited = cost_of(leader, is_such);
     if (waited <= 0) {
@@ -80,13 +95,13 @@ class Helpers {
     const int depth = first->stack->depth;
     double busy = 0;
     for (const Charge& helper : all_) {
-      busy += weight_of(helper, activity, in_loader, depth);
+      busy += weight_of(helper, wait, at_work, depth);
     }
     const double passed = std::min(waited, busy / seconds);
     for (Charge& helper : all_) {
-      const double part = busy > 0 ? weight_of(helper, activity, in_loader, depth) / busy : 0;
+      const double part = busy > 0 ? weight_of(helper, wait, at_work, depth) / busy : 0;
       helper.cost += passed * part;
-      helper.stage = in_loader && part > 0 ? kLoader : helper.stage;
+      helper.stage = wait == Wait::for_loader && part > 0 ? kLoader : helper.stage;
     }
     for (Charge& charge : leader) {
       charge.cost *= is_such(charge) ? 1 - (passed / waited) : 1;
@@ -177,26 +192,26 @@ Charges charges_in_loop(const ScriptProfile& profile, const Loop& loop) {
   return charges;
 }
 
+// A launcher, or a server's client, uses less than the processes that are the job.
+int busiest_depth(const std::vector<const StackTimes*>& tables) {
+  std::map<int, double> cpu_by_depth{{0, 0}};
+  for (const StackTimes* table : tables) {
+    for (const auto& [stack, time] : *table) {
+      if (!stack.has(kInWorker)) {
+        cpu_by_depth[stack.depth] +=
+            time.cpu + ((is_waiting_for_others(stack) ? 1e-6 : 1e-3) * time.seconds);
+      }
+    }
+  }
+  return std::ranges::max_element(cpu_by_depth, {}, &std::pair<const int, double>::second)->first;
+}
+
 Charges charges_without_loop(const ScriptProfile& profile) {
   std::vector<const StackTimes*> tables{&profile.outside_loops, &profile.beside_loops};
   for (const auto& [key, loader] : profile.loaders) {
     tables.push_back(&loader.stacks);
   }
-  // A launcher, or a server's client, uses less than the processes that are the job.
-  std::map<int, double> cpu_by_depth;
-  for (const StackTimes* table : tables) {
-    for (const auto& [stack, time] : *table) {
-      if (!stack.has(kInWorker)) {
-        cpu_by_depth[stack.depth] +=
-            time.cpu + (is_waiting_for_others(stack) ? 0 : 1e-3 * time.seconds);
-      }
-    }
-  }
-  if (cpu_by_depth.empty()) {
-    return {};
-  }
-  const int depth =
-      std::ranges::max_element(cpu_by_depth, {}, &std::pair<const int, double>::second)->first;
+  const int depth = busiest_depth(tables);
   Charges charges;
   Helpers helpers;
   for (const StackTimes* table : tables) {
@@ -209,6 +224,9 @@ Charges charges_without_loop(const ScriptProfile& profile) {
     }
   }
   const double seconds = seconds_of(charges);
+  if (seconds <= 0) {
+    return {};
+  }
   for (Charge& charge : charges) {
     charge.cost = charge.share = charge.time.seconds / seconds;
   }

@@ -12,6 +12,8 @@ namespace funnel {
 // From this share of the job's time on, a loss is worth a finding.
 inline constexpr double kNotableLoss = 0.1;
 
+bool is_server(const Charges& charges);
+
 // Those of the loaders and their workers.
 std::vector<Warning> loader_findings(const ScriptProfile& profile, const Loop& loop,
                                      const Charges& charges);

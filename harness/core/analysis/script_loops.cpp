@@ -101,7 +101,7 @@ std::optional<std::string> main_key(const ScriptProfile& profile, int rank,
   for (const auto& [key, loader] : profile.loaders) {
     if (loader.rank == rank && loader.total("steps") >= kLeastSteps &&
         loader.total("timed_steps") > 0 &&
-        (loader.steps_from != "model" || own_seconds(loader) >= context.least_model_loop_seconds)) {
+        (loader.steps_from != "model" || own_seconds(loader) >= context.least_loop_seconds)) {
       keys.push_back(key);
       longest = std::max(longest, own_seconds(loader));
     }
@@ -141,7 +141,8 @@ Loop loop_around(const std::string& key_of_main, const ScriptProfile& profile) {
     (is_zipped || continues(loader, main) ? loop.training : rest).push_back(key);
     if (loop.training.back() == key) {
       items += loader.total("items");
-      loop.steps += is_zipped ? 0 : loader.total("steps");
+      loop.steps = is_zipped ? std::max(loop.steps, loader.total("steps"))
+                             : loop.steps + loader.total("steps");
       loop.start = std::min(loop.start, loader.first > 0 ? loader.first : loop.start);
       loop.end = std::max(loop.end, loader.last);
     }

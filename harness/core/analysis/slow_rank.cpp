@@ -31,6 +31,32 @@ RankSpending spending_of(const ScriptProfile& profile, const Loop& loop) {
   return spending;
 }
 
+// The median among the other ranks.
+double usual_share(const std::vector<RankSpending>& ranks, std::size_t own,
+                   const std::string& name) {
+  std::vector<double> shares;
+  for (const RankSpending& other : ranks) {
+    if (&other != &ranks[own]) {
+      shares.push_back(other.contains(name) ? other.at(name).share : 0);
+    }
+  }
+  std::ranges::sort(shares);
+  return shares[shares.size() / 2];
+}
+
+Warning finding_for(int rank, const std::string& name, const Spending& own, double usual) {
+  const char* remedy = usual > 0.01 ? "Give the ranks equal work."
+                                    : "Do that less often, or in a background thread.";
+  return {
+      "slow_rank",
+      fmt::format(
+          "The other ranks wait for rank {}: it spends {} of its time {}, and they spend {}. {}",
+          rank, percent_text(own.share),
+          name.empty() ? "waiting for data" : "in " + place_text(own.place), percent_text(usual),
+          name.empty() ? "Even out the shards, or look at that rank's storage and cores."
+                       : remedy)};
+}
+
 }  // namespace
 
 std::optional<SlowRank> slow_rank(const ScriptProfile& profile, std::span<const Loop> loops) {
@@ -51,31 +77,14 @@ std::optional<SlowRank> slow_rank(const ScriptProfile& profile, std::span<const 
   double best = 0;
   for (std::size_t index = 0; index < ranks.size(); ++index) {
     for (const auto& [name, own] : ranks[index]) {
-      std::vector<double> others;
-      for (const RankSpending& other : ranks) {
-        if (&other != &ranks[index]) {
-          others.push_back(other.contains(name) ? other.at(name).share : 0);
-        }
-      }
-      std::ranges::sort(others);
-      const double usual = others[others.size() / 2];
+      const double usual = usual_share(ranks, index, name);
       // On a GPU the others wait in a function that all run, so what only one runs counts for more.
       const double score = own.share - (3 * usual);
       if (own.share - usual < kLeastExcess || score <= best) {
         continue;
       }
       best = score;
-      const int rank = loops[index].rank;
-      slow = {rank,
-              {"slow_rank",
-               fmt::format("The other ranks wait for rank {}: it spends {} of its time {}, and "
-                           "they spend {}. {}",
-                           rank, percent_text(own.share),
-                           name.empty() ? "waiting for data" : "in " + place_text(own.place),
-                           percent_text(usual),
-                           name.empty()
-                               ? "Even out the shards, or look at that rank's storage and cores."
-                               : "Do that less often, or in a background thread.")}};
+      slow = {loops[index].rank, finding_for(loops[index].rank, name, own, usual)};
     }
   }
   return slow;

@@ -59,6 +59,10 @@ void LoopTimer::add_request(const ProbeEvent& event) {
   source.is_loader = true;
   const bool was_in_step = gap_.is_step;
   const bool follows_another = gap_.key != event.key;
+  if (event.kind == "open") {
+    source.is_reopened = was_in_step && !follows_another && source.epoch_batches == 1;
+    ledger_->count(event.key, "reopened", source.is_reopened ? 1 : 0);
+  }
   close_gap(event);
   const double idle_batches = source.epoch_batches - source.epoch_worked;
   const bool fetched_ahead =
@@ -66,10 +70,11 @@ void LoopTimer::add_request(const ProbeEvent& event) {
   if (event.kind == "open") {
     source.epoch_batches = source.epoch_worked = source.epoch_lead = 0;
   }
-  const char* phase = source.epoch_batches == 0 ? "epoch_start" : "wait";
+  const char* phase = source.epoch_batches == 0 && !source.is_reopened ? "epoch_start" : "wait";
   phase = event.kind == "end" ? "epoch_end" : phase;
   held_.push_back({event.key, source.batches == 0 ? "arrival" : phase, event.start, event.end});
-  gap_ = {event.key, event.end, event.kind == "miss" && was_in_step};
+  gap_ = {event.key, event.end,
+          event.kind == "miss" ? was_in_step : event.kind == "open" && source.is_reopened};
   if (event.kind == "batch") {
     ++source.batches;
     ++source.epoch_batches;
@@ -77,11 +82,11 @@ void LoopTimer::add_request(const ProbeEvent& event) {
     gap_.items = std::max(event.items, 0.0);
     ledger_->count(event.key, "steps", 1);
     ledger_->count(event.key, "turns", follows_another ? 1 : 0);
-  } else if (event.kind == "miss") {
+  } else if (gap_.is_step) {
     gap_.items = -1;
   } else if (event.kind == "end") {
     gap_.owed = fetched_ahead && !source.has_marks ? source.usual_seconds(0.5) : 0;
-  } else if (source.batches > 0) {
+  } else if (event.kind == "open" && source.batches > 0) {
     ledger_->count(event.key, "epochs", 1);
   }
 }
@@ -124,7 +129,7 @@ void LoopTimer::close_gap(const ProbeEvent& next) {
     step_by_marks();
   }
   if (gap_.is_step && sources_[gap_.key].is_loader) {
-    close_step(next.start, next.kind == "open");
+    close_step(next.start, next.kind == "open" && !sources_[next.key].is_reopened);
     return;
   }
   const double worked_until =

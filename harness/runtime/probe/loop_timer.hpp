@@ -57,6 +57,8 @@ class LoopTimer {
   struct Source {
     bool is_loader = false;
     bool has_marks = false;
+    // Whether this pass follows one that was dropped after one batch.
+    bool is_reopened = false;
     double batches = 0;
     // The gaps between its batches in which the loop did some work.
     double worked = 0;

@@ -13,9 +13,6 @@ namespace funnel {
 
 namespace {
 
-constexpr std::size_t kFunctionsShown = 3;
-constexpr std::size_t kRanksShown = 4;
-
 // "Mostly" is more than half.
 std::string activity_of(const CostlyFunction& function) {
   std::string doing;
@@ -28,29 +25,22 @@ std::string activity_of(const CostlyFunction& function) {
   return doing.empty() ? "" : ", mostly" + doing;
 }
 
-std::string whose_time(const CostlyFunction& function) {
-  if (function.process == "worker" && function.is_on_main_thread()) {
-    return "the workers' time";
+std::string amount_of(const CostlyFunction& function, bool by_cpu) {
+  if (!by_cpu && function.process == "worker" && function.is_on_main_thread()) {
+    return percent_text(function.share) + " of the workers' time";
   }
-  if (!function.is_on_main_thread()) {
-    return "the job's time, in " + function.thread;
-  }
-  return function.process == "child" ? "the time, in a child process" : "the main thread's time";
+  std::string where = function.process == "worker" ? ", in workers" : "";
+  where = function.process == "child" ? ", in a child process" : where;
+  return fmt::format(
+      "{} of the {}time{}", percent_text(function.cost), by_cpu ? "CPU " : "",
+      where.empty() && !function.is_on_main_thread() ? ", in " + function.thread : where);
 }
 
 std::string function_line(const CostlyFunction& function, bool by_cpu) {
-  const std::string caller = !function.called_at.empty()     ? without_folder(function.called_at)
-                             : function.caller == "<module>" ? ""
-                                                             : function.caller;
-  const std::string amount =
-      by_cpu
-          ? fmt::format("{} of the CPU time{}", percent_text(function.cost),
-                        function.process == "worker" ? ", in workers" : "")
-          : fmt::format("{} of {}",
-                        percent_text(function.is_on_main_thread() ? function.share : function.cost),
-                        whose_time(function));
-  return fmt::format("{}: {}{}.{}", place_text(function.place), amount, activity_of(function),
-                     caller.empty() ? "" : " Called from " + caller + ".");
+  std::string caller = function.caller == "<module>" ? "" : function.caller;
+  caller = function.called_at.empty() ? caller : without_folder(function.called_at);
+  return fmt::format("{}: {}{}.{}", place_text(function.place), amount_of(function, by_cpu),
+                     activity_of(function), caller.empty() ? "" : " Called from " + caller + ".");
 }
 
 bool is_by_cpu(const ScriptAnalysis& script) {
@@ -88,16 +78,16 @@ std::string loops_table(std::span<const Loop> loops, bool has_ranks, const Style
 
 }  // namespace
 
-std::string script_text(const ScriptAnalysis& script, const Style& style, bool verbose) {
-  const auto some = [verbose](const auto& all, std::size_t most) {
-    return std::span(all).first(verbose ? all.size() : std::min(all.size(), most));
+std::string script_text(const ScriptAnalysis& script, const Style& style, std::size_t most) {
+  const auto some = [](const auto& all, std::size_t count) {
+    return std::span(all).first(std::min(all.size(), count));
   };
   std::string text = script.functions.empty() ? "" : "\nThe functions that cost the job most:\n";
-  for (const CostlyFunction& function : some(script.functions, kFunctionsShown)) {
+  for (const CostlyFunction& function : some(script.functions, most)) {
     text += wrapped(function_line(function, is_by_cpu(script)), 2, 2);
   }
   if (!script.loops.empty()) {
-    text += '\n' + loops_table(some(script.loops, kRanksShown), script.loops.size() > 1, style) +
+    text += '\n' + loops_table(some(script.loops, most + 1), script.loops.size() > 1, style) +
             gap_text(script.loops.front());
   }
   return text;
@@ -118,6 +108,10 @@ std::string loop_text(const Loop& loop) {
   if (most < kStarvedShare) {
     return fmt::format("The loader keeps up: the step takes {} of the loop's time.",
                        percent_text(loop.step));
+  }
+  if (cause_of(loop) == "step" && most == loop.data_wait) {
+    return fmt::format("The step takes {} of the loop's time, and waiting for data {}.",
+                       percent_text(loop.step), percent_text(most));
   }
   if (most == loop.data_wait) {
     return fmt::format("The loop waits for data {} of the time.", percent_text(most));

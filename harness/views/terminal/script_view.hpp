@@ -12,8 +12,8 @@ inline constexpr const char* kCoresFull =
     "Every core is busy, so more workers will not help. Make the loader's costliest function "
     "cheaper, or add cores.";
 
-// The functions, and a table of the ranks' loops.
-std::string script_text(const ScriptAnalysis& script, const Style& style, bool verbose);
+// The costliest functions, and a table of the ranks' loops.
+std::string script_text(const ScriptAnalysis& script, const Style& style, std::size_t most = 3);
 // Where most of its time goes, in one sentence.
 std::string loop_text(const Loop& loop);
 // The function to look at first, or nothing.

@@ -56,7 +56,7 @@ std::string answer(const PointResult& point, const Result& result, const Style& 
   return text + paragraph(ranks_view(analysis, result, style)) + '\n' +
          (whose.empty() ? "" : wrapped(whose, 2)) + funnel_view(analysis, style) +
          paragraph(parts_view(analysis, style)) + paragraph(what_ran_view(analysis)) +
-         (analysis.script ? script_text(*analysis.script, style, false) : "");
+         (analysis.script ? script_text(*analysis.script, style) : "");
 }
 
 // With many workloads, one line per stage that is ever the slowest.

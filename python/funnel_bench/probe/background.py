@@ -22,9 +22,10 @@ CARRIERS = (
     ("concurrent.futures", "Future", "set_result", "result"),
 )
 MOST_KEPT = 1024
+QUICK_NANOSECONDS = 1_000_000
 PATCHED: set[str] = set()
-# By thread: the pass whose batch it holds.
-HELD: dict[int, Epoch] = {}
+# By thread: the pass whose batch it holds, that batch's first shape, and when it came.
+HELD: dict[int, tuple[Epoch, object, int]] = {}
 # By the id of a batch that has been put in: its pass and its items.
 CARRIED: dict[int, tuple[Epoch, int]] = {}
 # By carrier: the pass that it gave a batch of last, and the thread that fills it.
@@ -33,9 +34,16 @@ SOURCES: WeakKeyDictionary[Any, tuple[Epoch, int]] = WeakKeyDictionary()
 RELAYS: WeakKeyDictionary[Epoch, Epoch] = WeakKeyDictionary()
 
 
+def first_shape(value: Any) -> object:
+    return next((tuple(array.shape) for _, array in arrays_in(value)), None)
+
+
 def note_put(carrier: Any, value: Any) -> None:
-    if not is_in_loader() and next(arrays_in(value), None):
-        source = HELD.pop(thread_id())
+    if not is_in_loader() and (shape := first_shape(value)) is not None:
+        source, own_shape, taken = HELD.pop(thread_id())
+        # A thread that has worked it into something else, as a model does, is the loop itself.
+        if shape != own_shape and now() - taken > QUICK_NANOSECONDS:
+            return
         if len(CARRIED) > MOST_KEPT:
             del CARRIED[next(iter(CARRIED))]
         CARRIED[id(value)] = source, source.items
@@ -69,32 +77,32 @@ def note_get(carrier: Any, start: int, kind: str, value: Any) -> None:
 
 
 def wrap_put(original: Any) -> Any:
-    def put(carrier: Any, *arguments: Any, **keys: Any) -> Any:
+    def put(self: Any, *arguments: Any, **keys: Any) -> Any:
         if arguments and thread_id() in HELD:
-            RECORDER.safely("threading", note_put, carrier, arguments[0])
-        return original(carrier, *arguments, **keys)
+            RECORDER.safely("threading", note_put, self, arguments[0])
+        return original(self, *arguments, **keys)
 
     return put
 
 
 def wrap_get(original: Any) -> Any:
-    def get(carrier: Any, *arguments: Any, **keys: Any) -> Any:
+    def get(self: Any, *arguments: Any, **keys: Any) -> Any:
         # It misses if its time runs out.
         start, kind, value = now(), "miss", None
         try:
-            value = original(carrier, *arguments, **keys)
+            value = original(self, *arguments, **keys)
             kind = "batch"
         finally:
-            RECORDER.safely("threading", note_get, carrier, start, kind, value)
+            RECORDER.safely("threading", note_get, self, start, kind, value)
         return value
 
     return get
 
 
-def note_batch(epoch: Epoch) -> None:
+def note_batch(epoch: Epoch, batch: Any) -> None:
     if len(HELD) > MOST_KEPT:
         HELD.clear()
-    HELD[thread_id()] = epoch
+    HELD[thread_id()] = epoch, first_shape(batch), now()
     for module, name, put, get in CARRIERS:
         if module not in PATCHED and module in sys.modules:
             PATCHED.add(module)

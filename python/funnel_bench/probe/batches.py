@@ -8,7 +8,7 @@ from collections import deque
 
 from . import loops
 from .patching import replace
-from .recorder import RECORDER, now, thread_id
+from .recorder import RECORDER, now, raise_if_the_jobs, thread_id
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 # multiprocessing hands its _config on to a child, however that is started.
 LOADER_KEY = "funnel_loader"
 BATCHES_BETWEEN_SIZES = 64
+ENDINGS = ("StopIteration", "OutOfRangeError", "Exhausted")
 ARRAY_PACKAGES = ("torch", "numpy", "tensorflow", "jax", "fastai", "grain")
 # By thread: the outermost loader that it is in. Those inside it are not timed apart.
 ACTIVE: dict[int, Epoch] = {}
@@ -44,7 +45,8 @@ def arrays_in(value: Any, name: str = "", depth: int = 0) -> Iterator[tuple[str,
     if type(value).__module__.startswith("transformers"):
         value = getattr(value, "data", None)
     if depth < 3 and isinstance(value, (dict, list, tuple)):
-        fields = dict.items(value) if isinstance(value, dict) else enumerate(value)
+        plain: Any = list if isinstance(value, list) else tuple
+        fields = dict.items(value) if isinstance(value, dict) else enumerate(plain.__iter__(value))
         for _, (key, field) in zip(range(64), fields):
             label = ascii(key) if isinstance(key, (str, int)) else "?"
             yield from arrays_in(field, f"{name}[{label}]", depth + 1)
@@ -54,17 +56,18 @@ def first_length(batch: Any) -> int:
     """The first dimension of its first array, or 0."""
     try:
         return int(next(array.shape[0] for _, array in arrays_in(batch) if len(array.shape)))
-    except Exception:
+    except Exception as error:
+        raise_if_the_jobs(error)
         return 0
 
 
 def field_bytes(batch: Any) -> dict[str, int]:
     sizes = {}
     for name, array in arrays_in(batch):
-        try:  # noqa: SIM105
+        try:
             sizes[name[:80]] = int(array.nbytes)
-        except Exception:  # a sparse tensor has none
-            pass
+        except Exception as error:  # a sparse tensor has none
+            raise_if_the_jobs(error)
     return sizes
 
 
@@ -109,8 +112,10 @@ class Epoch:
         ACTIVE[thread], config[LOADER_KEY] = self, self.key
         try:
             value = call(*arguments)
-        except BaseException:
-            RECORDER.add("end", self.key, start, now())
+        except BaseException as error:
+            # A loop may skip a bad item, and go on.
+            is_end = kind != "batch" or type(error).__name__ in ENDINGS
+            RECORDER.add("end" if is_end else "miss", self.key, start, now())
             raise
         finally:
             config.pop(LOADER_KEY, None)
@@ -134,14 +139,14 @@ class Epoch:
         if thread_id() != os.getpid() and "FUNNEL_PROBE_TRIAL" not in os.environ:
             from . import background
 
-            background.note_batch(self)
+            background.note_batch(self, batch)
 
     def open(self, start: Callable[..., Any], *arguments: Any) -> Any:
         """Times what starts the pass, such as iter(loader)."""
         return self.timed("open", start, *arguments)
 
     def take(self, pull: Callable[..., Any], *arguments: Any) -> Any:
-        """Times what gives one batch, such as next(iterator). An exception ends the pass."""
+        """Times what gives one batch, such as next(iterator). One of the ENDINGS ends the pass."""
         return self.timed("batch", pull, *arguments)
 
     def each(self, batches: Iterable[Any]) -> Iterator[Any]:

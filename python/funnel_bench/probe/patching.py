@@ -20,7 +20,10 @@ def replace(owner: Any, name: str, wrap: Callable[[Any], Any]) -> Callable[[], N
     from functools import wraps
 
     original, is_own = getattr(owner, name), name in vars(owner)
-    wrapper = wraps(original)(wrap(original))
+    wrapper: Any = wraps(original)(wrap(original))
+    if isinstance(owner, type):
+        # So that cloudpickle finds it by its name, and does not save the probe along with it.
+        wrapper.__module__, wrapper.__qualname__ = owner.__module__, f"{owner.__qualname__}.{name}"
     setattr(owner, name, wrapper)
 
     def undo() -> None:

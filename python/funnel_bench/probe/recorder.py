@@ -26,6 +26,19 @@ def now() -> int:
     return clock_gettime_ns(CLOCK_MONOTONIC)
 
 
+def raise_if_the_jobs(error: Exception) -> None:
+    """A signal's handler runs wherever Python happens to be, and what it raises is for the job."""
+    trace = error.__traceback__
+    while trace:
+        frame, trace = trace.tb_frame, trace.tb_next
+        values = list(frame.f_locals.values())
+        values += [part for value in values if type(value) is tuple for part in value]
+        # A handler is given the frame that it interrupted.
+        is_probes = str(frame.f_globals.get("__name__")).startswith(__name__.rpartition(".")[0])
+        if not is_probes and frame.f_back and any(value is frame.f_back for value in values):
+            raise error
+
+
 class Recorder:
     def __init__(self) -> None:
         self.reset()
@@ -58,7 +71,8 @@ class Recorder:
         """No fault of the probe's may reach the job."""
         try:
             return action(*arguments)
-        except Exception:
+        except Exception as error:
+            raise_if_the_jobs(error)
             self.note("problems", {package: True})
             return None
 
@@ -77,10 +91,11 @@ class Recorder:
             return
         try:
             self.transmit()
-        except ConnectionError:  # funnel has gone
-            self.is_on = False
-        except Exception:  # funnel is stopped or slow
+        except Exception as error:
             self.has_lost_some = True
+            raise_if_the_jobs(error)
+            # Funnel has gone, or else is stopped or slow.
+            self.is_on = not isinstance(error, ConnectionError)
         finally:
             self.sending.release()
 
@@ -88,7 +103,7 @@ class Recorder:
         events, self.events = self.events, []
         if self.is_silent or not (events or self.notes):
             return
-        import json
+        from json.encoder import JSONEncoder
 
         if not self.sends_at_exit and (util := sys.modules.get("multiprocessing.util")):
             # A child of multiprocessing leaves without running atexit.
@@ -104,7 +119,7 @@ class Recorder:
         try:
             channel.settimeout(0.002 if self.has_lost_some else 0.2)
             channel.connect(self.address)
-            channel.send(json.dumps(message, ensure_ascii=False).encode(errors="replace"))
+            channel.send(JSONEncoder(ensure_ascii=False).encode(message).encode(errors="replace"))
             self.has_lost_some = False
         except OSError:
             self.note("loops", notes.get("loops", {}))

@@ -94,6 +94,32 @@ TEST(Causes, AWaitGoesToTheBusyThreadAndNotToOneThatKeepsWatch) {
   EXPECT_THAT(job.findings(), ElementsAre("slow_thread"));
 }
 
+TEST(Causes, AWaitForAProgramIsNoThreadsDoing) {
+  Job job;
+  job.spend(7, {{standard("subprocess", "_try_wait"), own("render")}, ThreadState::on_child},
+            {{.frames = {own("heartbeat")}, .state = ThreadState::asleep, .tid = 101}});
+  EXPECT_EQ(job.analysis().functions.at(0).place.function, "render");
+  EXPECT_THAT(job.findings(), IsEmpty());
+}
+
+TEST(Causes, AShortLoopDoesNotHideTheRestOfTheJob) {
+  Job job;
+  job.spend(60, {{own("extract")}});
+  job.epoch("train", 10, 0, 0.1);
+  EXPECT_EQ(job.analysis({.least_loop_seconds = 15}).functions.at(0).place.function, "extract");
+}
+
+TEST(Causes, ALoaderThatIsOpenedForEachBatchIsWaitedFor) {
+  Job job;
+  for (int step = 0; step < 30; ++step) {
+    job.open("train");
+    job.take("train", 0.08);
+    job.spend(0.02);
+  }
+  EXPECT_NEAR(job.loop().data_wait, 0.8, 1e-6);
+  EXPECT_THAT(job.analysis().findings.at(0).message, HasSubstr("Make the iterator once"));
+}
+
 TEST(Causes, AMainThreadThatOnlyJoinsHasNoSlowThread) {
   Job job;
   job.spend(7, {{standard("threading", "join"), own("main")}, ThreadState::on_lock},

@@ -103,7 +103,24 @@ def wrap_call(original: Any) -> Any:
 
 def install_calls(torch: Any) -> None:
     UNDO_CALLS.append(replace(torch.nn.Module, "__call__", wrap_call))
-    RECORDER.debug_checks["torch.autograd.set_detect_anomaly(True)"] = torch.is_anomaly_enabled
+
+
+def install_debug_checks(torch: Any) -> None:
+    blocks = 0
+
+    def wrap(original: Any) -> Any:
+        def __exit__(mode: Any, *arguments: Any) -> Any:
+            nonlocal blocks
+            blocks += torch.is_anomaly_enabled()
+            return original(mode, *arguments)
+
+        return __exit__
+
+    for mode in (torch.autograd.detect_anomaly, torch.autograd.set_detect_anomaly):
+        replace(mode, "__exit__", wrap)
+    RECORDER.debug_checks["torch.autograd's detect_anomaly"] = lambda: (
+        blocks >= 3 or torch.is_anomaly_enabled()
+    )
     RECORDER.debug_checks["CUDA_LAUNCH_BLOCKING=1"] = lambda: (
         os.environ.get("CUDA_LAUNCH_BLOCKING") == "1" and torch.cuda.is_initialized()
     )
@@ -138,3 +155,4 @@ def install(torch: Any) -> None:
     install_calls(torch)
     install_updates(sys.modules["torch.optim.optimizer"])
     install_no_grad(torch)
+    install_debug_checks(torch)
