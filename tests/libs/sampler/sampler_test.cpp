@@ -30,7 +30,7 @@ using ::testing::IsSupersetOf;
 using Lines = std::vector<std::string>;
 using Samples = std::vector<ProcessSample>;
 
-constexpr const char* kJob = FUNNEL_SOURCE_DIR "/tests/harness/runtime/sampler/job.py";
+constexpr const char* kJob = FUNNEL_SOURCE_DIR "/tests/libs/sampler/job.py";
 
 class Job {
  public:

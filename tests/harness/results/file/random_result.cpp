@@ -205,7 +205,7 @@ class Inventor {
     };
     return {.loops = {{time(), whole(), 1.0 * count(), maybe(figure()), several(2, time), text(),
                        text(), maybe(EpochGap{figure(), figure(), figure(), figure()}),
-                       maybe(figure())},
+                       maybe(figure()), maybe(whole())},
                       {time(), whole(), 1.0 * count(), maybe(figure())}},
             .functions = several(2, function),
             .findings = warnings(""),
