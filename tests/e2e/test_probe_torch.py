@@ -49,9 +49,11 @@ def test_the_loop_and_its_slow_function(funnel, context):
     write(funnel, "job.py", JOB)
     seen = watch(funnel, PYTORCH, "job.py", context, options=["--trace", "job.trace"])
     events = json.loads((funnel.folder / "job.trace").read_text())["traceEvents"]
-    slices = [event["name"] for event in events if event["ph"] == "X"]
-    assert slices.count("wait") == 3 * (11 + 19) and "slow_read" in slices
-    assert ("fetch" in slices) == bool(context)
+    slices = [event for event in events if event["ph"] == "X"]
+    phases = [one["name"] for one in slices if one["tid"] == one["pid"]]
+    assert phases.count("wait") == 3 * (11 + 19)
+    assert ("fetch" in phases) == bool(context)
+    assert "slow_read" in [one["name"] for one in slices if one["tid"] != one["pid"]]
     # Validation has more steps, and is not the loop.
     assert seen["loop"]["steps"] == 36
     shares = seen["loop"]["shares"]
