@@ -5,7 +5,7 @@ import os
 
 import common
 import torch
-from torch_common import image_folder, tiny_model, weights_of
+from torch_common import image_folder, tiny_model, train, weights_of
 from torchvision import datasets, transforms
 
 CAUSE = "loader"
@@ -32,17 +32,5 @@ batches = itertools.repeat(next(iter(loader))) if options.cached else loader
 model = tiny_model()
 optimizer = torch.optim.SGD(model.parameters(), lr=0.01, momentum=0.9)
 clock = common.Clock(options)
-
-
-def train_epoch() -> None:
-    for images, labels in clock.timed(batches):
-        optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model(images), labels).backward()
-        optimizer.step()
-        if clock.step(len(labels)):
-            break
-
-
-while not clock.is_done:
-    train_epoch()
+train(model, optimizer, batches, clock)
 clock.report(CAUSE, FUNCTIONS, weights_of(model))

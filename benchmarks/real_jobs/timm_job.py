@@ -10,7 +10,7 @@ import timm.data
 import timm.optim
 import timm.utils
 import torch
-from torch_common import CLASSES, image_folder, weights_of
+from torch_common import CLASSES, image_folder, train, weights_of
 
 CAUSE = "loader"
 FUNCTIONS = ["__getitem__"]
@@ -32,17 +32,5 @@ batches = itertools.repeat(next(iter(loader))) if options.cached else loader
 model = timm.create_model("test_resnet", num_classes=CLASSES)
 optimizer = timm.optim.create_optimizer_v2(model, "sgd", lr=0.01)
 clock = common.Clock(options)
-
-
-def train_epoch() -> None:
-    for images, labels in clock.timed(batches):
-        optimizer.zero_grad()
-        torch.nn.functional.cross_entropy(model(images), labels).backward()
-        optimizer.step()
-        if clock.step(len(labels)):
-            break
-
-
-while not clock.is_done:
-    train_epoch()
+train(model, optimizer, batches, clock)
 clock.report(CAUSE, FUNCTIONS, weights_of(model))

@@ -35,3 +35,13 @@ def tiny_model(width: int = 8) -> Any:
 
 def weights_of(model: Any) -> list[Any]:
     return [weights.detach().numpy() for weights in model.parameters()]
+
+
+def train(model: Any, optimizer: Any, batches: Any, clock: common.Clock) -> None:
+    while not clock.is_done:
+        for images, labels in clock.timed(batches):
+            optimizer.zero_grad()
+            nn.functional.cross_entropy(model(images), labels).backward()
+            optimizer.step()
+            if clock.step(len(labels)):
+                break
