@@ -9,9 +9,12 @@ set(harness
   system/machine system/gpu
   planning/synthetic planning/config planning/plan
   results/result results/file
-  runtime/plugin_host runtime/engine runtime/plugin_check runtime/process runtime/ranks
-  runtime/probe
-  views/terminal views/document
+  targets/pipeline/plugin_host targets/pipeline/engine targets/pipeline/plugin_check
+  targets/pipeline/process targets/pipeline/ranks
+  targets/job/profile targets/job/script targets/job/watch
+  experiment/sweep experiment/compare experiment/advice experiment/diagnosis experiment/doctor
+  experiment/plugin_check
+  views/document views/terminal views/compare views/watch views/report views/doctor views/plugin
   commands/run commands/advise commands/compare commands/watch commands/report
   commands/doctor commands/plugin commands/prepare
   cli)

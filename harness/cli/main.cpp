@@ -6,8 +6,8 @@
 
 #include "base/console.hpp"
 #include "cli/command_line.hpp"
-#include "runtime/process/channel.hpp"
-#include "runtime/process/child_main.hpp"
+#include "targets/pipeline/process/channel.hpp"
+#include "targets/pipeline/process/child_main.hpp"
 
 namespace funnel {
 

@@ -25,7 +25,7 @@ def check(root, file, include):
 @pytest.mark.parametrize(
     ("file", "include"),
     [
-        ("harness/runtime/engine/a.cpp", '"core/spec/low.hpp"'),
+        ("harness/planning/plan/a.cpp", '"core/spec/low.hpp"'),
         ("plugins/resize/a.cpp", '"base/text.hpp"'),
         ("plugins/decode/a.cpp", '"other.hpp"'),
     ],
@@ -37,8 +37,8 @@ def test_an_include_of_a_lower_layer_passes(tmp_path, file, include):
 @pytest.mark.parametrize(
     ("file", "include", "used"),
     [
-        ("harness/runtime/engine/a.cpp", '"views/terminal/high.hpp"', "harness/views/terminal"),
-        ("harness/runtime/engine/a.hpp", "<views/terminal/high.hpp>", "harness/views/terminal"),
+        ("harness/planning/plan/a.cpp", '"views/terminal/high.hpp"', "harness/views/terminal"),
+        ("harness/planning/plan/a.hpp", "<views/terminal/high.hpp>", "harness/views/terminal"),
         ("harness/cli/a.cpp", '"decode/other.hpp"', "plugins/decode"),
         ("libs/image/a.cpp", '"core/spec/low.hpp"', "harness/core/spec"),
         ("plugins/resize/a.cpp", '"../decode/other.hpp"', "plugins/decode"),

@@ -149,14 +149,14 @@ def test_watch_sees_a_loader_each_time_and_leaves_pytorch_as_it_was(funnel, cont
             original = DataLoader.__iter__
             loader = DataLoader(Items(), 4, num_workers=1, multiprocessing_context={context!r})
             for _ in range(2):
-                with funnel_bench.watch():
+                with funnel_bench.watch() as seen:
                     assert sum(map(sum, loader)) == 3160
+                assert seen["loop"]["steps"] == 20 and seen["loop"]["shares"]["data_wait"] > 0.5
                 assert DataLoader.__iter__ is original
         """)
     )
     done = subprocess.run([PYTORCH, "job.py"], capture_output=True, text=True, timeout=200)
     assert done.returncode == 0, done.stderr
-    assert done.stdout.count("The loop waits for data") == 2
     assert done.stdout.count("slow_read (job.py:") == 2
 
 

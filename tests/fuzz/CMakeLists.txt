@@ -8,7 +8,7 @@ set(config_plugins emulated_gpu.sleep numbers.c reporter.test simulate.cpu uploa
 set(images_libraries funnel_dataset funnel_stage_fixture)
 set(images_plugins decode.native)
 set(listing_libraries funnel_dataset)
-set(result_libraries funnel_report)
+set(result_libraries funnel_report_views)
 
 # Keeps what only libFuzzer links compiling, and linted.
 add_library(fuzzer_hooks OBJECT entry.cpp json_mutator.cpp)

@@ -3,13 +3,13 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "commands/compare/outcome.hpp"
-#include "commands/report/report.hpp"
-#include "commands/report/watch_report.hpp"
+#include "experiment/compare/outcome.hpp"
 #include "fuzz/input_file.hpp"
 #include "results/file/json_file.hpp"
 #include "results/file/result_json.hpp"
 #include "results/file/resumption.hpp"
+#include "views/report/report.hpp"
+#include "views/report/watch_report.hpp"
 #include "views/terminal/summary.hpp"
 
 namespace funnel::fuzz {

@@ -1,7 +1,7 @@
 #include "support/planning.hpp"
 
-#include "runtime/plugin_host/library.hpp"
-#include "runtime/plugin_host/stage.hpp"
+#include "targets/pipeline/plugin_host/library.hpp"
+#include "targets/pipeline/plugin_host/stage.hpp"
 
 namespace funnel::test {
 

@@ -12,8 +12,8 @@
 #include <vector>
 
 #include "funnel/cpp/buffer.hpp"
-#include "runtime/plugin_host/instance.hpp"
-#include "runtime/plugin_host/stage.hpp"
+#include "targets/pipeline/plugin_host/instance.hpp"
+#include "targets/pipeline/plugin_host/stage.hpp"
 
 namespace funnel::test {
 

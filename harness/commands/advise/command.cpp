@@ -1,10 +1,10 @@
 #include "commands/advise/command.hpp"
 
-#include "commands/advise/advisor.hpp"
 #include "commands/advise/script_advisor.hpp"
 #include "commands/run/sweep.hpp"
+#include "experiment/advice/advisor.hpp"
 #include "planning/config/flag_values.hpp"
-#include "runtime/ranks/launcher.hpp"
+#include "targets/pipeline/ranks/launcher.hpp"
 #include "views/terminal/advice_view.hpp"
 #include "views/terminal/summary.hpp"
 

@@ -8,8 +8,8 @@
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "commands/advise/gain.hpp"
-#include "commands/advise/script_ideas.hpp"
+#include "experiment/advice/gain.hpp"
+#include "experiment/advice/script_ideas.hpp"
 
 namespace funnel::advise {
 

@@ -1,8 +1,8 @@
 // funnel advise for the user's own script: each setting is tried in starts of its own.
 #pragma once
 
-#include "commands/advise/sizing.hpp"
 #include "commands/run/script_sweep.hpp"
+#include "experiment/advice/sizing.hpp"
 
 namespace funnel::advise {
 

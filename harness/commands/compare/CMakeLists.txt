@@ -1,1 +1,1 @@
-funnel_add_library(compare COLD funnel_result_file funnel_terminal_views)
+funnel_add_library(compare COLD funnel_compare_views)

@@ -5,8 +5,8 @@
 #include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "commands/compare/outcome.hpp"
-#include "commands/compare/prices.hpp"
+#include "experiment/compare/outcome.hpp"
+#include "experiment/compare/prices.hpp"
 #include "planning/config/flag_values.hpp"
 
 namespace funnel {

@@ -1,1 +1,1 @@
-funnel_add_library(doctor COLD funnel_process)
+funnel_add_library(doctor COLD funnel_doctor_views)

@@ -6,9 +6,9 @@
 #include "base/interrupt.hpp"
 #include "base/subprocess.hpp"
 #include "base/text.hpp"
-#include "commands/doctor/views.hpp"
 #include "planning/config/defaults.hpp"
 #include "planning/plan/catalog.hpp"
+#include "views/doctor/views.hpp"
 
 namespace funnel {
 

@@ -1,1 +1,1 @@
-funnel_add_library(plugin_commands COLD funnel_process funnel_result)
+funnel_add_library(plugin_commands COLD funnel_plugin_views)

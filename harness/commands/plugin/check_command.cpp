@@ -3,10 +3,10 @@
 #include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/interrupt.hpp"
-#include "commands/plugin/checker.hpp"
 #include "commands/plugin/command.hpp"
-#include "commands/plugin/report_view.hpp"
+#include "experiment/plugin_check/checker.hpp"
 #include "planning/config/flag_values.hpp"
+#include "views/plugin/report_view.hpp"
 
 namespace funnel {
 

@@ -10,7 +10,7 @@
 #include "commands/plugin/command.hpp"
 #include "commands/plugin/new_project.hpp"
 #include "planning/plan/catalog.hpp"
-#include "runtime/process/supervisor.hpp"
+#include "targets/pipeline/process/supervisor.hpp"
 
 namespace funnel {
 

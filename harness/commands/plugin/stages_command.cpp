@@ -3,9 +3,9 @@
 #include "base/console.hpp"
 #include "base/subprocess.hpp"
 #include "commands/plugin/command.hpp"
-#include "commands/plugin/stages_view.hpp"
 #include "planning/plan/catalog.hpp"
-#include "runtime/process/supervisor.hpp"
+#include "targets/pipeline/process/supervisor.hpp"
+#include "views/plugin/stages_view.hpp"
 
 namespace funnel {
 

@@ -1,1 +1,1 @@
-funnel_add_library(report COLD funnel_compare funnel_document funnel_watch)
+funnel_add_library(report COLD funnel_report_views)

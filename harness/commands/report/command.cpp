@@ -11,12 +11,12 @@
 #include "base/files.hpp"
 #include "base/json_writing.hpp"
 #include "base/text.hpp"
-#include "commands/compare/prices.hpp"
-#include "commands/report/report.hpp"
-#include "commands/report/report_kinds.hpp"
-#include "commands/report/watch_report.hpp"
+#include "experiment/compare/prices.hpp"
 #include "results/file/json_file.hpp"
 #include "results/file/secrets.hpp"
+#include "views/report/report.hpp"
+#include "views/report/report_kinds.hpp"
+#include "views/report/watch_report.hpp"
 
 namespace funnel {
 

@@ -4,7 +4,7 @@
 #include "base/subprocess.hpp"
 #include "commands/run/script_sweep.hpp"
 #include "commands/run/sweep.hpp"
-#include "runtime/ranks/module.hpp"
+#include "targets/pipeline/ranks/module.hpp"
 #include "views/terminal/summary.hpp"
 
 namespace funnel {

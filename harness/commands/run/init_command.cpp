@@ -7,11 +7,11 @@
 #include "base/text.hpp"
 #include "base/url.hpp"
 #include "commands/run/command.hpp"
-#include "commands/run/default_model.hpp"
-#include "commands/run/default_source.hpp"
+#include "experiment/sweep/default_model.hpp"
+#include "experiment/sweep/default_source.hpp"
 #include "planning/config/dataset_path.hpp"
-#include "runtime/process/supervisor.hpp"
 #include "system/machine/machine.hpp"
+#include "targets/pipeline/process/supervisor.hpp"
 
 namespace funnel {
 

@@ -13,8 +13,8 @@
 #include "planning/config/flag_values.hpp"
 #include "planning/config/limits.hpp"
 #include "results/result/recording.hpp"
-#include "runtime/probe/script_run.hpp"
-#include "runtime/ranks/launcher.hpp"
+#include "targets/job/script/script_run.hpp"
+#include "targets/pipeline/ranks/launcher.hpp"
 
 namespace funnel {
 

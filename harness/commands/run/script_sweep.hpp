@@ -8,8 +8,8 @@
 
 #include "commands/run/command.hpp"
 #include "commands/run/outcome.hpp"
-#include "commands/run/result_output.hpp"
 #include "core/analysis/script_point.hpp"
+#include "results/file/result_output.hpp"
 
 namespace funnel {
 

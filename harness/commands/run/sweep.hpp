@@ -6,12 +6,12 @@
 
 #include "base/terminal.hpp"
 #include "commands/run/command.hpp"
-#include "commands/run/measurer.hpp"
 #include "commands/run/outcome.hpp"
-#include "commands/run/result_output.hpp"
+#include "experiment/sweep/measurer.hpp"
 #include "planning/plan/plan.hpp"
+#include "results/file/result_output.hpp"
 #include "results/result/result.hpp"
-#include "runtime/process/supervisor.hpp"
+#include "targets/pipeline/process/supervisor.hpp"
 
 namespace funnel {
 

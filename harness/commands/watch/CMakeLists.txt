@@ -1,1 +1,1 @@
-funnel_add_library(watch COLD funnel_gpu funnel_probe funnel_result_file funnel_terminal_views)
+funnel_add_library(watch COLD funnel_watch_views)

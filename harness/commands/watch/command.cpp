@@ -19,11 +19,11 @@
 #include "base/system_files.hpp"
 #include "base/text.hpp"
 #include "commands/watch/outputs.hpp"
-#include "commands/watch/views.hpp"
-#include "commands/watch/watcher.hpp"
 #include "planning/config/flag_values.hpp"
-#include "runtime/probe/profiler.hpp"
 #include "system/machine/machine.hpp"
+#include "targets/job/profile/profiler.hpp"
+#include "targets/job/watch/watcher.hpp"
+#include "views/watch/views.hpp"
 
 namespace funnel {
 

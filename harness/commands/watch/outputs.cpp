@@ -6,8 +6,8 @@
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "commands/watch/views.hpp"
 #include "results/file/json_file.hpp"
+#include "views/watch/views.hpp"
 
 namespace funnel::watch {
 

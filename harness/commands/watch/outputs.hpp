@@ -6,7 +6,7 @@
 
 #include "base/output_file.hpp"
 #include "commands/watch/command.hpp"
-#include "commands/watch/recording.hpp"
+#include "targets/job/watch/recording.hpp"
 
 namespace funnel::watch {
 

@@ -17,6 +17,10 @@ inline constexpr double kStarvedShare = 0.1;
 // From this share of the usable cores on, they count as full.
 inline constexpr double kFullShare = 0.85;
 
+inline constexpr const char* kCoresFull =
+    "Every core is busy, so more workers will not help. Make the loader's costliest function "
+    "cheaper, or add cores.";
+
 // A length of a loop's time, and its shares, which sum to 1.
 struct LoopTime {
   double seconds = 0;
@@ -133,6 +137,8 @@ ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext&
 
 // "loader", "step", "stalls" or "between_epochs".
 std::string cause_of(const Loop& loop);
+// Where most of its time goes, in one sentence.
+std::string loop_text(const Loop& loop);
 
 // "data.py:58", for a FILE:LINE.
 std::string without_folder(const std::string& line);

@@ -93,33 +93,6 @@ std::string script_text(const ScriptAnalysis& script, const Style& style, std::s
   return text;
 }
 
-std::string loop_text(const Loop& loop) {
-  const double most = std::max({loop.data_wait, loop.stalls, loop.between_epochs});
-  if (most < kStarvedShare && !loop.has_loader()) {
-    return fmt::format("The loop makes {} steps a second, with no loader.",
-                       rate_text(loop.timed_steps / loop.seconds));
-  }
-  if (most < kStarvedShare && loop.loader_fills_cores()) {
-    return fmt::format(
-        "The loader holds the job back: it takes {} of the CPU time, from cores that "
-        "the step needs too.",
-        percent_text(*loop.loader_cpu_share));
-  }
-  if (most < kStarvedShare) {
-    return fmt::format("The loader keeps up: the step takes {} of the loop's time.",
-                       percent_text(loop.step));
-  }
-  if (cause_of(loop) == "step" && most == loop.data_wait) {
-    return fmt::format("The step takes {} of the loop's time, and waiting for data {}.",
-                       percent_text(loop.step), percent_text(most));
-  }
-  if (most == loop.data_wait) {
-    return fmt::format("The loop waits for data {} of the time.", percent_text(most));
-  }
-  return fmt::format("The loop spends {} of its time {}.", percent_text(most),
-                     most == loop.stalls ? "in steps that stall" : "between epochs");
-}
-
 std::string cause_text(const Analysis& analysis) {
   // There the costliest function is the step's, and beside the point.
   if (!analysis.script || analysis.script->functions.empty() ||

@@ -8,14 +8,8 @@
 
 namespace funnel {
 
-inline constexpr const char* kCoresFull =
-    "Every core is busy, so more workers will not help. Make the loader's costliest function "
-    "cheaper, or add cores.";
-
 // The costliest functions, and a table of the ranks' loops.
 std::string script_text(const ScriptAnalysis& script, const Style& style, std::size_t most = 3);
-// Where most of its time goes, in one sentence.
-std::string loop_text(const Loop& loop);
 // The function to look at first, or nothing.
 std::string cause_text(const Analysis& analysis);
 std::string script_remedy(const Analysis& analysis, double usable_cores);

@@ -1,4 +1,4 @@
-"""Collects one process's events, and sends them on. runtime/probe/messages.cpp reads them."""
+"""Collects one process's events, and sends them on. targets/job/profile/messages.cpp reads them."""
 
 from __future__ import annotations
 

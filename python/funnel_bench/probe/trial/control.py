@@ -1,4 +1,4 @@
-"""The folder that funnel and the job's processes share. runtime/probe/script_run.cpp makes it.
+"""The folder that funnel and the job's processes share. targets/job/script/script_run.cpp makes it.
 
 A signal is a symbolic link, since making one is atomic, and fails if another process was first.
 """

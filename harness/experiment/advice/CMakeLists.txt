@@ -1,0 +1,1 @@
+funnel_add_library(advice COLD funnel_sweep)

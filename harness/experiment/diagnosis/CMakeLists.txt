@@ -1,0 +1,1 @@
+funnel_add_library(diagnosis COLD funnel_watcher)

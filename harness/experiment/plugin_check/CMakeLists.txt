@@ -1,0 +1,1 @@
+funnel_add_library(checker COLD funnel_process funnel_result)

@@ -1,0 +1,5 @@
+funnel_add_library(sweep COLD funnel_ranks funnel_result_file funnel_script)
+if(TARGET funnel_remote)
+  target_link_libraries(funnel_sweep PRIVATE funnel_remote)
+  target_compile_definitions(funnel_sweep PRIVATE FUNNEL_HAS_REMOTE)
+endif()

@@ -1,1 +1,0 @@
-funnel_add_library(probe COLD funnel_machine funnel_sampler funnel_spec)

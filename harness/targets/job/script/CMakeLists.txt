@@ -1,0 +1,1 @@
+funnel_add_library(script COLD funnel_profile)

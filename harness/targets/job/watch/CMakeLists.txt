@@ -1,0 +1,1 @@
+funnel_add_library(watcher COLD funnel_gpu funnel_profile funnel_result_file)

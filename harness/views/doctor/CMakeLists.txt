@@ -1,0 +1,1 @@
+funnel_add_library(doctor_views COLD funnel_checkup)

@@ -1,0 +1,1 @@
+funnel_add_library(plugin_views COLD funnel_checker)

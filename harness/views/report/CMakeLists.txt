@@ -1,0 +1,1 @@
+funnel_add_library(report_views COLD funnel_compare_views funnel_document funnel_watch_views)

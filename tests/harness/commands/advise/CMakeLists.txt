@@ -1,1 +1,0 @@
-funnel_add_test(advise LIBRARIES funnel_advise)

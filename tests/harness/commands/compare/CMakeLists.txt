@@ -1,1 +1,0 @@
-funnel_add_test(compare LIBRARIES funnel_compare)

@@ -1,1 +1,0 @@
-funnel_add_test(watch LIBRARIES funnel_watch)

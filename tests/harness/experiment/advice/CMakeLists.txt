@@ -1,0 +1,1 @@
+funnel_add_test(advise LIBRARIES funnel_advice funnel_terminal_views)

@@ -1,0 +1,1 @@
+funnel_add_test(compare LIBRARIES funnel_compare_views)

@@ -1,0 +1,1 @@
+funnel_add_test(watch LIBRARIES funnel_watch_views)

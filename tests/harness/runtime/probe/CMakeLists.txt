@@ -1,1 +1,0 @@
-funnel_add_test(probe LIBRARIES funnel_analysis funnel_probe)

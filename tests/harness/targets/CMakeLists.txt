@@ -1,0 +1,1 @@
+funnel_add_subdirectories()

@@ -1,0 +1,1 @@
+funnel_add_test(probe LIBRARIES funnel_analysis funnel_profile)
