@@ -43,6 +43,11 @@ std::string progress_line(double share, double seconds_left, const std::string& 
                  columns);
 }
 
+void tell_user(const std::string& sentence) {
+  const std::string blank = '\r' + std::string(usable_columns(), ' ') + '\r';
+  write_all(STDERR_FILENO, (isatty(STDERR_FILENO) == 1 ? blank : "") + wrapped(sentence, 0, 2));
+}
+
 Progress::Progress(std::size_t units, double seconds_per_unit)
     : terminal_(isatty(STDERR_FILENO) != 0),
       total_(static_cast<double>(units)),

@@ -45,6 +45,9 @@ class Progress {
   std::size_t drawn_ = 0;
 };
 
+// A sentence on standard error, over any bar that is drawn there.
+void tell_user(const std::string& sentence);
+
 // "12 s", "3 min", "1.5 h".
 std::string wait_text(double seconds);
 

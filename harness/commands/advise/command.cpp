@@ -1,8 +1,9 @@
 #include "commands/advise/command.hpp"
 
-#include "commands/advise/script_advisor.hpp"
 #include "commands/run/sweep.hpp"
 #include "experiment/advice/advisor.hpp"
+#include "experiment/advice/job_trials.hpp"
+#include "experiment/advice/pipeline_trials.hpp"
 #include "planning/config/flag_values.hpp"
 #include "targets/pipeline/ranks/launcher.hpp"
 #include "views/terminal/advice_view.hpp"
@@ -20,15 +21,20 @@ std::string advice_or_summary(const Result& result, const Style& style) {
              : summary(result, style);
 }
 
-int advise_script(const RunOptions& options, const advise::Layout& layout) {
-  constexpr double kSeconds = 3;
-  ScriptSweep sweep(options, kSeconds);
-  const auto try_settings = [&] {
-    if (const std::optional<std::size_t> point = advise::point_to_advise_on(sweep.result)) {
-      advise::advise_on_script(sweep, *point, layout);
-    }
-  };
-  return sweep.run(advice_or_summary, try_settings, advise::kMostTrialStarts);
+void advise_on(Sweep& sweep, const advise::Request& request) {
+  const std::optional<std::size_t> point = advise::point_to_advise_on(sweep.result);
+  if (!point) {
+    return;
+  }
+  sweep.result.advice = {.point = *point};
+  if (sweep.job) {
+    advise::JobTrials trials(*sweep.job, request.layout, sweep.result);
+    give_advice(trials, sweep.result);
+  } else {
+    advise::PipelineTrials trials(sweep.config, sweep.plan.points[*point], request, sweep.result,
+                                  sweep.supervisor, *sweep.catalog);
+    give_advice(trials, sweep.result);
+  }
 }
 
 }  // namespace
@@ -43,13 +49,9 @@ int advise_command(const RunOptions& options) {
                        "run measures the ranks");
   const advise::Request request{
       .sustained_seconds = sustained,
-      .gpus_per_host = parsed_count(options.gpus_per_host.value_or("8"), "--gpus-per-host", 1024),
-      .hosts = parsed_count(options.hosts.value_or("1"), "--hosts", 100'000),
+      .layout = {parsed_count(options.gpus_per_host.value_or("8"), "--gpus-per-host", 1024),
+                 parsed_count(options.hosts.value_or("1"), "--hosts", 100'000)},
       .size_anyway = options.size_anyway};
-  if (!options.script.empty()) {
-    return advise_script(options, {request.gpus_per_host, request.hosts});
-  }
-  refuse_script_options(options);
   Sweep sweep(options, true, nullptr);
   const std::vector<StageSpec>& stages = sweep.plan.points.front().spec.stages;
   if (sustained &&
@@ -59,12 +61,7 @@ int advise_command(const RunOptions& options) {
         "FOLDER --sustained " +
         *options.sustained);
   }
-  return sweep.run(advice_or_summary, [&] {
-    if (const std::optional<std::size_t> point = advise::point_to_advise_on(sweep.result)) {
-      advise::give_advice(sweep.config, sweep.plan.points[*point], *point, request, sweep.result,
-                          sweep.supervisor, *sweep.catalog);
-    }
-  });
+  return sweep.run(advice_or_summary, [&] { advise_on(sweep, request); });
 }
 
 }  // namespace funnel

@@ -2,7 +2,6 @@
 
 #include "base/console.hpp"
 #include "base/subprocess.hpp"
-#include "commands/run/script_sweep.hpp"
 #include "commands/run/sweep.hpp"
 #include "targets/pipeline/ranks/module.hpp"
 #include "views/terminal/summary.hpp"
@@ -49,10 +48,8 @@ std::unique_ptr<Transport> transport_for(const std::optional<Launch>& launch,
 
 int run_command(const RunOptions& options) {
   if (!options.script.empty()) {
-    constexpr double kSeconds = 10;
-    return ScriptSweep(options, kSeconds).run(summary);
+    return Sweep(options, false, nullptr).run(summary);
   }
-  refuse_script_options(options);
   if (options.budget) {
     refuse_several_ranks("--budget", "Narrow the sweep with a plain run, then measure the ranks");
   }

@@ -7,10 +7,13 @@
 
 #include "base/console.hpp"
 #include "base/files.hpp"
+#include "base/hidden.hpp"
 #include "base/interrupt.hpp"
+#include "base/json.hpp"
 #include "base/subprocess.hpp"
 #include "base/text.hpp"
 #include "base/url.hpp"
+#include "commands/run/script_options.hpp"
 #include "experiment/sweep/default_model.hpp"
 #include "experiment/sweep/default_source.hpp"
 #include "experiment/sweep/resuming.hpp"
@@ -29,7 +32,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-struct Job {
+struct Choice {
   Config config;
   std::optional<Warning> note;
   bool is_default = false;
@@ -42,7 +45,7 @@ std::optional<std::string> python_loader(const std::optional<std::string>& targe
              : std::nullopt;
 }
 
-Job job_for(const RunOptions& options, double usable_cores, Inspector& inspector) {
+Choice config_for(const RunOptions& options, double usable_cores, Inspector& inspector) {
   Overrides overrides = options.overrides;
   const std::optional<std::string> loader = python_loader(options.target);
   const std::optional<fs::path> target =
@@ -56,23 +59,24 @@ Job job_for(const RunOptions& options, double usable_cores, Inspector& inspector
   if (is_dataset) {
     overrides.data = target->string();
   }
-  Job job;
+  Choice chosen;
   if (target && !is_dataset) {
-    job.config = load_config(fs::exists(*options.target) ? fs::path(*options.target) : *target);
+    chosen.config = load_config(fs::exists(*options.target) ? fs::path(*options.target) : *target);
   } else {
     const ModelChoice choice = choose_default_model(overrides, inspector);
-    job = {parse_config(default_config_text(std::nullopt, usable_cores, choice.model, loader,
-                                            default_source(loader ? std::nullopt : overrides.data)),
-                        "default config", fs::current_path()),
-           choice.note, true};
+    chosen = {
+        parse_config(default_config_text(std::nullopt, usable_cores, choice.model, loader,
+                                         default_source(loader ? std::nullopt : overrides.data)),
+                     "default config", fs::current_path()),
+        choice.note, true};
     if (loader) {
-      job.config.pipeline.front().origin.place = *loader;
+      chosen.config.pipeline.front().origin.place = *loader;
     }
     // The default config is written for it already.
     overrides.mode.reset();
   }
-  apply_overrides(overrides, job.config);
-  return job;
+  apply_overrides(overrides, chosen.config);
+  return chosen;
 }
 
 Environment environment_of(const Machine& machine) {
@@ -91,29 +95,61 @@ void keep_one_point(Config& config) {
   }
 }
 
+Result new_result(const RunOptions& options) {
+  std::ranges::for_each(options.command, refuse_hidden);
+  Result result{.version = FUNNEL_VERSION,
+                .compiler = FUNNEL_COMPILER,
+                .method = options.script.empty() ? kMethod : kScriptMethod,
+                .command = options.command,
+                .context = current_context(),
+                .machine = read_machine()};
+  const Machine& machine = result.machine;
+  result.label = options.label.value_or(machine.instance_type.empty() ? machine.hostname
+                                                                      : machine.instance_type);
+  if (options.price) {
+    result.price_per_hour = parsed_price(*options.price, "--price");
+  }
+  result.repeat = options.repeat ? parsed_count(*options.repeat, "--repeat", 1000) : 1;
+  return result;
+}
+
 }  // namespace
 
-Sweep::Sweep(const RunOptions& options, bool one_default_point, RankGroup* group)
-    : options_(&options), group_(group), measurer_(plan, supervisor, group) {
+Sweep::Sweep(const RunOptions& options, bool advises, RankGroup* group)
+    : options_(&options), group_(group), pipeline_(plan, supervisor, group) {
   catch_interrupts();
-  if (group == nullptr) {
-    plan_job(one_default_point);
+  if (!options.script.empty()) {
+    plan_script(advises);
+  } else if (group == nullptr) {
+    plan_pipeline(advises);
   } else {
     group->introduce(FUNNEL_VERSION " by " FUNNEL_COMPILER);
     group->attend(supervisor);
     group->agree_on_plan([&]() -> Plan& {
-      plan_job(one_default_point);
+      plan_pipeline(advises);
       return plan;
     });
   }
   if (group == nullptr || group->world().leads()) {
     describe_run();
     output_.emplace(options.output, result.label);
+    if (job) {
+      job->leave_behind(output_->leftovers());
+    }
   }
 }
 
-void Sweep::plan_job(bool one_default_point) {
+void Sweep::plan_script(bool advises) {
+  result = new_result(*options_);
+  target_ = &job.emplace(plans_for(*options_, advises, result.machine));
+  plan = job->plan();
+  plan.resolved_config = dump({{"command", options_->script},
+                               {"measure", {{"max_seconds", job->plan_of(0).most_seconds}}}});
+}
+
+void Sweep::plan_pipeline(bool advises) {
   const RunOptions& options = *options_;
+  refuse_script_options(options);
   result = new_result(options);
   if (options.budget) {
     budget_seconds_ = parsed_number(*options.budget, "--budget", 0.1, 1e7);
@@ -126,15 +162,15 @@ void Sweep::plan_job(bool one_default_point) {
   }
   const Environment environment =
       group_ == nullptr ? environment_of(result.machine) : group_->planning_environment();
-  Job job = job_for(options, environment.usable_cores, supervisor);
-  config = std::move(job.config);
-  if (one_default_point && job.is_default) {
+  Choice chosen = config_for(options, environment.usable_cores, supervisor);
+  config = std::move(chosen.config);
+  if (advises && chosen.is_default) {
     keep_one_point(config);
   }
   catalog.emplace(plugin_folders(config.plugin_path, config.dir, this_program()), supervisor);
   plan = make_plan(config, environment, supervisor, *catalog);
-  if (job.note) {
-    plan.warnings.push_back(*job.note);
+  if (chosen.note) {
+    plan.warnings.push_back(*chosen.note);
   }
   // Planning loaded back ends that will not run.
   supervisor.dismiss();
@@ -161,11 +197,24 @@ void Sweep::describe_run() {
 void Sweep::report(ResultView view) const {
   // mpirun gives a rank a terminal, wherever its own output goes.
   const Style style = group_ == nullptr ? Style::for_descriptor(STDOUT_FILENO) : Style(false);
-  print_result(result, view, *options_, style);
+  print(options_->json ? result_json(result) : view(result, style));
+  if (const std::string text =
+          problems(result, Style::for_descriptor(STDERR_FILENO), !options_->json);
+      !text.empty()) {
+    write_all(STDERR_FILENO, '\n' + text);
+  }
+}
+
+void Sweep::say_saved() const {
+  const fs::path& path = output_->path();
+  const std::string to_resume = "To continue, add: -o " + shell_word(path) + " --resume\n";
+  write_all(options_->json ? STDERR_FILENO : STDOUT_FILENO,
+            printable(fmt::format("\nSaved {}\n{}", path.string(),
+                                  result.complete || job ? "" : to_resume)));
 }
 
 void Sweep::resume(bool advises) {
-  std::optional<Result> stored = resumable_result(output_->path(), plan, result, measurer_);
+  std::optional<Result> stored = resumable_result(output_->path(), plan, result, *target_);
   if (!stored) {
     return;
   }
@@ -194,22 +243,26 @@ void Sweep::stop(ResultView view, bool may_save) {
     report(view);
   }
   if (saves) {
-    say_saved(output_->path(), *options_, !result.complete);
+    say_saved();
   }
 }
 
 int Sweep::run(ResultView view, const std::function<void()>& afterwards) {
-  measurer_.get_ready(result);
+  target_->get_ready(result);
   if (!output_) {
-    measurer_.follow();
+    pipeline_.follow();
   }
   if (options_->resume) {
     resume(afterwards != nullptr);
   }
   try {
-    SweepRunner(plan, result, *output_, measurer_).run(budget_seconds_);
+    SweepRunner(plan, result, *output_, *target_).run(budget_seconds_);
     if (afterwards && !result.advice) {
       afterwards();
+    }
+    if (job) {
+      // Stopping it may yet show that it was about to do harm.
+      job->dismiss();
     }
     result.complete = true;
     result.traffic = traffic_so_far();
@@ -237,10 +290,11 @@ int Sweep::run(ResultView view, const std::function<void()>& afterwards) {
     throw silent.empty() ? error
                          : Error(error.kind(), "interrupted, with no answer from " + silent);
   }
-  measurer_.dismiss();
+  target_->dismiss();
   report(view);
-  say_saved(output_->path(), *options_, !result.complete);
-  return exit_status_for(result);
+  say_saved();
+  const auto has_failed = [](const PointResult& point) { return point.failure.has_value(); };
+  return std::ranges::any_of(result.points, has_failed) ? 1 : 0;
 }
 
 }  // namespace funnel

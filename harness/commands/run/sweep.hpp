@@ -6,8 +6,8 @@
 
 #include "base/terminal.hpp"
 #include "commands/run/command.hpp"
-#include "commands/run/outcome.hpp"
-#include "experiment/sweep/measurer.hpp"
+#include "experiment/sweep/job_target.hpp"
+#include "experiment/sweep/pipeline_target.hpp"
 #include "planning/plan/plan.hpp"
 #include "results/file/result_output.hpp"
 #include "results/result/result.hpp"
@@ -15,11 +15,13 @@
 
 namespace funnel {
 
+using ResultView = std::string (*)(const Result&, const Style&);
+
 class Sweep {
  public:
-  // Finds every mistake in the options and the config. With one_default_point, the default config
-  // sweeps only what the options say. group is null in a plain run.
-  Sweep(const RunOptions& options, bool one_default_point, RankGroup* group);
+  // Finds every mistake in the options and the config. If it advises, the default config sweeps
+  // only what the options say. group is null in a plain run.
+  Sweep(const RunOptions& options, bool advises, RankGroup* group);
 
   // Measures, calls `afterwards`, saves, prints, and gives the exit status. If either step throws,
   // it first prints what there is. A rank other than the first only measures, and never returns.
@@ -30,18 +32,23 @@ class Sweep {
   std::optional<Catalog> catalog;
   Plan plan;
   Result result;
+  // Where the user's script is the pipeline.
+  std::optional<JobTarget> job;
 
  private:
-  void plan_job(bool one_default_point);
+  void plan_script(bool advises);
+  void plan_pipeline(bool advises);
   void describe_run();
   void resume(bool advises);
   void stop(ResultView view, bool may_save);
   void report(ResultView view) const;
+  void say_saved() const;
 
   const RunOptions* options_;
   std::optional<double> budget_seconds_;
   RankGroup* group_;
-  Measurer measurer_;
+  PipelineTarget pipeline_;
+  Target* target_ = &pipeline_;
   std::optional<ResultOutput> output_;
 };
 

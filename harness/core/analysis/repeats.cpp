@@ -26,6 +26,10 @@ Measurement joined(std::span<const Measurement> runs) {
       }
     }
   }
+  // One run of a script may have had pauses, and another none.
+  for (Round& round : all.rounds) {
+    round.stages.resize(round.stages.empty() ? 0 : all.stages.size());
+  }
   for (std::size_t other = 0; other < all.other_ranks.size(); ++other) {
     std::vector<Measurement> own;
     own.reserve(runs.size());

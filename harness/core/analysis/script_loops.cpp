@@ -59,18 +59,21 @@ LoopTime time_of(const std::map<std::string, Totals>& by_loader, const Loop& loo
   return time;
 }
 
-// While the GPU works through queued steps, waiting for the next batch loses nothing.
+// While the GPU works through queued steps, the host loses nothing: not by waiting for the next
+// batch, nor in the long step that reads a result and so lets the GPU catch up.
 void discount_overlap(double gpu_busy_share, Loop& loop) {
-  if (loop.data_wait <= 1 - gpu_busy_share) {
-    return;
+  double idle = 1 - gpu_busy_share;
+  for (double LoopTime::* share : {&LoopTime::data_wait, &LoopTime::stalls}) {
+    const double lost = std::min(loop.*share, idle);
+    const double kept = loop.*share > 0 ? lost / (loop.*share) : 1;
+    const auto discount = [&](LoopTime& time) {
+      time.step += time.*share * (1 - kept);
+      time.*share *= kept;
+    };
+    discount(loop);
+    std::ranges::for_each(loop.timeline, discount);
+    idle -= lost;
   }
-  const double overlapped = 1 - ((1 - gpu_busy_share) / loop.data_wait);
-  const auto discount = [overlapped](LoopTime& time) {
-    time.step += time.data_wait * overlapped;
-    time.data_wait *= 1 - overlapped;
-  };
-  discount(loop);
-  std::ranges::for_each(loop.timeline, discount);
 }
 
 bool trains(const LoaderProfile& loader) { return loader.total("updates") >= 2; }

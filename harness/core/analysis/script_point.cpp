@@ -29,12 +29,16 @@ const LoopRecord& record_of(const ScriptRun& run, int rank) {
   return found == run.ranks.end() ? run.ranks.front() : *found;
 }
 
-// Of all ranks and zipped loaders together. Where the dataset makes its own batches, a step is the
-// item.
-double items_per_step(const ScriptPoint& point) {
-  const Loop& loop = point.loop();
-  return point.ranks *
-         std::max(loop.items_per_second.value_or(0) * loop.seconds / loop.timed_steps, 1.0);
+// As under tensor parallelism. Batches that are all alike, such as zeros, show nothing.
+int distinct_ranks_of(const ScriptRun& run) {
+  std::set<std::vector<std::string>> distinct;
+  for (const LoopRecord& record : run.ranks) {
+    if (std::set(record.batch_digests.begin(), record.batch_digests.end()).size() < 2) {
+      return static_cast<int>(run.ranks.size());
+    }
+    distinct.insert(record.batch_digests);
+  }
+  return static_cast<int>(distinct.size());
 }
 
 std::vector<Round> rounds_of(const ScriptPoint& point, const ScriptRun& run) {
@@ -45,7 +49,7 @@ std::vector<Round> rounds_of(const ScriptPoint& point, const ScriptRun& run) {
   std::vector<Round> rounds;
   for (std::size_t index = 1; index < marks.size(); ++index) {
     const double steps = marks[index].first - marks[index - 1].first;
-    const double items = steps * items_per_step(point);
+    const double items = steps * point.items_per_step();
     rounds.push_back({.pipeline = {.items = items,
                                    .seconds = marks[index].second - marks[index - 1].second,
                                    .cpu_seconds = steps * cpu_per_step,
@@ -64,39 +68,83 @@ bool mostly_reads(const LoaderProfile& loader) {
   return seconds[Activity::in_io] > seconds[Activity::waiting] + seconds[Activity::blocked];
 }
 
-StageRecord loader_stage(const ScriptPoint& point) {
+std::string loop_description(const ScriptPoint& point) {
   const LoaderProfile& loader = point.loader;
-  const int working =
-      point.script.has_finding("idle_workers") ? loader.working_workers() : loader.workers;
-  std::string description = fmt::format("The loop at {}, over a DataLoader of {}",
-                                        without_folder(loader.line), point.record.dataset);
-  if (point.ranks > 1) {
-    description += fmt::format(" · {} ranks, all at the pace of rank {}", point.ranks, loader.rank);
+  std::string text = "The loop at " + without_folder(loader.line);
+  if (point.loop().has_loader()) {
+    text += point.record.dataset.empty()
+                ? ", over its loader"
+                : fmt::format(", over {}{}", loader.is_pytorch_loader ? "a DataLoader of " : "",
+                              point.record.dataset);
   }
-  return {.name = kLoaderStage,
-          .stage = kLoaderStage,
-          .workers = point.ranks * std::max(working, 1),
-          .resource = mostly_reads(loader) ? FUNNEL_RESOURCE_DISK : FUNNEL_RESOURCE_CPU,
-          .source = true,
-          .facts = {{FUNNEL_FACT_DESCRIPTION, description},
-                    {FUNNEL_FACT_ITEM, loader.batch_size() > 0 ? "sample" : "step"},
-                    {FUNNEL_FACT_LIBRARY, point.record.library}}};
+  if (point.ranks > 1) {
+    text += fmt::format(" · {} ranks, all at the pace of rank {}", point.ranks, loader.rank);
+  }
+  if (point.distinct_ranks < point.ranks) {
+    text += " · batches that ranks share count once";
+  }
+  std::vector<std::string> changed;
+  std::ranges::transform(point.record.changed_at, std::back_inserter(changed), without_folder);
+  return text + (changed.empty() ? "" : " · the options changed the loaders at " + listed(changed));
 }
 
-StageRecord step_stage(const ScriptPoint& point) {
+Facts facts_of_loop(const ScriptPoint& point) {
+  return {{FUNNEL_FACT_ITEM, point.loader.batch_size() > 0 ? "sample" : "step"},
+          {FUNNEL_FACT_LIBRARY, point.record.library}};
+}
+
+StageRecord loader_stage(const ScriptPoint& point, const AloneTime& time) {
+  const LoaderProfile& loader = point.loader;
+  int working =
+      point.script.has_finding("idle_workers") ? loader.working_workers() : loader.workers;
+  if (!point.record.workers) {
+    // Its own threads show only in its CPU time.
+    working = static_cast<int>(std::ceil((time.cpu / time.seconds) - 0.05));
+  }
+  StageRecord stage{.name = kLoaderStage,
+                    .stage = kLoaderStage,
+                    .workers = point.ranks * std::max(working, 1),
+                    .resource = mostly_reads(loader) ? FUNNEL_RESOURCE_DISK : FUNNEL_RESOURCE_CPU,
+                    .source = true,
+                    .facts = facts_of_loop(point)};
+  stage.facts[FUNNEL_FACT_DESCRIPTION] = loop_description(point);
+  return stage;
+}
+
+// Without workers of the usual kind, that shows in a wait that is shorter than the loader's time.
+bool loads_during_step(const ScriptPoint& point, const AloneTime& loader, const AloneTime& step) {
+  const Loop& loop = point.loop();
+  const double alone = loader.seconds / loader.batches;
+  const double hidden = alone - (loop.data_wait * loop.seconds / loop.timed_steps);
+  return point.record.workers ? *point.record.workers > 0
+                              : hidden > std::min(alone, step.seconds / step.batches) / 2;
+}
+
+StageRecord step_stage(const ScriptPoint& point, double model_rate) {
   const std::string& gpu = point.record.gpu;
-  StageRecord stage{.name = kStepStage,
-                    .stage = kStepStage,
-                    .lane = point.loader.workers > 0 ? 1U : 0U,
-                    .workers = point.ranks,
-                    .resource = gpu.empty() ? FUNNEL_RESOURCE_CPU : FUNNEL_RESOURCE_GPU,
-                    .batch = true};
+  StageRecord stage{
+      .name = kStepStage,
+      .stage = kStepStage,
+      .workers = point.ranks,
+      .resource = gpu.empty() && model_rate == 0 ? FUNNEL_RESOURCE_CPU : FUNNEL_RESOURCE_GPU,
+      .batch = true,
+      .emulated = model_rate > 0};
+  std::string what = "all that the script does with a batch";
+  if (!point.loop().has_loader()) {
+    stage.facts = facts_of_loop(point);
+    what = "all that the loop at " + without_folder(point.loader.line) + " does, with no loader";
+  }
   stage.facts[FUNNEL_FACT_DESCRIPTION] =
-      "all that the script does with a batch" + (gpu.empty() ? "" : ", on " + gpu);
+      stage.emulated
+          ? fmt::format("an emulated step of {:g} a second, in place of the script's", model_rate)
+          : what + (gpu.empty() ? "" : ", on " + gpu);
+  stage.facts["script_digest"] = point.record.script_digest;
   if (!gpu.empty()) {
     stage.facts[FUNNEL_FACT_DEVICE] = gpu;
   }
-  if (point.record.epochs_ended == 0) {
+  if (stage.emulated) {
+    stage.facts[FUNNEL_FACT_CAVEAT] = "Validation and checkpoints are left out.";
+  } else if (point.record.epochs_ended == 0 && point.loop().has_loader()) {
     stage.facts[FUNNEL_FACT_CAVEAT] =
         "No epoch ended while it was timed, so what the script does between epochs is left out.";
   }
@@ -107,7 +155,7 @@ void add_stage(ScriptPoint& point, StageRecord stage, const AloneTime& time) {
   if (stage.batch) {
     stage.inner_threads = static_cast<int>(std::max(std::round(time.cpu / time.seconds), 1.0));
   }
-  const double items = time.batches * items_per_step(point);
+  const double items = time.batches * point.items_per_step();
   for (Round& round : point.measurement.rounds) {
     round.stages.emplace_back();
   }
@@ -151,7 +199,7 @@ void add_pauses(ScriptPoint& point, double stages_cpu_per_step) {
     return;
   }
   const double cpu_per_step = measured_throughput(point.measurement.rounds).cpu_seconds_per_item *
-                              items_per_step(point) / point.ranks;
+                              point.items_per_step() / point.ranks;
   const double steps = loop.steps - 1;
   StageRecord stage = point.measurement.stages.back();
   stage.name = loop.stalls > loop.between_epochs ? "stalls" : "between_epochs";
@@ -159,34 +207,40 @@ void add_pauses(ScriptPoint& point, double stages_cpu_per_step) {
   stage.resource =
       point.script.has_finding("write_stalls") ? FUNNEL_RESOURCE_DISK : FUNNEL_RESOURCE_CPU;
   stage.facts.clear();
+  stage.emulated = false;
   add_stage(point, stage,
             {steps, seconds,
              std::clamp((cpu_per_step - stages_cpu_per_step) * steps, 0.0,
                         seconds * std::max(loader.workers, 1))});
 }
 
-void add_stages(ScriptPoint& point, const LoopRecord& alone) {
+void add_stages(ScriptPoint& point, const LoopRecord& alone, double model_rate) {
+  const bool has_loader = point.loop().has_loader();
   const AloneTime loader = alone.loader_alone.value_or(time_in_loop(point, true));
-  const AloneTime step = alone.step_alone.value_or(time_in_loop(point, false));
-  add_stage(point, loader_stage(point), loader);
-  add_stage(point, step_stage(point), step);
-  add_pauses(point, (loader.cpu / loader.batches) + (step.cpu / step.batches));
+  const AloneTime step =
+      model_rate > 0 ? AloneTime{1, point.items_per_step() / point.distinct_ranks / model_rate}
+                     : alone.step_alone.value_or(time_in_loop(point, false));
+  StageRecord last = step_stage(point, model_rate);
+  if (has_loader) {
+    add_stage(point, loader_stage(point, loader), loader);
+    last.lane = loads_during_step(point, loader, step) ? 1 : 0;
+  }
+  add_stage(point, last, step);
+  add_pauses(point, (has_loader ? loader.cpu / loader.batches : 0) + (step.cpu / step.batches));
   std::vector<Warning>& warnings = point.measurement.warnings;
-  if (!alone.loader_alone || !alone.step_alone) {
+  const bool has_step = alone.step_alone || model_rate > 0;
+  if (has_loader && !(alone.loader_alone && has_step)) {
     warnings.push_back(
         {"stages_not_alone",
-         fmt::format(
-             "The {} could not be timed alone, since too few batches fitted into an epoch, "
-             "the script's run or the memory. Its time is from inside the loop, and less "
-             "certain.",
-             alone.step_alone ? "loader" : (alone.loader_alone ? "step" : "loader and the step"))});
+         fmt::format("The {} could not be timed alone, since too few batches could be held back "
+                     "from the loop. Its time is from inside the loop, and less certain.",
+                     has_step ? "loader" : (alone.loader_alone ? "step" : "loader and the step"))});
   }
   if (point.loop().training.size() > 1) {
-    warnings.push_back(
-        {"several_loaders",
-         "Another DataLoader feeds the same loop, and its time counts as the step's."});
+    warnings.push_back({"several_loaders",
+                        "Another loader feeds the same loop, and its time counts as the step's."});
   }
-  if (!point.loader.gradients) {
+  if (!point.loader.gradients || point.loader.steps_from == "model") {
     warnings.push_back({"loop_without_gradients",
                         "This loop runs without gradients. If it is a validation before the "
                         "training, name the training loop with --loop FILE:LINE."});
@@ -230,14 +284,15 @@ StageCost scaled(StageCost stage, double factor) {
 
 }  // namespace
 
-bool has_stages_alone(const ScriptRun& run) {
-  return std::ranges::all_of(
-      run.ranks, [](const LoopRecord& record) { return record.loader_alone && record.step_alone; });
+double ScriptPoint::items_per_step() const {
+  return distinct_ranks *
+         std::max(loop().items_per_second.value_or(0) * loop().seconds / loop().timed_steps, 1.0);
 }
 
 ScriptPoint script_point(const ScriptRun& together, const ScriptRun& alone) {
   ScriptPoint point{.script = analyse_script(together.profile, context_of(together, alone)),
-                    .ranks = static_cast<int>(together.ranks.size())};
+                    .ranks = static_cast<int>(together.ranks.size()),
+                    .distinct_ranks = distinct_ranks_of(together)};
   if (point.script.loops.empty() || record_of(together, point.loop().rank).marks.empty()) {
     throw Error(ErrorKind::failed,
                 "The script's loop made too few steps to time. Let it run for longer, or raise "
@@ -254,7 +309,7 @@ ScriptPoint script_point(const ScriptRun& together, const ScriptRun& alone) {
     point.measurement.dataset =
         DatasetInfo{.items = static_cast<std::uint64_t>(point.record.length)};
   }
-  add_stages(point, record_of(alone, point.loop().rank));
+  add_stages(point, record_of(alone, point.loop().rank), together.model_rate);
   return point;
 }
 
@@ -263,34 +318,44 @@ bool fills_cores(const Analysis& analysis, double usable_cores) {
   return used >= kFullShare * (usable_cores - analysis.load.steal_cores);
 }
 
-std::string slowest_in(const Loop& loop) {
-  const double most = std::max({loop.data_wait, loop.stalls, loop.between_epochs});
-  if (most < kStarvedShare || (most != loop.data_wait && most < loop.step)) {
-    return kStepStage;
+const StageCost* loader_of(const Analysis& analysis) {
+  return analysis.stages.front().record.source ? &analysis.stages.front() : nullptr;
+}
+
+const StageCost& step_of(const Analysis& analysis) {
+  return analysis.stages.at(loader_of(analysis) == nullptr ? 0 : 1);
+}
+
+double bytes_per_worker(const ScriptPoint& point) {
+  double most = 0;
+  for (const auto& [index, worker] : point.loader.worker_profiles) {
+    most = std::max(most, worker.memory.empty() ? 0 : worker.memory.back().private_bytes);
   }
-  return most == loop.data_wait ? kLoaderStage
-                                : (most == loop.stalls ? "stalls" : "between_epochs");
+  const int each = point.record.ahead / std::max(point.record.workers.value_or(0), 1);
+  return most + ((std::max(each, 2) + 1) * point.loader.batch_bytes());
 }
 
 std::optional<Estimate> estimate_for(const Analysis& analysis, const Hardware& hardware) {
   const std::vector<CostlyFunction>& functions = analysis.script->functions;
   // Python waits for queued GPU work wherever it next needs a result.
-  if (functions.empty() || (analysis.stages[1].record.resource == FUNNEL_RESOURCE_GPU &&
+  if (functions.empty() || (step_of(analysis).record.resource == FUNNEL_RESOURCE_GPU &&
                             functions.front().stage_shares[1] > 0.1)) {
     return std::nullopt;
   }
   Estimate estimate{.function = place_text(functions.front().place)};
+  // The shares are of the loader, the step and the pauses.
+  const std::size_t first = loader_of(analysis) == nullptr ? 1 : 0;
   std::size_t slowest = 0;
   for (const auto& [saved, gain] : {std::pair{0.5, &estimate.halved}, {1.0, &estimate.free}}) {
     std::vector<StageCost> costs;
     for (const StageCost& stage : analysis.stages) {
       // Sampling cannot show that nothing at all is left.
-      const double share = std::min(functions.front().stage_shares.at(costs.size()), 0.98);
+      const double share = std::min(functions.front().stage_shares.at(first + costs.size()), 0.98);
       costs.push_back(scaled(stage, 1 - (saved * share)));
     }
     const std::vector<Limit> limits = find_limits(costs, hardware.usable_cores);
     *gain = predict(costs, limits, hardware.affinity_cpus) / analysis.predicted;
-    slowest = limits.front().largest_user(costs);
+    slowest = first + limits.front().largest_user(costs);
   }
   const auto next = std::ranges::find_if(functions.begin() + 1, functions.end(),
                                          [slowest](const CostlyFunction& function) {
@@ -300,7 +365,7 @@ std::optional<Estimate> estimate_for(const Analysis& analysis, const Hardware& h
   estimate.next = next != functions.end()
                       ? place_text(next->place)
                       : (is_same_stage ? "the rest of the " : "the ") +
-                            (slowest == 2 ? kPauses : analysis.stages[slowest].record.name);
+                            (slowest == 2 ? kPauses : analysis.stages[slowest - first].record.name);
   return estimate;
 }
 

@@ -20,18 +20,24 @@ struct ScriptPoint {
   LoopRecord record;
   LoaderProfile loader;
   int ranks = 1;
+  // Fewer than the ranks, if some of them work on the same batches.
+  int distinct_ranks = 1;
 
   [[nodiscard]] const Loop& loop() const { return script.loops.front(); }
+  // Of all ranks and zipped loaders together. Where the dataset makes its own batches, a step is
+  // the item.
+  [[nodiscard]] double items_per_step() const;
 };
 
-// Whether every rank's loader and step were timed alone.
-bool has_stages_alone(const ScriptRun& run);
 // `alone` may be the same run. Throws if the loop was too short to time.
 ScriptPoint script_point(const ScriptRun& together, const ScriptRun& alone);
 
 bool fills_cores(const Analysis& analysis, double usable_cores);
-// The stage that takes most of the loop's time.
-std::string slowest_in(const Loop& loop);
+// Null where the loop has no loader.
+const StageCost* loader_of(const Analysis& analysis);
+const StageCost& step_of(const Analysis& analysis);
+// A worker's private memory, with the batches that it keeps ready.
+double bytes_per_worker(const ScriptPoint& point);
 
 // What a cheaper function would gain, by the prediction.
 struct Estimate {

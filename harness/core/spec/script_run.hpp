@@ -12,17 +12,6 @@
 
 namespace funnel {
 
-// What differs from the script as it is written.
-struct ScriptSettings {
-  // Of DataLoader, such as num_workers.
-  Params arguments;
-  // With these, each worker fetches a batch's items in threads.
-  int fetch_threads = 0;
-  // Funnel decodes the JPEGs that go to RandomResizedCrop.
-  bool native_decode = false;
-  std::map<std::string, std::string> variables;
-};
-
 struct ScriptPlan {
   std::vector<std::string> command;
   // Whether it may really write its files.
@@ -31,19 +20,20 @@ struct ScriptPlan {
   std::vector<std::string> leftovers;
   // It is stopped if its loop takes no batch for this long.
   double loop_timeout_seconds = 0;
-  ScriptSettings settings;
+  // Of every DataLoader, such as num_workers.
+  Params arguments;
   // A FILE:LINE of the loop. Without it, the probe chooses.
   std::string loop;
-  // The settings are for the loaders that are made at this FILE:LINE, or without it for all.
-  std::string made_at;
-  // The class whose items fetch_threads and native_decode are for.
-  std::string dataset;
   // The loop runs by itself for this long, or up to the most if the rate has no interval yet.
   double least_seconds = 0;
   double most_seconds = 0;
-  // For each stage alone. Zero leaves them out.
+  // For each stage alone.
   double alone_seconds = 0;
   double buffer_bytes = 0;
+  // Unless it is zero, a step of this many items a second stands in for the script's.
+  double model_rate = 0;
+  // Whether trials follow in the same start.
+  bool goes_on = false;
 };
 
 struct AloneTime {
@@ -59,19 +49,20 @@ struct LoopRecord {
   // Of its loader in the profile.
   std::string key;
   int rank = 0;
-  // The FILE:LINE at which the loader is made, and the module that does it there, if one does.
-  std::string made_at;
-  std::string made_by;
   std::string dataset;
+  // Each FILE:LINE at which a DataLoader got the plan's arguments.
+  std::vector<std::string> changed_at;
   // Zero if they are unknown.
   double length = 0;
   int batch_size = 0;
-  int workers = 0;
-  int prefetch = 0;
-  bool pinned = false;
-  bool can_fetch_in_threads = false;
-  // The arguments of the RandomResizedCrop that its transform begins with, if it does.
-  std::string random_crop;
+  int image_side = 0;
+  // Unset if the loader may work ahead in ways of its own.
+  std::optional<int> workers;
+  // The batches that they keep ready.
+  int ahead = 0;
+  // Of the user's files that the loop runs through, and of its first batches if there are ranks.
+  std::string script_digest;
+  std::vector<std::string> batch_digests;
   std::string library;
   // Its name, if the job uses one.
   std::string gpu;
@@ -80,6 +71,11 @@ struct LoopRecord {
   // The steps so far and the time, at the ends of the windows in which the loop ran by itself.
   std::vector<std::pair<double, double>> marks;
   int epochs_ended = 0;
+  int epoch_steps = 0;
+  // The batches that the loop takes before it works on them all.
+  int at_once = 1;
+  // Whether the script ended before all was measured.
+  bool is_cut_short = false;
   std::optional<AloneTime> loader_alone;
   std::optional<AloneTime> step_alone;
 };
@@ -92,6 +88,7 @@ struct ScriptRun {
   std::map<double, double> cpu_seconds;
   Load load;
   double usable_cores = 0;
+  double model_rate = 0;
 };
 
 }  // namespace funnel

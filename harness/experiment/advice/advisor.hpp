@@ -1,28 +1,17 @@
-// The order of funnel advise: the proof, the fixes, their best combination, and the sizing.
+// The one loop of trials: try the fixes, settle those that matter, and combine them.
 #pragma once
 
 #include <optional>
 
-#include "planning/plan/plan.hpp"
-#include "results/result/result.hpp"
-#include "targets/pipeline/process/supervisor.hpp"
+#include "experiment/advice/trials.hpp"
 
 namespace funnel::advise {
 
 // The best point of the workload with the lowest rate. Nullopt if none was measured.
 std::optional<std::size_t> point_to_advise_on(const Result& result);
 
-struct Request {
-  std::optional<double> sustained_seconds;
-  // What to extrapolate the sizing to.
-  int gpus_per_host = 1;
-  int hosts = 1;
-  bool size_anyway = false;
-};
-
-// Fills the result's advice for that point, whose figures it replaces by those of the trials. If
-// it throws, the advice holds what was found until then.
-void give_advice(Config config, const PlannedPoint& point, std::size_t index,
-                 const Request& request, Result& result, Supervisor& supervisor, Catalog& catalog);
+// Fills the result's advice, which names its point already. If it throws, the advice holds what
+// was found until then.
+void give_advice(Trials& trials, Result& result);
 
 }  // namespace funnel::advise

@@ -29,50 +29,9 @@ std::string verdict_of(const Gain& gain, double least) {
   return gain.high < kSmall ? "no_gain" : "unclear";
 }
 
-struct Starts {
-  explicit Starts(std::span<const Throughput> runs) : count(static_cast<double>(runs.size())) {
-    std::vector<double> logs;
-    for (const Throughput& run : runs) {
-      logs.push_back(std::log(run.items_per_second));
-      cpu += run.cpu_seconds_per_item / count;
-      squared_margin += std::pow(run.margin.value_or(0) / count, 2);
-    }
-    log_rate = mean_of(logs);
-    squares = variance_of(logs) * (count - 1);
-  }
-
-  double count;
-  double log_rate = 0;
-  double squares = 0;
-  double cpu = 0;
-  // Of the mean, from the windows within each start.
-  double squared_margin = 0;
-};
-
 }  // namespace
 
-Gain gain_between_starts(std::span<const Throughput> base, std::span<const Throughput> changed) {
-  const Starts before(base);
-  const Starts after(changed);
-  const double freedom = before.count + after.count - 2;
-  const double between =
-      freedom < 1 ? 1
-                  : student_t(freedom) * std::sqrt((before.squares + after.squares) / freedom *
-                                                   ((1 / before.count) + (1 / after.count)));
-  // So few starts may agree by chance.
-  const double margin = std::max(between, std::sqrt(before.squared_margin + after.squared_margin));
-  const double ratio = std::exp(after.log_rate - before.log_rate);
-  Gain gain{.measured = ratio,
-            .low = ratio * std::exp(-margin),
-            .high = ratio * std::exp(margin),
-            .items_per_second = std::exp(after.log_rate),
-            .cpu_share = before.cpu > 0 ? after.cpu / before.cpu : 1};
-  gain.verdict = verdict_of(gain, std::exp(margin));
-  return gain;
-}
-
-Gain gain_of(std::span<const Round> base_rounds, const Analysis& base,
-             std::span<const Round> rounds, const Analysis& analysis) {
+Gain gain_of(std::span<const Round> base_rounds, std::span<const Round> rounds, int fixes) {
   std::vector<Fraction> pairs;
   pairs.reserve(rounds.size());
   for (std::size_t round = 0; round < rounds.size(); ++round) {
@@ -80,18 +39,28 @@ Gain gain_of(std::span<const Round> base_rounds, const Analysis& base,
   }
   const Ratio ratio = serial_ratio(pairs);
   const double margin = ratio.margin.value_or(1);
+  const double base_cpu = measured_throughput(base_rounds).cpu_seconds_per_item;
+  const Throughput own = measured_throughput(rounds);
   Gain gain{.measured = ratio.value,
             .low = ratio.value * std::exp(-margin),
             .high = ratio.value * std::exp(margin),
-            .predicted = analysis.predicted / base.predicted,
-            .items_per_second = analysis.measured.items_per_second,
-            .cpu_share = base.cpu_seconds() > 0 ? analysis.cpu_seconds() / base.cpu_seconds() : 1,
-            .next_stage = analysis.bottleneck.stage,
-            .emulated = analysis.limits.front().emulated};
-  // Ten fixes are tried, so each must pass a stricter test than its own interval.
+            .items_per_second = own.items_per_second,
+            .cpu_share = base_cpu > 0 ? own.cpu_seconds_per_item / base_cpu : 1};
+  // Among many fixes, each must pass a stricter test than its own interval.
   const auto freedom = static_cast<double>(pairs.size() - 1);
-  const double strict = std::exp(margin * student_t(freedom, 0.0025) / student_t(freedom));
-  gain.verdict = verdict_of(gain, strict);
+  gain.verdict =
+      verdict_of(gain, std::exp(margin * student_t(freedom, 0.025 / fixes) / student_t(freedom)));
+  return gain;
+}
+
+Gain gain_of(std::span<const Round> base_rounds, const Analysis& base,
+             std::span<const Round> rounds, const Analysis& analysis) {
+  constexpr int kUsualFixes = 10;
+  Gain gain = gain_of(base_rounds, rounds, kUsualFixes);
+  gain.predicted = analysis.predicted / base.predicted;
+  gain.cpu_share = base.cpu_seconds() > 0 ? analysis.cpu_seconds() / base.cpu_seconds() : 1;
+  gain.next_stage = analysis.bottleneck.stage;
+  gain.emulated = analysis.limits.front().emulated;
   return gain;
 }
 

@@ -9,12 +9,11 @@
 
 namespace funnel::advise {
 
-// The two have as many rounds, which were taken in turn.
+// The two have as many rounds, which were taken in turn. It is one of that many fixes.
+Gain gain_of(std::span<const Round> base_rounds, std::span<const Round> rounds, int fixes);
+// With what the stages alone add.
 Gain gain_of(std::span<const Round> base_rounds, const Analysis& base,
              std::span<const Round> rounds, const Analysis& analysis);
-
-// From separate starts of a script, of which the baseline has at least two, unless it was stopped.
-Gain gain_between_starts(std::span<const Throughput> base, std::span<const Throughput> changed);
 
 // Of a source that was run alone.
 SustainedRead sustained_read_of(std::span<const Round> rounds, const StageCost& source);

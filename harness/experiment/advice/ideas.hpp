@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "experiment/advice/change.hpp"
 #include "experiment/advice/samples.hpp"
+#include "experiment/advice/trials.hpp"
 #include "planning/plan/catalog.hpp"
 #include "results/result/result.hpp"
 
@@ -23,15 +23,6 @@ struct Situation {
   double usable_cores = 1;
   DatasetSummary dataset;
   const PrepareSource* source = nullptr;
-};
-
-struct Idea {
-  // Without its gain.
-  Fix fix;
-  // Without one, fix.remark says why there is nothing to try.
-  std::optional<Change> change;
-  // Whether it can speed up the batch stages, and not only the loader.
-  bool is_for_model = false;
 };
 
 // One for each id.

@@ -43,10 +43,9 @@ std::string caveat_of(const Loader& loader) {
              : "";
 }
 
-Loader with_fixes(Loader loader, const Tried& fixes, TrialRunner& runner) {
-  const Outcome& fixed = fixes.outcome;
+Loader with_fixes(Loader loader, const Outcome& fixed, TrialRunner& runner) {
   // A lock stays as it is unless the work changes.
-  loader.crowded = fixes.steps.front().changes.empty() ? loader.crowded : nullptr;
+  loader.crowded = fixed.steps.front().changes.empty() ? loader.crowded : nullptr;
   if (!fixed.change.replayed.empty()) {
     loader.item_bytes = total_in(loader.analysis->stages.front().counters, FUNNEL_COUNTER_BYTES);
     loader.advised_workers = 0;
@@ -73,9 +72,6 @@ void add_sizing(Result& result, TrialRunner& runner, const SizingTrials& trials,
     return info.items > 0 ? std::optional(static_cast<double>(info.items) / rate) : std::nullopt;
   };
   sizing.epoch_seconds = epoch(now.measured.items_per_second);
-  if (trials.are_faster) {
-    sizing.epoch_seconds_after_fixes = epoch(trials.fixes->outcome.gain.items_per_second);
-  }
   const Limit* gpu = gpu_limit_of(now);
   if (gpu == nullptr) {
     return;

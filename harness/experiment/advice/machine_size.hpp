@@ -8,17 +8,9 @@
 
 namespace funnel::advise {
 
-// A trial, with the fixes that it is made of.
-struct Tried {
-  std::vector<Fix> steps;
-  Outcome outcome;
-};
-
 struct SizingTrials {
   // Null if no fix is worth having.
-  const Tried* fixes = nullptr;
-  // Whether they raise the rate, and do not only save CPU time.
-  bool are_faster = false;
+  const Outcome* fixes = nullptr;
   // The trial with the most threads, or null.
   const Analysis* crowded = nullptr;
   // How many readers a trial showed to help, or zero.

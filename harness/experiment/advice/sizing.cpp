@@ -139,14 +139,15 @@ Needs needs_of(const Loader& loader, double gpu_items_per_second, const Machine&
   const int gpus = layout.gpus_per_host;
   const Analysis& analysis = *loader.analysis;
   const double rate = kFedShare * gpu_items_per_second;
-  const double cores = gpus * rate * cpu_per_item(analysis);
+  const double cores = gpus * rate * cpu_per_item(analysis) * loader.cpu_share;
   const StageCost& source = analysis.stages.front();
   const double busy_cores = analysis.measured.items_per_second * cpu_per_item(analysis);
   const bool hyperthreads_seen =
       machine.physical_cores > 0 && busy_cores > 1.5 * machine.physical_cores;
   double loader_seconds = 0;
   for (const StageCost& stage : analysis.stages) {
-    loader_seconds += stage.record.batch ? 0 : stage.service();
+    loader_seconds +=
+        stage.record.batch ? 0 : stage.service() - ((1 - loader.cpu_share) * stage.cpu);
   }
   const double doubt = 1 + std::max(0.1, analysis.measured.margin.value_or(0.25));
 

@@ -47,12 +47,21 @@ struct Loader {
   std::string obstacle;
   // What is read for an item, where the source was made free and so read nothing.
   std::optional<double> item_bytes;
+  // What a fix leaves of the analysis's CPU time, where the fix has no analysis of its own.
+  double cpu_share = 1;
 };
 
 // Each GPU has a process of its own, with such a loader.
 struct Layout {
   int gpus_per_host = 1;
   int hosts = 1;
+};
+
+struct Request {
+  std::optional<double> sustained_seconds;
+  // What to extrapolate the sizing to.
+  Layout layout;
+  bool size_anyway = false;
 };
 
 // Those of one host. The rate is one GPU's.

@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/interrupt.hpp"
+#include "core/analysis/repeats.hpp"
 #include "core/spec/lanes.hpp"
 #include "experiment/advice/gain.hpp"
 #include "experiment/advice/ideas.hpp"
@@ -109,10 +110,13 @@ void TrialRunner::measure_together(std::span<Outcome* const> group, const Tick& 
   const Analysis base = analyse(baseline_runs_.emplace_back(measurements.front()), hardware);
   for (std::size_t place = 0; place < group.size(); ++place) {
     Outcome& outcome = *group[place];
-    outcome.measurement = measurements[place + 1];
+    const Measurement& fresh = measurements[place + 1];
+    outcome.measurement =
+        outcome.measurement ? joined(std::array{*outcome.measurement, fresh}) : fresh;
+    outcome.rounds = outcome.measurement->rounds;
+    std::ranges::copy(measurements.front().rounds, std::back_inserter(outcome.base_rounds));
     outcome.analysis = analyse(*outcome.measurement, hardware);
-    outcome.gain =
-        gain_of(measurements.front().rounds, base, outcome.measurement->rounds, outcome.analysis);
+    outcome.gain = gain_of(outcome.base_rounds, base, outcome.rounds, outcome.analysis);
   }
 }
 
@@ -157,11 +161,7 @@ bool TrialRunner::fits_with(std::span<Outcome* const> group, const Outcome& next
           bytes <= std::min<std::uint64_t>(1'500'000'000, result_->machine.available_bytes / 4));
 }
 
-std::vector<Outcome> TrialRunner::run(std::span<const Change> changes, const std::string& label) {
-  std::vector<Outcome> outcomes(changes.size());
-  for (std::size_t index = 0; index < changes.size(); ++index) {
-    outcomes[index].change = changes[index];
-  }
+void TrialRunner::run(std::span<Outcome* const> outcomes, const std::string& label) {
   try {
     throw_if_interrupted();
     for (const std::vector<Outcome*>& group : plan_groups(outcomes)) {
@@ -173,12 +173,12 @@ std::vector<Outcome> TrialRunner::run(std::span<const Change> changes, const std
     }
     was_interrupted_ = true;
   }
-  return outcomes;
 }
 
-std::vector<std::vector<Outcome*>> TrialRunner::plan_groups(std::span<Outcome> outcomes) {
+std::vector<std::vector<Outcome*>> TrialRunner::plan_groups(std::span<Outcome* const> outcomes) {
   std::vector<std::vector<Outcome*>> groups;
-  for (Outcome& outcome : outcomes) {
+  for (Outcome* one : outcomes) {
+    Outcome& outcome = *one;
     try {
       progress_.tick(outcome.change.data.is_set() ? "preparing a sample" : "planning the trials");
       outcome.spec = plan(outcome.change);

@@ -8,24 +8,12 @@
 
 #include "base/progress.hpp"
 #include "experiment/advice/samples.hpp"
+#include "experiment/advice/trials.hpp"
 #include "planning/plan/plan.hpp"
 #include "results/result/result.hpp"
 #include "targets/pipeline/process/supervisor.hpp"
 
 namespace funnel::advise {
-
-struct Outcome {
-  Change change;
-  PointSpec spec;
-  // Unless it failed, with `error`.
-  std::optional<Measurement> measurement;
-  Analysis analysis;
-  Gain gain;
-  std::string error;
-
-  // False if an interruption came first.
-  [[nodiscard]] bool is_finished() const { return measurement || !error.empty(); }
-};
 
 class TrialRunner {
  public:
@@ -38,9 +26,9 @@ class TrialRunner {
   TrialRunner(const TrialRunner&) = delete;
   TrialRunner& operator=(const TrialRunner&) = delete;
 
-  // In the same order. A trial that fails says why, and the others go on. An interruption,
-  // or the run's cap on traffic, leaves the rest unfinished.
-  std::vector<Outcome> run(std::span<const Change> changes, const std::string& label);
+  // It adds to any rounds that they have. A trial that fails says why, and the others go on. An
+  // interruption, or the run's cap on traffic, leaves the rest unfinished.
+  void run(std::span<Outcome* const> outcomes, const std::string& label);
   [[nodiscard]] bool was_interrupted() const { return was_interrupted_; }
   // The source alone, reading cold for this long.
   Measurement read_for(double seconds);
@@ -57,7 +45,7 @@ class TrialRunner {
  private:
   PointSpec plan(const Config& config);
   PointSpec plan(Change change);
-  std::vector<std::vector<Outcome*>> plan_groups(std::span<Outcome> outcomes);
+  std::vector<std::vector<Outcome*>> plan_groups(std::span<Outcome* const> outcomes);
   void measure_together(std::span<Outcome* const> group, const Tick& tick);
   void measure_or_split(std::span<Outcome* const> group, const std::string& label);
   [[nodiscard]] bool fits_with(std::span<Outcome* const> group, const Outcome& next) const;

@@ -303,10 +303,7 @@ std::string advise_command(const Recording& recording, const Diagnosis& diagnosi
   const Survey& survey = recording.survey;
   if (diagnosis.script && !diagnosis.script->loops.empty()) {
     const Loop& loop = diagnosis.script->loops.front();
-    const LoaderProfile& loader = recording.script->loaders.at(loop.training.front());
-    const bool can_try =
-        loader.is_pytorch_loader && loader.runner.find("thread") == std::string::npos;
-    return can_try && (loop.data_wait >= kStarvedShare || cause_of(loop) != "step")
+    return loop.data_wait >= kStarvedShare || cause_of(loop) != "step"
                ? command_to_advise_on(survey.command)
                : "";
   }

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "base/files.hpp"
+#include "base/progress.hpp"
 #include "base/text.hpp"
 #include "remote/run_state.hpp"
 #include "results/file/result_file.hpp"
@@ -40,7 +41,7 @@ std::string change_of_stages(const Result& stored, const Plan& plan,
 }
 
 // Only a stage that has run knows its dataset, its device and its library.
-std::string change_when_run(const Result& stored, Measurer& measurer) {
+std::string change_when_run(const Result& stored, Target& target) {
   const auto point = std::ranges::find_if(
       stored.points, [](const PointResult& one) { return one.analysis.has_value(); });
   if (point == stored.points.end()) {
@@ -52,7 +53,7 @@ std::string change_when_run(const Result& stored, Measurer& measurer) {
                           .most_seconds = 0.01};
   try {
     const auto tick = [&progress](const std::string& activity) { progress.tick(activity); };
-    return change_of_work(stored, *point, measurer.measure({&moment, 1}, tick).front());
+    return change_of_work(stored, *point, target.measure({&moment, 1}, tick).front());
   } catch (const Error& error) {
     if (stops_early(error)) {
       throw;
@@ -62,7 +63,7 @@ std::string change_when_run(const Result& stored, Measurer& measurer) {
 }
 
 std::string change_since(const Result& stored, const Plan& plan, const Result& planned,
-                         const std::filesystem::path& file, Measurer& measurer) {
+                         const std::filesystem::path& file, Target& target) {
   if (stored.plain_benchmarks) {
     return "it is not a result of Funnel's";
   }
@@ -87,13 +88,13 @@ std::string change_since(const Result& stored, const Plan& plan, const Result& p
     return "its points are not those of this sweep, in this order";
   }
   const std::string change = change_of_stages(stored, plan, file);
-  return change.empty() ? change_when_run(stored, measurer) : change;
+  return change.empty() ? change_when_run(stored, target) : change;
 }
 
 }  // namespace
 
 std::optional<Result> resumable_result(const std::filesystem::path& file, const Plan& plan,
-                                       const Result& planned, Measurer& measurer) {
+                                       const Result& planned, Target& target) {
   const auto say = [&file](const std::string& text) {
     write_all(STDERR_FILENO, printable(fmt::format("{}: {}.\n", file.string(), text)));
   };
@@ -103,7 +104,7 @@ std::optional<Result> resumable_result(const std::filesystem::path& file, const 
     return std::nullopt;
   }
   Result stored = std::move(load_results({file.string()}).front().result);
-  if (const std::string change = change_since(stored, plan, planned, file, measurer);
+  if (const std::string change = change_since(stored, plan, planned, file, target);
       !change.empty()) {
     reject(fmt::format("cannot resume {}: {}. The file is unchanged; another -o starts afresh.",
                        file.string(), change));

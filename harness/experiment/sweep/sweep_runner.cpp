@@ -36,11 +36,11 @@ PointFailure failure_of(const Error& error) {
 
 }  // namespace
 
-SweepRunner::SweepRunner(const Plan& plan, Result& result, ResultOutput& output, Measurer& measurer)
+SweepRunner::SweepRunner(const Plan& plan, Result& result, ResultOutput& output, Target& target)
     : plan_(&plan),
       result_(&result),
       output_(&output),
-      measurer_(&measurer),
+      target_(&target),
       stored_runs_(plan.points.size()),
       runs_(plan.points.size()),
       progress_(0, plan.points.front().spec.environment.measure.max_seconds + kSetUpSeconds) {
@@ -68,7 +68,7 @@ void SweepRunner::run_all() {
   }
   for (std::size_t run = 0; run < repeat; ++run) {
     // A new process has a new layout of memory, which is part of what differs between runs.
-    measurer_->dismiss();
+    target_->dismiss();
     for (std::size_t index = 0; index < plan_->points.size(); ++index) {
       if (run >= stored_runs_[index]) {
         measure_point(index, run);
@@ -77,7 +77,7 @@ void SweepRunner::run_all() {
     }
   }
   // Repeats have taken the points in turn already.
-  if (result_->repeat == 1) {
+  if (result_->repeat == 1 && target_->can_interleave()) {
     settle_close_points(std::nullopt);
   }
 }
@@ -188,11 +188,10 @@ void SweepRunner::measure_point(std::size_t index, std::size_t run) {
   const PlannedPoint& planned = plan_->points[index];
   const std::string which_run =
       result_->repeat > 1 ? fmt::format("run {} of {}", run + 1, result_->repeat) : "";
+  const std::string settings = params_text(
+      has_images(planned.spec) ? planned.params : telling_params(planned.params, *result_));
   progress_.start_step(
-      (which_run.empty() ? "" : which_run + ", ") +
-          params_text(has_images(planned.spec) ? planned.params
-                                               : telling_params(planned.params, *result_)),
-      1);
+      (which_run.empty() ? "" : which_run + ", ") + (settings.empty() ? "as it is" : settings), 1);
   if (run > 0 && result_->points[index].failure) {
     progress_.finish_step("left out, since it failed");
     return;
@@ -203,10 +202,7 @@ void SweepRunner::measure_point(std::size_t index, std::size_t run) {
       runs_[index].push_back(measure({index}, run).front());
     }
   } catch (const Error& error) {
-    // Bad input or missing hardware at the first point ends the whole run.
-    const bool stops_run =
-        error.kind() == ErrorKind::bad_input || error.kind() == ErrorKind::unavailable;
-    if (stops_early(error) || (stops_run && !has_measured_)) {
+    if (target_->ends_sweep(error, has_measured_)) {
       throw;
     }
     failure = error;
@@ -225,6 +221,7 @@ void SweepRunner::measure_point(std::size_t index, std::size_t run) {
   } else {
     record(*result_, index, runs_[index], stored_runs_[index]);
     point.interleaved_with.clear();
+    target_->describe(index, point);
   }
   if (std::cmp_equal(run + 1, result_->repeat)) {
     runs_[index].clear();
@@ -287,8 +284,8 @@ std::vector<Measurement> SweepRunner::measure(const std::vector<std::size_t>& po
   for (const std::size_t point : points) {
     assignments.push_back({point, run, most_seconds_, !result_->dataset.item_times});
   }
-  return measurer_->measure(assignments,
-                            [this](const std::string& activity) { progress_.tick(activity); });
+  return target_->measure(assignments,
+                          [this](const std::string& activity) { progress_.tick(activity); });
 }
 
 }  // namespace funnel

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "base/progress.hpp"
-#include "experiment/sweep/measurer.hpp"
+#include "experiment/sweep/target.hpp"
 #include "planning/plan/plan.hpp"
 #include "results/file/result_output.hpp"
 #include "results/result/result.hpp"
@@ -16,7 +16,7 @@ namespace funnel {
 class SweepRunner {
  public:
   // The result has no points, or those of an earlier run of the same plan.
-  SweepRunner(const Plan& plan, Result& result, ResultOutput& output, Measurer& measurer);
+  SweepRunner(const Plan& plan, Result& result, ResultOutput& output, Target& target);
 
   // Whatever it throws, the result holds the points that were finished.
   void run(std::optional<double> budget_seconds);
@@ -35,7 +35,7 @@ class SweepRunner {
   const Plan* plan_;
   Result* result_;
   ResultOutput* output_;
-  Measurer* measurer_;
+  Target* target_;
   // For each point: how many runs the result had at the start, and those since, until its last.
   std::vector<std::size_t> stored_runs_;
   std::vector<std::vector<Measurement>> runs_;

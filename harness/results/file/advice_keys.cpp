@@ -97,6 +97,7 @@ void advice_keys(Keys& keys, Advice& advice) {
     own.nested("steps", combination.steps, step_keys);
     gain_keys(own, combination.gain);
   });
+  keys("settled", advice.is_settled);
   keys.nested("estimate", advice.estimate, [](Keys& own, Estimate& estimate) {
     own("function", estimate.function);
     own("halved_speedup", estimate.halved);

@@ -143,6 +143,8 @@ struct Advice {
   // Each fix's id, with the reason.
   std::vector<Warning> not_tried;
   std::optional<Combination> combination;
+  // False if the time ran out on a fix that could yet be the best.
+  bool is_settled = true;
   // For a script.
   std::optional<Estimate> estimate;
   Sizing sizing;

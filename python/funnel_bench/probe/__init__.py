@@ -37,13 +37,23 @@ def start() -> patching.ImportHook:
 def adapter_for(package: str) -> patching.Patches:
     from . import frameworks
 
-    return frameworks.patches_for(package)
+    patches = frameworks.patches_for(package)
+    # Nearly every Python imports threading, and most of them never train.
+    if "FUNNEL_PROBE_TRIAL" in os.environ and package != "threading":
+        from . import trial
+
+        return trial.with_own_patches(package, patches)
+    return patches
 
 
 def step(items: int) -> None:
     if is_running:
         from . import steps
 
+        if "FUNNEL_PROBE_TRIAL" in os.environ:
+            from . import trial
+
+            trial.start()
         steps.mark_by_hand(items)
 
 

@@ -72,7 +72,7 @@ def note_get(carrier: Any, start: int, kind: str, value: Any) -> None:
         relay_of(source, start).sizes.append(items)
     elif kind == "batch":  # such as the None that follows the last batch
         kind = "end"
-    relay_of(source, start).record(kind, start, value)
+    relay_of(source, start).note_taken(kind, start, value)
     RECORDER.send_if_due(start)
 
 
@@ -109,3 +109,6 @@ def note_batch(epoch: Epoch, batch: Any) -> None:
             UNDO.append(PATCHED.clear)
             replace(getattr(sys.modules[module], name), put, wrap_put)
             replace(getattr(sys.modules[module], name), get, wrap_get)
+
+
+Epoch.in_background = note_batch

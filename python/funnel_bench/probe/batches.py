@@ -78,6 +78,8 @@ class Epoch:
     has_looped = False
     # The keys of those opened since the latest batch.
     unread: ClassVar[deque[str]] = deque(maxlen=16)
+    # Told of each batch that a thread other than the main one takes.
+    in_background: ClassVar[Callable[[Epoch, Any], None]]
 
     def __init__(
         self, framework: str, count: Callable[[Any], int] = first_length, **facts: Any
@@ -90,6 +92,10 @@ class Epoch:
         self.sizes: deque[int] = deque(maxlen=4096)
         # Of the latest batch.
         self.items = 0
+        # The framework's own object, from which a trial can make a loader with other settings.
+        self.loader: Any = None
+        # Whether every rank must take each batch at the same time.
+        self.is_collective = False
 
     def announce(self) -> str:
         """Loaders that are zipped are opened alike, one after the other, and yet are two."""
@@ -136,10 +142,8 @@ class Epoch:
         elif self.batches == 3:
             Epoch.has_looped = True
         self.items = int(self.sizes.popleft() if self.sizes else self.count(batch))
-        if thread_id() != os.getpid() and "FUNNEL_PROBE_TRIAL" not in os.environ:
-            from . import background
-
-            background.note_batch(self, batch)
+        if thread_id() != os.getpid():
+            Epoch.in_background(self, batch)
 
     def open(self, start: Callable[..., Any], *arguments: Any) -> Any:
         """Times what starts the pass, such as iter(loader)."""
@@ -147,7 +151,15 @@ class Epoch:
 
     def take(self, pull: Callable[..., Any], *arguments: Any) -> Any:
         """Times what gives one batch, such as next(iterator). One of the ENDINGS ends the pass."""
+        if RECORDER.conductor and self.key and not is_in_loader():
+            return RECORDER.conductor.take(self, lambda: self.timed("batch", pull, *arguments))
         return self.timed("batch", pull, *arguments)
+
+    def note_taken(self, kind: str, start: int, value: Any = None) -> None:
+        """For a batch that has reached the loop in a way that cannot be stepped into."""
+        self.record(kind, start, value)
+        if RECORDER.conductor and kind == "batch":
+            RECORDER.conductor.note_batch(self, (now() - start) / 1e9)
 
     def each(self, batches: Iterable[Any]) -> Iterator[Any]:
         """Stands in for a generator."""

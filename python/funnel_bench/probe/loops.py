@@ -11,12 +11,17 @@ from .recorder import RECORDER
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Callable
     from typing import Any
 
 # By a package's name, what its users call it. A loop is named after the outermost one that runs it.
 TRAINERS: dict[str, str] = {}
 # Trainers that open one loop's loader in one place for the first epoch, and in another afterwards.
 OPEN_ANYWHERE: set[str] = set()
+# By a package's name: how its users set an argument of the DataLoaders that it makes.
+OPTIONS: dict[str, Callable[[str, object], str]] = {}
+# By a loop's key.
+DESCRIPTIONS: dict[str, dict[str, Any]] = {}
 
 
 def own_rank() -> int:
@@ -51,4 +56,6 @@ def announce(framework: str, steps_from: str, **facts: Any) -> str:
     places = [stacks.line_of(frame) for frame in within if framework not in OPEN_ANYWHERE]
     key = f"{crc32(ascii((description, places)).encode()):x}"
     RECORDER.note("loops", {key: description})
+    if RECORDER.conductor:
+        DESCRIPTIONS[key] = description
     return key

@@ -50,6 +50,8 @@ class Recorder:
         self.is_on = True
         # Each is asked, before a message is sent, for the slow settings that are in force.
         self.debug_checks: dict[str, Callable[[], object]] = {}
+        # Under funnel run and advise: what steps into the loop.
+        self.conductor: Any = None
         self.forget_parent()
 
     def forget_parent(self) -> None:

@@ -23,11 +23,15 @@ def line_of(frame: FrameType) -> str:
     return f"{frame.f_code.co_filename}:{frame.f_lineno}"
 
 
+def is_users_file(file: str) -> bool:
+    return not (
+        file.startswith(NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file
+    )
+
+
 def is_users(frame: FrameType) -> bool:
     file = frame.f_code.co_filename
-    if file.startswith(NOT_THE_USERS) or "/site-packages/" in file or "/dist-packages/" in file:
-        return False
-    return file.endswith(".py") or module_of(frame) == "__main__"
+    return is_users_file(file) and (file.endswith(".py") or module_of(frame) == "__main__")
 
 
 def callers() -> Iterator[FrameType]:

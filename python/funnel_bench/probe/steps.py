@@ -57,6 +57,8 @@ class Marks:
         time = now()
         RECORDER.add(kind, self.keys[kind], time, time, items)
         RECORDER.send_if_due(time)
+        if RECORDER.conductor:
+            RECORDER.conductor.note_mark(self.keys[kind])
 
 
 MARKS = Marks()

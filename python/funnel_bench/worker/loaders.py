@@ -2,17 +2,17 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
 import multiprocessing
 import sys
 import time
 from collections.abc import Iterable, Iterator, Sized
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from . import fields, sharding, values
+from funnel_probe import data_loaders, sharding, usage
+
+from . import fields, values
 from .errors import BadInput
 
 if TYPE_CHECKING:
@@ -73,17 +73,14 @@ class Counted:
 def swept(given: Any, batch_size: int, workers: int) -> Any:
     """A copy of the DataLoader, with the sweep's sizes."""
     data = sys.modules["torch"].utils.data
-    loader = copy.copy(given)
-    # A DataLoader refuses most changes once it is made.
-    keys = vars(loader)
-    keys.update(num_workers=workers, _iterator=None, prefetch_factor=given.prefetch_factor or 2)
-    sampler = given.batch_sampler
+    changes: dict[str, Any] = {"num_workers": workers}
+    sampler, size = given.batch_sampler, given.batch_size
     if type(sampler) is data.BatchSampler:
-        keys["batch_sampler"] = data.BatchSampler(sampler.sampler, batch_size, sampler.drop_last)
-        keys["batch_size"] = batch_size
+        changes["batch_sampler"] = data.BatchSampler(sampler.sampler, batch_size, sampler.drop_last)
+        changes["batch_size"] = size = batch_size
     if sampler is not None:
-        keys["collate_fn"] = Counted(given.collate_fn, loader.batch_size)
-    return loader
+        changes["collate_fn"] = Counted(given.collate_fn, size)
+    return data_loaders.copy_of(given, type(given), **changes)
 
 
 class Loader:
@@ -108,8 +105,8 @@ class Loader:
         self._batches: Iterator[Any] = iter(())
         self._epochs = 0
         self._mean_seconds = 0.0
-        self._children_ns: dict[int, int] = {}
-        self._reported_children = 0
+        self._children = usage.ChildrensCpu()
+        self._reported_children: list[int | None] = []
 
     def _start_epoch(self) -> None:
         if self._epochs > 0 and isinstance(self._source, Iterator):
@@ -146,14 +143,14 @@ class Loader:
 
     def report_children(self, extras: dict[str, Any]) -> None:
         """For the sampler, whenever there are new ones."""
-        if len(self._children_ns) != self._reported_children:
-            self._reported_children = len(self._children_ns)
-            extras["children"] = [child.pid for child in multiprocessing.active_children()]
+        pids = [child.pid for child in multiprocessing.active_children()]
+        if pids != self._reported_children:
+            self._reported_children = extras["children"] = pids
 
     def drop_what_is_ahead(self) -> None:
         """Batches that were made during a pause would come for free."""
         if self.has_workers:
-            for _ in range(self._source.num_workers * self._source.prefetch_factor):
+            for _ in range(data_loaders.batches_ahead(self._source)):
                 self.next()
             return
         for _ in range(MOST_AHEAD):
@@ -164,13 +161,7 @@ class Loader:
             self._mean_seconds = usual
 
     def workers_cpu_ns(self) -> int:
-        for child in multiprocessing.active_children():
-            with suppress(OSError):
-                # The process's CPU clock, as clock_getcpuclockid gives it.
-                self._children_ns[child.pid or 0] = time.clock_gettime_ns(
-                    ~(child.pid or 0) << 3 | 2
-                )
-        return sum(self._children_ns.values())
+        return int(1e9 * self._children.seconds())
 
     def stop(self) -> None:
-        getattr(self._batches, "_shutdown_workers", lambda: None)()
+        data_loaders.stop_workers(self._batches)

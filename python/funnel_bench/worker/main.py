@@ -15,7 +15,9 @@ import sys
 from pathlib import Path
 from typing import Any, NoReturn
 
-from . import calls, errors, gpu, loaders, loading, parts, roles, sources
+from funnel_probe import gpu
+
+from . import calls, errors, loaders, loading, parts, roles, sources
 from .channel import Channel, as_json
 
 LIBRARIES = (

@@ -71,22 +71,28 @@ void Profiler::receive() {
     // Any user can write to an abstract socket.
     ucred sender{};
     std::memcpy(&sender, control.data() + CMSG_LEN(0), sizeof sender);
-    if (sender.uid == getuid()) {
-      const std::scoped_lock lock(mutex_);
+    if (const std::scoped_lock lock(mutex_); sender.uid == getuid() && !is_cut_off_) {
       add_probe_message({buffer.data(), static_cast<std::size_t>(bytes)}, sender.pid, builder_);
     }
   }
 }
 
-const ScriptProfile& Profiler::finish() {
+const ScriptProfile& Profiler::cut_off() {
   const SamplerOutcome outcome = sampler_.finish();
+  const std::scoped_lock lock(mutex_);
+  is_cut_off_ = true;
+  builder_.profile().sampler = outcome;
+  return builder_.finish();
+}
+
+const ScriptProfile& Profiler::finish() {
+  sampler_.finish();
   if (thread_.joinable()) {
     shutdown(socket_.get(), SHUT_RD);
     thread_.join();
   }
   socket_ = {};
-  builder_.profile().sampler = outcome;
-  return builder_.finish();
+  return cut_off();
 }
 
 }  // namespace funnel

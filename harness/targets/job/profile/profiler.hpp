@@ -30,7 +30,9 @@ class Profiler {
   [[nodiscard]] const std::map<std::string, std::string>& variables() const { return variables_; }
   // The job's processes from now on.
   void follow(std::vector<int> pids) { sampler_.follow(std::move(pids)); }
-  // Stops sampling and listening. Probes that are still running then turn themselves off.
+  // Stops sampling, and drops what the probes say from now on. They stay on.
+  const ScriptProfile& cut_off();
+  // Stops listening too. Probes that are still running then turn themselves off.
   const ScriptProfile& finish();
 
  private:
@@ -39,6 +41,7 @@ class Profiler {
   FileDescriptor socket_;
   std::map<std::string, std::string> variables_;
   std::mutex mutex_;
+  bool is_cut_off_ = false;
   ProfileBuilder builder_;
   std::thread thread_;
   Sampler sampler_;

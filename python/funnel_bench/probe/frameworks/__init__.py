@@ -1,14 +1,13 @@
 """One file for each package that a job may use, named after it, and loaded when it is imported.
 
 A file has PATCHES: by a module's name, a function that changes it. If the package runs loops of its
-own, NAME is what they are called in a result.
+own, NAME is what they are called in a result. If it makes DataLoaders, option_for says how its
+users set an argument of theirs, or gives "" if they cannot.
 """
 
 from __future__ import annotations
 
-import os
-
-from .. import loops
+from .. import background, loops  # noqa: F401 (it hooks itself in)
 from ..recorder import RECORDER
 
 TYPE_CHECKING = False
@@ -18,16 +17,13 @@ if TYPE_CHECKING:
 
     from ..patching import Patches
 
-# funnel run and advise step into the DataLoader, so that is what they time.
-IN_A_TRIAL = ("torch", "threading")
-
 
 def patches_for(package: str) -> Patches:
     adapter = RECORDER.safely(package, __import__, f"{__name__}.{package}", None, None, ["PATCHES"])
     if hasattr(adapter, "NAME"):
         loops.TRAINERS[package] = adapter.NAME
-    if "FUNNEL_PROBE_TRIAL" in os.environ and package not in IN_A_TRIAL:
-        return {}
+    if hasattr(adapter, "option_for"):
+        loops.OPTIONS[package] = adapter.option_for
 
     def guarded(patch: Callable[[Any], object]) -> Callable[[Any], object]:
         return lambda module: RECORDER.safely(package, patch, module)

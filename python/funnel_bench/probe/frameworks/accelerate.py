@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..batches import time_generator
+from ..batches import Epoch, time_generator
 from .torch.loader import epoch_of
 
 TYPE_CHECKING = False
@@ -12,9 +12,17 @@ if TYPE_CHECKING:
 NAME = "accelerate"
 
 
+def dispatched_epoch_of(loader: Any) -> Epoch:
+    """The first rank reads for all, and broadcasts each batch."""
+    epoch = epoch_of(loader)
+    epoch.is_collective = loader.state.num_processes > 1
+    return epoch
+
+
 def install(module: Any) -> None:
-    for name in ("DataLoaderShard", "DataLoaderDispatcher", "SkipDataLoader"):
-        time_generator(getattr(module, name), epoch_of)
+    time_generator(module.DataLoaderShard, epoch_of)
+    time_generator(module.SkipDataLoader, epoch_of)
+    time_generator(module.DataLoaderDispatcher, dispatched_epoch_of)
 
 
 PATCHES = {"accelerate.data_loader": install}

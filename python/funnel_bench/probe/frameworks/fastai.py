@@ -17,7 +17,7 @@ NAME = "fastai"
 
 
 def epoch_of(loader: Any) -> Epoch:
-    return Epoch(
+    epoch = Epoch(
         NAME,
         gradients=sys.modules["torch"].is_grad_enabled(),
         dataset=type(loader.dataset).__name__,
@@ -25,6 +25,8 @@ def epoch_of(loader: Any) -> Epoch:
         workers=int(loader.fake_l.num_workers),
         persistent=False,
     )
+    epoch.loader = loader
+    return epoch
 
 
 def wrap_step(original: Any) -> Any:

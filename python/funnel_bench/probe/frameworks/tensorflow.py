@@ -60,7 +60,9 @@ def epoch_of(dataset: Any) -> Epoch | None:
     if not RECORDER.is_on or not is_eager() or batches.is_in_loader():
         return None
     count = global_length if is_batched(dataset) else agreed_length
-    return Epoch("tensorflow", count, dataset="tf.data", graph_functions=graph_functions(dataset))
+    epoch = Epoch("tensorflow", count, dataset="tf.data", graph_functions=graph_functions(dataset))
+    epoch.loader = None if "Distributed" in type(dataset).__name__ else dataset
+    return epoch
 
 
 def follow(iterator: Any, epoch: Epoch) -> None:
@@ -88,7 +90,13 @@ def wrap_next(original: Any) -> Any:
         epoch = RECORDER.safely("tensorflow", followed_by, iterator)
         if epoch is None:
             return original(iterator, *arguments, **keys)
-        return epoch.take(lambda: original(iterator, *arguments, **keys))
+        try:
+            return epoch.take(lambda: original(iterator, *arguments, **keys))
+        except StopIteration:
+            if original.__name__ == "__next__":
+                raise
+        # A trial's own pipeline has ended.
+        raise sys.modules["tensorflow"].errors.OutOfRangeError(None, None, "End of sequence")
 
     return get_next
 
@@ -111,13 +119,26 @@ def wrap_next_optional(original: Any) -> Any:
                 raise Exhausted
             return RECORDER.safely("tensorflow", ask_ahead, optional, "get_value")
 
-        try:  # noqa: SIM105
-            epoch.take(pull)
+        try:
+            batch = epoch.take(pull)
         except Exhausted:
-            pass
-        return optional
+            return optional if optional is not None else made().empty(iterator.element_spec)
+        except StopIteration:
+            return made().empty(iterator.element_spec)
+        # In a trial, the batch need not be the one that was fetched last.
+        is_latest = optional is not None and vars(optional).get("_funnel_get_value") is batch
+        return optional if is_latest or batch is None else answered(made().from_value(batch), batch)
 
     return get_next_as_optional
+
+
+def made() -> Any:
+    return sys.modules["tensorflow"].experimental.Optional
+
+
+def answered(optional: Any, batch: Any) -> Any:
+    vars(optional).update(_funnel_has_value=True, _funnel_get_value=batch)
+    return optional
 
 
 def ask_ahead(optional: Any, question: str) -> Any:

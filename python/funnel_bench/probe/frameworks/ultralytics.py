@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+
 from ..batches import Epoch
 from ._iterators import time_iterator
 
@@ -16,6 +18,12 @@ def epoch_of(files: Any) -> Epoch:
     """A batch is its paths, its images and their captions."""
     facts = {"dataset": type(files).__name__, "gradients": False}
     return Epoch(NAME, lambda batch: len(batch[0]), **facts)
+
+
+def option_for(name: str, value: object) -> str:
+    # On a CPU it takes no notice of that option.
+    can_be_set = name == "num_workers" and sys.modules["torch"].cuda.is_initialized()
+    return f"workers={value}" if can_be_set else ""
 
 
 def install(module: Any) -> None:

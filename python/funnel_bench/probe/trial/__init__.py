@@ -2,15 +2,29 @@
 
 from __future__ import annotations
 
-from typing import Any
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
+from ..recorder import RECORDER
+from . import sources
 from .conductor import Conductor
-from .control import Control
-from .settings import Settings
+
+if TYPE_CHECKING:
+    from ..patching import Patches
 
 
-def install(module: Any, folder: str) -> None:
-    control = Control(folder)
-    settings = Settings(control)
-    settings.install(module)
-    Conductor(control, settings).install(module)
+def start() -> None:
+    RECORDER.conductor = RECORDER.conductor or Conductor()
+
+
+def with_own_patches(package: str, patches: Patches) -> Patches:
+    """The trial's come first, so that what they do is timed as the loader's own work."""
+    start()
+    own: Patches = RECORDER.safely(package, sources.patches_for, package) or {}
+
+    def both(name: str, module: Any) -> None:
+        RECORDER.safely(package, own[name], module)
+        if name in patches:
+            patches[name](module)
+
+    return {**patches, **{name: partial(both, name) for name in own}}

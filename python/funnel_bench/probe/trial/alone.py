@@ -11,57 +11,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from .. import contents, gpu
+from ..usage import Reading, Usage
+
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from .sources.base import Source
+
 MOST_BATCHES = 5000
-
-
-def gpu() -> Any:
-    """torch.cuda, if the job uses it."""
-    cuda = sys.modules["torch"].cuda
-    return cuda if cuda.is_initialized() else None
-
-
-def finish_gpu_work() -> None:
-    if cuda := gpu():
-        cuda.synchronize()
-
-
-def copied(batch: Any) -> Any:
-    """Without workers, a dataset may write its next batch into the same memory."""
-    torch = sys.modules["torch"]
-
-    def copy(value: Any) -> Any:
-        if isinstance(value, torch.Tensor):
-            return value.clone().pin_memory() if value.is_pinned() else value.clone()
-        return value.copy("K") if type(value).__name__ == "ndarray" else value
-
-    return torch.utils._pytree.tree_map(copy, batch)
-
-
-class Usage:
-    """The CPU time of this process and these others, and their time in the queue for a core."""
-
-    def __init__(self, others: list[int]) -> None:
-        self.latest = dict.fromkeys([os.getpid(), *others], (0.0, 0.0))
-
-    def read(self) -> tuple[float, float, float]:
-        now = time.monotonic()
-        for pid, (_, queued) in self.latest.items():
-            with suppress(OSError):  # a worker ends with its stream
-                # The process's CPU clock, as clock_getcpuclockid gives it.
-                cpu = time.clock_gettime(~pid << 3 | 2)
-                self.latest[pid] = cpu, queued
-                queued_ns = Path(f"/proc/{pid}/schedstat").read_bytes().split()[1]
-                self.latest[pid] = cpu, int(queued_ns) / 1e9
-        times = self.latest.values()
-        return now, sum(cpu for cpu, _ in times), sum(queued for _, queued in times)
-
-
-def timing(batches: int, start: tuple[float, ...], end: tuple[float, ...]) -> dict[str, float]:
-    spent = (max(after - before, 0) for before, after in zip(start, end))
-    return {"batches": batches, **dict(zip(("seconds", "cpu", "queued"), spent))}
+MOST_PINNED_BATCHES = 64
 
 
 class Room:
@@ -69,6 +28,7 @@ class Room:
 
     def __init__(self, most_bytes: float) -> None:
         self.most_bytes = most_bytes
+        self.has_gpu = bool(gpu.name())
         self.first = self.free()
         self.next_look = 0.0
 
@@ -78,7 +38,7 @@ class Room:
         return [
             resource.getrlimit(resource.RLIMIT_NOFILE)[0] - len(os.listdir("/proc/self/fd")),  # noqa: PTH208
             shared.f_bavail * shared.f_frsize,
-            gpu().mem_get_info()[0] if gpu() else 0,
+            min(gpu.free_bytes(), 1e18) if self.has_gpu else 0,
             -resident,
         ]
 
@@ -91,57 +51,136 @@ class Room:
         return within_half and taken[1] + taken[3] < self.most_bytes
 
 
-class Alone:
-    def __init__(self, setup: dict[str, Any], worker_pids: list[int], at_once: int) -> None:
-        """The loop takes `at_once` batches, and then works on them all."""
-        self.at_once = at_once
-        self.workers: int = setup["workers"]
-        self.prefetched: int = setup["workers"] * setup["prefetch"]
-        self.usage = Usage(worker_pids)
-        self.buffer: deque[Any] = deque()
-        self.loader: dict[str, float] | None = None
-        self.step: dict[str, float] | None = None
-        self.handed = 0
-        self.step_start: tuple[float, ...] = ()
+def reserve_pinned_memory(batch: Any, batches: int, most_bytes: float) -> int:
+    """Fills PyTorch's cache of it, and gives the number of batches that fit.
 
-    def fill(self, pull: Callable[[], Any], seconds: float, room: Room) -> None:
-        finish_gpu_work()
-        burst = max(self.workers, 1)
-        start = self.usage.read()
-        while len(self.buffer) < MOST_BATCHES and room.is_left():
-            asked = time.monotonic(), time.process_time()
+    A running loop uses the same few blocks again. Batches that are held would each need a new one,
+    which is so slow to get that it would be timed in place of the loader.
+    """
+    with suppress(Exception):
+        torch = sys.modules["torch"]
+        if sizes := [tensor.nbytes for tensor in contents.tensors_in(batch) if tensor.is_pinned()]:
+            # The cache rounds a block up to a power of two.
+            batches = max(min(batches, int(most_bytes / 4 / max(sum(sizes), 1))), 1)
+            blocks = [torch.empty(n, dtype=torch.uint8, pin_memory=True) for n in sizes * batches]
+            del blocks
+            return batches
+    return MOST_BATCHES
+
+
+class Buffer:
+    """The loop's next batches, and then whatever its loader raised in place of one."""
+
+    def __init__(self) -> None:
+        self.batches: deque[Any] = deque()
+        self.error: Exception | None = None
+
+    def __bool__(self) -> bool:
+        return bool(self.batches or self.error)
+
+    def take(self) -> Any:
+        if self.batches:
+            return self.batches.popleft()
+        error, self.error = self.error, None
+        assert error
+        raise error
+
+
+class LoaderAlone:
+    def __init__(self, source: Source, buffer: Buffer, at_once: int) -> None:
+        """The loop takes `at_once` batches, and then works on them all."""
+        self.source, self.buffer = source, buffer
+        self.burst = max(source.workers or 0, 1)
+        self.least = max(2 * self.burst, 4, at_once + 2)
+        self.usage = Usage(with_children=source.workers != 0)
+        # By the number of batches so far.
+        self.readings: dict[int, Reading] = {}
+        self.first = source.ahead
+        # Where the loop's own thread loads: the time between fetches, which is left out.
+        self.outside = Reading(0, 0, 0)
+
+    def timing(self) -> dict[str, float] | None:
+        if self.source.workers is None:
+            # How far it works ahead is unknown.
+            self.first = max(self.first, len(self.buffer.batches) // 3)
+        last = next(reversed(self.readings), 0)
+        if last <= self.first:
+            return None
+        return self.readings[last].since(self.readings[self.first], last - self.first)
+
+    def read(self) -> Reading:
+        if self.source.workers != 0:
+            return self.usage.read()
+        seconds, cpu, _ = self.outside
+        return Reading(time.monotonic() - seconds, time.process_time() - cpu, 0)
+
+    def keep(self, batch: Any) -> bool:
+        """Without workers, a loader may write its next batch into the same memory."""
+        try:
+            self.buffer.batches.append(batch if self.source.workers else contents.copied(batch))
+        except Exception:
+            self.buffer.batches.append(batch)
+            return False
+        return True
+
+    def fill(self, pull: Callable[[], Any], seconds: float, most: int, most_bytes: float) -> None:
+        batches, room = self.buffer.batches, Room(most_bytes)
+        needed = self.source.ahead + 3 * self.least
+        most, can_go_on = min(max(most, needed), MOST_BATCHES), True
+        gpu.finish_work()
+        self.readings[0] = self.read()
+        while can_go_on and len(batches) < most and room.is_left():
+            asked = self.read() if self.source.workers == 0 else None
             try:
                 batch = pull()
-            except StopIteration:
-                return
-            if not self.workers:
-                # Only the fetch is on the clock.
-                spent = timing(1, (*asked, 0), (time.monotonic(), time.process_time(), 0))
-                self.loader = {key: spent[key] + (self.loader or {}).get(key, 0) for key in spent}
-            self.buffer.append(batch if self.workers else copied(batch))
-            timed = len(self.buffer) - self.prefetched
-            if self.workers and timed == 0:
-                start = self.usage.read()
-            elif self.workers and timed > 0 and timed % burst == 0:
-                self.loader = timing(timed, start, self.usage.read())
-            is_enough = timed >= max(2 * burst, 4, self.at_once + 2)
-            if self.loader and self.loader["seconds"] >= seconds and is_enough:
+            except Exception as error:
+                self.buffer.error = error
                 break
-        if self.loader:
-            # The workers fill their queues again, and must be at rest for the step.
-            time.sleep(min(self.prefetched * self.loader["seconds"] / self.loader["batches"], 10))
+            count = len(batches) + 1
+            if count >= self.source.ahead and (count - self.source.ahead) % self.burst == 0:
+                self.readings[count] = self.read()
+            if count == 1 and self.source.pinned:
+                wanted = min(most, max(needed, MOST_PINNED_BATCHES))
+                most = min(most, reserve_pinned_memory(batch, wanted, most_bytes))
+            can_go_on = self.keep(batch)
+            if asked:
+                self.leave_out(self.readings[count - 1], asked, count)
+            timing = self.timing()
+            if timing and timing["seconds"] >= seconds and timing["batches"] >= self.least:
+                break
+        self.await_rest()
+
+    def leave_out(self, before: Reading, asked: Reading, count: int) -> None:
+        gap = asked.seconds - before.seconds, asked.cpu - before.cpu
+        seconds, cpu, _ = self.readings[count]
+        self.readings[count] = Reading(seconds - gap[0], cpu - gap[1], 0)
+        self.outside = Reading(self.outside.seconds + gap[0], self.outside.cpu + gap[1], 0)
+
+    def await_rest(self) -> None:
+        """The workers fill their queues again, and must be at rest for the step."""
+        if (timing := self.timing()) and self.source.workers != 0 and not self.buffer.error:
+            each = timing["seconds"] / timing["batches"]
+            time.sleep(
+                min(self.source.ahead * each, 10) if self.source.workers else min(8 * each, 1)
+            )
+
+
+class StepAlone:
+    def __init__(self, at_once: int) -> None:
+        self.at_once, self.handed = at_once, 0
+        self.usage = Usage(with_children=False)
+        self.timing: dict[str, float] | None = None
 
     def note_request(self, requests_left: int) -> None:
         """The clock starts after one step, which also waits for other ranks and wakes the GPU."""
         if self.handed == 1:
-            finish_gpu_work()
-            self.usage = Usage([])
-            self.step_start = self.usage.read()
+            gpu.finish_work()
+            self.start = self.usage.read()
         elif (
             self.handed > 1
             and (self.handed - 1) % self.at_once == 0
             and requests_left < self.at_once
         ):
-            finish_gpu_work()
-            self.step = timing(self.handed - 1, self.step_start, self.usage.read())
+            gpu.finish_work()
+            self.timing = self.usage.read().since(self.start, self.handed - 1)
         self.handed += 1

@@ -1,4 +1,4 @@
-"""The folder that funnel and the job's processes share. targets/job/script/script_run.cpp makes it.
+"""The folder through which funnel gives orders. targets/job/script/control_folder.cpp makes it.
 
 A signal is a symbolic link, since making one is atomic, and fails if another process was first.
 """
@@ -14,8 +14,8 @@ from typing import Any
 
 
 class Control:
-    def __init__(self, folder: str) -> None:
-        self.folder = Path(folder)
+    def __init__(self) -> None:
+        self.folder = Path(os.environ["FUNNEL_PROBE_TRIAL"])
         self.plan: dict[str, Any] = json.loads((self.folder / "plan").read_bytes())
         self.last_progress = 0.0
 
@@ -36,10 +36,24 @@ class Control:
         except FileNotFoundError:
             return ""
 
-    def is_due(self, name: str, step: int) -> bool:
-        """Ranks change phase at the step that the first of them posted, or they would deadlock."""
-        agreed = self.read(name)
-        return bool(agreed) and step >= int(agreed)
+    def count(self, prefix: str) -> int:
+        with suppress(FileNotFoundError):
+            return sum(entry.name.startswith(prefix) for entry in self.folder.iterdir())
+        return 0
+
+    def ranks(self) -> int:
+        """Those on this machine, whichever launcher started them."""
+        return max(self.count("began-"), 1)
+
+    def agree(self, name: str, step: int) -> int:
+        """Ranks change phase at the step that the first of them proposed."""
+        self.post(name, str(step))
+        return int(self.read(name) or step)
+
+    def order(self, number: int) -> dict[str, Any] | None:
+        with suppress(FileNotFoundError):
+            return dict(json.loads((self.folder / f"order-{number}").read_bytes()))
+        return None
 
     def save(self, name: str, record: dict[str, Any]) -> None:
         with suppress(FileNotFoundError):
@@ -53,3 +67,6 @@ class Control:
         except OSError:
             return True
         return status.rpartition(b") ")[2].startswith(b"Z")
+
+
+CONTROL = Control()

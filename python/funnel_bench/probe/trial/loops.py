@@ -1,40 +1,36 @@
-"""Tells the training loop from the script's other loops over a DataLoader."""
+"""Tells the training loop from the script's other loops."""
 
 from __future__ import annotations
 
-import sys
+import os
 import time
-from typing import Any
+from typing import NamedTuple
 
+from .. import loops
+from ..recorder import thread_id
 from ..stacks import users_lines
-from .native_decode import arguments_for, crop_of
-from .settings import can_fetch_in_threads, innermost
 
 # Fewer batches than this are a look at the data.
 LEAST_STEPS = 3
+# With more marks than this and no batch, the loader is not what feeds the loop.
+MOST_MARKS_FOR_A_BATCH, MOST_MARKS_AFTER_A_LOOK = 64, 8
 
 
-def describe(loader: Any) -> dict[str, Any]:
-    """Call it from the loader's __iter__."""
-    torch = sys.modules["torch"]
-    made_at, made_by = getattr(loader, "_funnel_origin", ("", ""))
-    is_stream = isinstance(loader.dataset, torch.utils.data.IterableDataset)
-    size = getattr(loader.batch_sampler, "batch_size", 0)
-    crop = crop_of(innermost(loader.dataset))
-    return {
-        "lines": users_lines(),
-        "gradients": torch.is_grad_enabled(),
-        "made_at": made_at,
-        "made_by": made_by,
-        "dataset": type(innermost(loader.dataset)).__name__,
-        "length": 0 if is_stream or not hasattr(loader.dataset, "__len__") else len(loader.dataset),
-        "batch_size": size if isinstance(size, int) else 0,
-        "workers": int(loader.num_workers),
-        "prefetch": int(loader.prefetch_factor) if loader.num_workers else 0,
-        "pinned": bool(loader.pin_memory),
-        "can_fetch_in_threads": can_fetch_in_threads(loader),
-        "random_crop": "" if crop is None or is_stream else arguments_for(crop),
-    }
+class Loop(NamedTuple):
+    key: str
+    # The FILE:LINE of each of the user's calls that lead to it.
+    lines: list[str]
+    has_loader: bool
+    gradients: bool
+    is_on_main_thread: bool
+
+    @classmethod
+    def here(cls, key: str) -> Loop:
+        facts = loops.DESCRIPTIONS.get(key, {})
+        kind = facts.get("steps_from")
+        gradients = facts.get("gradients", kind != "model")
+        lines = [facts.get("line", ""), *users_lines()]
+        return cls(key, lines, kind == "loader", gradients, thread_id() == os.getpid())
 
 
 class LoopChoice:
@@ -42,35 +38,49 @@ class LoopChoice:
 
     def __init__(self, wanted_line: str) -> None:
         self.wanted_line = wanted_line
-        self.key = ""
-        self.gradients = False
-        self.steps = 0
+        self.known: dict[tuple[str, int], Loop] = {}
+        self.loop: Loop | None = None
+        self.steps = self.marks = 0
         self.first = self.last = 0.0
-        self.interrupted = False
-        self.former_keys: set[str] = set()
+        self.interrupted = self.is_final = False
+        self.former: list[Loop] = []
 
-    def may_be(self, setup: dict[str, Any]) -> bool:
-        return not self.wanted_line or any(
-            f"/{line}".endswith("/" + self.wanted_line.lstrip("/")) for line in setup["lines"]
-        )
+    def may_be(self, loop: Loop) -> bool:
+        wanted = "/" + self.wanted_line.lstrip("/")
+        return not self.wanted_line or any(f"/{line}".endswith(wanted) for line in loop.lines)
 
-    def gives_way_to(self, setup: dict[str, Any]) -> bool:
+    def gives_way(self, old: Loop, new: Loop) -> bool:
+        if old.is_on_main_thread != new.is_on_main_thread:
+            return new.is_on_main_thread or self.has_ended()
+        if old.has_loader and not new.has_loader:
+            is_look = self.steps < LEAST_STEPS or (new.gradients and not old.gradients)
+            return self.marks > (MOST_MARKS_AFTER_A_LOOK if is_look else MOST_MARKS_FOR_A_BATCH)
         # A loop that has come back after another is the job's own.
-        is_settled = self.key in self.former_keys
-        if self.gradients == setup["gradients"]:
-            return not is_settled and time.monotonic() - self.last > self.last - self.first
-        return setup["gradients"] or (self.steps < LEAST_STEPS and not is_settled)
+        is_settled = old in self.former
+        if old.gradients != new.gradients:
+            is_look = self.steps < LEAST_STEPS and not is_settled
+            return new.gradients or (is_look and old.has_loader and new.has_loader)
+        return new.has_loader > old.has_loader or (not is_settled and self.has_ended())
 
-    def note(self, key: str, setup: dict[str, Any]) -> None:
-        """Call it whenever a loop asks for a batch."""
-        if key == self.key:
-            if self.interrupted:
-                self.former_keys.add(key)
-        elif self.may_be(setup) and (not self.key or self.gives_way_to(setup)):
-            self.former_keys.add(self.key)
-            self.key, self.gradients, self.steps = key, setup["gradients"], 0
-            self.first = time.monotonic()
-        self.interrupted = key != self.key
-        if key == self.key:
-            self.steps += 1
-            self.last = time.monotonic()
+    def has_ended(self) -> bool:
+        return time.monotonic() - self.last > self.last - self.first
+
+    def follows(self, key: str) -> bool:
+        """Call it at each batch or mark. True if that is the training loop's."""
+        place = key, thread_id()
+        loop = self.known.get(place) or self.known.setdefault(place, Loop.here(key))
+        old = self.loop
+        if loop is old:
+            if self.interrupted and loop not in self.former:
+                self.former.append(loop)
+        elif self.is_final or not self.may_be(loop) or (old and not self.gives_way(old, loop)):
+            self.marks += not loop.has_loader
+            self.interrupted |= loop.has_loader
+            return False
+        else:
+            self.former += [old] if old and old not in self.former else []
+            self.loop, self.steps, self.first = loop, 0, time.monotonic()
+        self.interrupted, self.marks = False, 0
+        self.steps += 1
+        self.last = time.monotonic()
+        return True

@@ -9,44 +9,51 @@ import sys
 import threading
 import time
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import Any, NoReturn
+from weakref import WeakSet
 
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+from ..data_loaders import stop_workers
+from ..loops import own_rank
+from ..recorder import RECORDER
+from .control import CONTROL
 
-    from .control import Control
+# Those that have workers.
+ITERATORS: WeakSet[Any] = WeakSet()
+# The threads from before the loop, which may never end.
+LASTING_THREADS: set[threading.Thread] = set()
 
 
-def finish_background_work(lasting_threads: set[threading.Thread]) -> None:
+def finish_background_work() -> None:
     """A checkpoint may be on its way, in an executor or in a thread of its own."""
     if executors := sys.modules.get("concurrent.futures.thread"):
         executors._python_exit()
-    for thread in set(threading.enumerate()) - lasting_threads:
+    for thread in set(threading.enumerate()) - LASTING_THREADS:
         if not thread.daemon:
             thread.join()
 
 
-def await_funnel(control: Control) -> None:
+def await_funnel() -> None:
     """Funnel kills the job, once its files are at rest."""
-    while not control.funnel_has_gone():
+    while not CONTROL.funnel_has_gone():
         time.sleep(0.2)
-    shutil.rmtree(control.folder, ignore_errors=True)
+    shutil.rmtree(CONTROL.folder.parent, ignore_errors=True)
 
 
-def stop(
-    control: Control, rank: int, iterators: Iterable[Any], lasting_threads: set[threading.Thread]
-) -> NoReturn:
-    control.post("stopping")
+def stop(refusal: str = "") -> NoReturn:
+    """The refusal is a sentence for the user."""
+    RECORDER.fall_silent()
+    if refusal:
+        CONTROL.post("refusal", refusal)
     with suppress(Exception):
-        # A worker sends its last samples as it ends, and may be writing a cache.
-        for iterator in iterators:
-            iterator._shutdown_workers()
-        if control.plan["in_place"]:
-            finish_background_work(lasting_threads)
         sys.stdout.flush()
         sys.stderr.flush()
-    control.post(f"stopped-{rank}")
-    await_funnel(control)
+        # A worker may be writing a cache.
+        for iterator in list(ITERATORS):
+            stop_workers(iterator)
+        if CONTROL.plan["in_place"]:
+            finish_background_work()
+    CONTROL.post(f"stopped-{own_rank()}")
+    await_funnel()
     # A shell script that started the job must not go on to its next command.
     os.killpg(0, signal.SIGKILL)
     os._exit(1)

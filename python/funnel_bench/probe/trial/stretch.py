@@ -25,7 +25,9 @@ class Stretch:
         # began.
         self.epoch_starts: list[int] = []
         self.same_places: list[int] = []
-        self.first_place = 0
+        self.first_place = self.last_place = 0
+        # Zero until one has ended.
+        self.epoch_steps = 0
         self.across_epochs = 0.0
         # Also indexes: of the batches that the loop had done some work before.
         self.after_work: list[int] = []
@@ -41,11 +43,13 @@ class Stretch:
         elif place == 0:
             self.epoch_starts.append(len(self.times))
             self.across_epochs += now - self.times[-1]
+            self.epoch_steps = self.last_place + 1
         else:
             self.waited += waited
         if place == self.first_place:
             self.same_places.append(len(self.times))
         self.times.append(now)
+        self.last_place = place
 
     def seconds(self) -> float:
         return self.times[-1] - self.times[0] if self.times else 0
@@ -94,4 +98,6 @@ class Stretch:
         return {
             "marks": [[end, self.times[end]] for end in ends],
             "epochs_ended": len(self.epoch_starts),
+            "epoch_steps": self.epoch_steps,
+            "at_once": self.batches_at_once(),
         }

@@ -53,7 +53,11 @@ def epoch_of(source: Any) -> Epoch:
     name = type(adapter).__name__.replace("DataAdapter", "").replace("Adapter", "")
     if name == "TFDataset":
         functions = tensorflow.graph_functions(adapter._dataset)
-        return Epoch("keras", count, dataset="tf.data", graph_functions=functions)
+        epoch = Epoch("keras", count, dataset="tf.data", graph_functions=functions)
+        # Other back ends and strategies turn its batches into something else.
+        if type(getattr(source, "_distributed_dataset", None)) is type(adapter._dataset):
+            epoch.loader = adapter._dataset
+        return epoch
     name = "arrays" if name == "Array" else name
     return Epoch("keras", count, dataset=name if own is None else type(own).__name__)
 
@@ -101,6 +105,8 @@ def finish_step() -> int:
             end = min(start + int(max(seconds, 0) * 1e9), now())
             RECORDER.add("batch", epoch.key, start, end, items)
             RECORDER.send_if_due(end)
+            if RECORDER.conductor:
+                RECORDER.conductor.note_batch(epoch, seconds)
     return epoch.items
 
 

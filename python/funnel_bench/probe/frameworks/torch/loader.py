@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import sys
 from collections import deque
 from inspect import isgeneratorfunction
@@ -29,7 +28,7 @@ def facts_of(loader: Any) -> dict[str, Any]:
         "iterable": isinstance(loader.dataset, torch.utils.data.IterableDataset),
         "workers": int(loader.num_workers),
         "persistent": bool(loader.persistent_workers),
-        # Whether a trial could step into it. Accelerate's loaders give their inner one's class.
+        # Accelerate's loaders give their inner one's class.
         "pytorch_loader": loader.__class__.__iter__ is torch.utils.data.DataLoader.__iter__,
     }
 
@@ -43,7 +42,7 @@ def agreed_length(batch: Any) -> int:
 def epoch_of(loader: Any) -> Epoch:
     framework = loops.TRAINERS.get(type(loader).__module__.partition(".")[0], "pytorch")
     # A stored result's unit is the step wherever the dataset makes its own batches.
-    count = (lambda _: 0) if "FUNNEL_PROBE_TRIAL" in os.environ else agreed_length
+    count = (lambda _: 0) if RECORDER.conductor else agreed_length
     return Epoch(framework, count, **facts_of(loader))
 
 
@@ -163,9 +162,4 @@ def install(module: Any) -> None:
     replace(module._BaseDataLoaderIter, "_next_index", wrap_next_index)
     replace(module._utils.fetch._MapDatasetFetcher, "fetch", worker.wrap_fetch)
     replace(module._utils.fetch._IterableDatasetFetcher, "fetch", worker.wrap_fetch)
-    if folder := os.environ.get("FUNNEL_PROBE_TRIAL"):
-        from ... import trial
-
-        trial.install(module, folder)
-    else:
-        replace(module.DataLoader, "__init__", wrap_init)
+    replace(module.DataLoader, "__init__", wrap_init)

@@ -1,4 +1,4 @@
-#include "experiment/sweep/measurer.hpp"
+#include "experiment/sweep/pipeline_target.hpp"
 
 #include <fmt/core.h>
 
@@ -26,10 +26,10 @@ bool uses_gpu(const PlannedPoint& point) {
 
 }  // namespace
 
-Measurer::Measurer(Plan& plan, Supervisor& supervisor, RankGroup* group)
+PipelineTarget::PipelineTarget(Plan& plan, Supervisor& supervisor, RankGroup* group)
     : plan_(&plan), supervisor_(&supervisor), group_(group) {}
 
-void Measurer::get_ready(Result& result) {
+void PipelineTarget::get_ready(Result& result) {
   if (group_ == nullptr) {
     get_ready_here(result);
     return;
@@ -40,7 +40,7 @@ void Measurer::get_ready(Result& result) {
   });
 }
 
-void Measurer::get_ready_here(Result& result) {
+void PipelineTarget::get_ready_here(Result& result) {
   if (std::ranges::any_of(plan_->points, uses_gpu)) {
     prior_gpu_use_.emplace();
   }
@@ -55,7 +55,7 @@ void Measurer::get_ready_here(Result& result) {
   }
 }
 
-std::filesystem::path Measurer::make_synthetic_photos(int threads) {
+std::filesystem::path PipelineTarget::make_synthetic_photos(int threads) {
   const SyntheticSpec& photos = *plan_->synthetic;
   const char* what = photos.seconds > 0 ? "synthetic recordings" : "synthetic photos";
   std::optional<Progress> progress;
@@ -77,8 +77,8 @@ std::filesystem::path Measurer::make_synthetic_photos(int threads) {
   return folder;
 }
 
-std::vector<Measurement> Measurer::measure(std::span<const Assignment> assignments,
-                                           const Tick& tick) {
+std::vector<Measurement> PipelineTarget::measure(std::span<const Assignment> assignments,
+                                                 const Tick& tick) {
   const std::uint64_t order_seed = std::random_device()();
   if (group_ == nullptr) {
     return measure_here(assignments, order_seed, tick);
@@ -95,14 +95,21 @@ std::vector<Measurement> Measurer::measure(std::span<const Assignment> assignmen
   }
 }
 
-void Measurer::dismiss() {
+bool PipelineTarget::ends_sweep(const Error& error, bool has_measured) const {
+  // Bad input or missing hardware at the first point ends the whole run.
+  const bool is_for_all =
+      error.kind() == ErrorKind::bad_input || error.kind() == ErrorKind::unavailable;
+  return stops_early(error) || (is_for_all && !has_measured);
+}
+
+void PipelineTarget::dismiss() {
   if (group_ != nullptr) {
     group_->world().announce(encode_order({.kind = Order::Kind::dismiss}));
   }
   supervisor_->dismiss();
 }
 
-void Measurer::follow() {
+void PipelineTarget::follow() {
   for (;;) {
     const Order order = decode_order(group_->world().listen());
     try {
@@ -118,8 +125,8 @@ void Measurer::follow() {
   }
 }
 
-std::vector<Measurement> Measurer::measure_here(std::span<const Assignment> assignments,
-                                                std::uint64_t order_seed, const Tick& tick) {
+std::vector<Measurement> PipelineTarget::measure_here(std::span<const Assignment> assignments,
+                                                      std::uint64_t order_seed, const Tick& tick) {
   std::vector<PointSpec> specs;
   specs.reserve(assignments.size());
   for (const Assignment& assignment : assignments) {
@@ -146,7 +153,7 @@ std::vector<Measurement> Measurer::measure_here(std::span<const Assignment> assi
   return measurements;
 }
 
-std::vector<Measurement> Measurer::measure_with_ranks(const Order& order, const Tick& tick) {
+std::vector<Measurement> PipelineTarget::measure_with_ranks(const Order& order, const Tick& tick) {
   const std::vector<Message> replies = group_->world().gather_outcome(
       [&] { return measure_reply_of(measure_here(order.assignments, order.order_seed, tick)); });
   std::vector<std::vector<Measurement>> by_point(replies.empty() ? 0 : order.assignments.size());

@@ -4,12 +4,20 @@ from __future__ import annotations
 
 import io
 import sys
+from contextlib import ExitStack, contextmanager
 from functools import lru_cache
 from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..patching import replace
+from .proposal import Job, NotTried, Proposal, Settings, transforms_of
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+RANK = 60
+KEY = "native_decode"
 
 
 def opening_crop(transform: Any) -> Any:
@@ -24,12 +32,8 @@ def opening_crop(transform: Any) -> Any:
 
 
 def crop_of(dataset: Any) -> Any:
-    """Its own, or else one that its __getitem__ names in its module. None if there are several."""
-    method = getattr(type(dataset), "__getitem__", None)
-    names = getattr(getattr(method, "__code__", None), "co_names", ())
-    named = [getattr(method, "__globals__", {}).get(name) for name in names]
-    values = [*getattr(dataset, "__dict__", {}).values(), *named]
-    crops = [crop for crop in map(opening_crop, values) if crop is not None]
+    """None if there are several."""
+    crops = [crop for crop in map(opening_crop, transforms_of(dataset)) if crop is not None]
     return crops[0] if len(set(map(id, crops))) == 1 else None
 
 
@@ -67,11 +71,7 @@ def wrap_convert(original: Any) -> Any:
 
 
 @lru_cache(maxsize=None)
-def set_up() -> Any:
-    """Puts off Pillow's decoding until something looks at the pixels. Gives DecodeRandomCrop."""
-    from PIL.JpegImagePlugin import JpegImageFile
-
-    replace(JpegImageFile, "convert", wrap_convert)
+def decoder_class() -> Any:
     file = Path(__file__).parents[2] / "funnel_transform/__init__.py"
     spec = spec_from_file_location("funnel_transform", file)
     assert spec and spec.loader
@@ -80,17 +80,46 @@ def set_up() -> Any:
     return module.DecodeRandomCrop
 
 
-def install(dataset: Any) -> None:
-    """Call it in the process that fetches the items."""
+@contextmanager
+def applied(settings: Settings, dataset: Any) -> Iterator[None]:
+    from PIL.JpegImagePlugin import JpegImageFile
+
     crop = crop_of(dataset)
-    if crop is None or "forward" in vars(crop):
-        return
-    decode, original = set_up()(crop.size, crop.scale, crop.ratio), crop.forward
+    decode = decoder_class()(crop.size, crop.scale, crop.ratio)
 
-    def forward(*inputs: Any) -> Any:
-        if len(inputs) != 1 or not is_unread(inputs[0]):
-            return original(*inputs)
-        inputs[0].fp.seek(0)
-        return decode.image(inputs[0].fp.read())
+    def wrap_forward(original: Any) -> Any:
+        def forward(own: Any, *inputs: Any) -> Any:
+            if own is not crop or len(inputs) != 1 or not is_unread(inputs[0]):
+                return original(own, *inputs)
+            inputs[0].fp.seek(0)
+            return decode.image(inputs[0].fp.read())
 
-    crop.forward = forward
+        return forward
+
+    with ExitStack() as stack:
+        # It puts off Pillow's decoding until something looks at the pixels.
+        stack.callback(replace(JpegImageFile, "convert", wrap_convert))
+        # On the class, since the crop itself is pickled for a worker that is spawned.
+        stack.callback(replace(type(crop), "forward", wrap_forward))
+        yield
+
+
+def propose(job: Job) -> Iterator[Proposal]:
+    job.source.need("transform")
+    job.need_costly_loader()
+    if job.libraries.get("PIL", 0) < 0.2:
+        raise NotTried("Little of the loader's time goes to Pillow.")
+    if (crop := crop_of(job.source.dataset)) is None:
+        raise NotTried(
+            "The dataset has no transform that begins with a bilinear RandomResizedCrop."
+        )
+    use = 'use load(path) for Image.open(path).convert("RGB")'
+    use = "pass ImageFolder(..., loader=load)" if job.source.name == "ImageFolder" else use
+    yield Proposal(
+        "Decode only each JPEG's crop, with Funnel's decoder",
+        f"load = funnel_bench.DecodeRandomCrop({arguments_for(crop)}).image  # {use}, and drop "
+        "RandomResizedCrop",
+        {KEY: "true"},
+        "The crops stay the same, and the pixels nearly so. It needs Funnel's wheel.",
+        "pixels",
+    )

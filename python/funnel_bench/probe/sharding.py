@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import inspect
 import random
 import re
@@ -12,7 +11,7 @@ from collections.abc import Callable, Sized
 from contextlib import suppress
 from typing import Any
 
-from . import fields
+from . import contents
 
 LEAST_ITEMS, MOST_ITEMS, SECONDS = 4, 2000, 0.3
 UNSHARDED = (
@@ -64,13 +63,9 @@ class Witness:
                 self.opened.append(name)
 
     def describe(self, item: Any) -> tuple[int, str, str, bool]:
-        try:
-            content = fields.packed(item, False)
-        except Exception:
-            content = repr(item).encode(errors="replace")
         opened, self.opened = self.opened, []
         knows_its_id = self.info.was_asked or self.own_start is not None
-        return self.worker, hashlib.sha256(content).hexdigest(), "\n".join(opened), knows_its_id
+        return self.worker, contents.digest(item), "\n".join(opened), knows_its_id
 
 
 class Trial:

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "base/progress.hpp"
+#include "experiment/sweep/target.hpp"
 #include "planning/plan/plan.hpp"
 #include "results/result/result.hpp"
 #include "system/gpu/observation.hpp"
@@ -16,19 +17,19 @@
 
 namespace funnel {
 
-class Measurer {
+class PipelineTarget final : public Target {
  public:
   // group is null in a plain run.
-  Measurer(Plan& plan, Supervisor& supervisor, RankGroup* group);
+  PipelineTarget(Plan& plan, Supervisor& supervisor, RankGroup* group);
 
   // Makes any synthetic photos, and gives the plan's points and the result their path. Every rank
   // calls it.
-  void get_ready(Result& result);
-
-  // Interleaved, if there are several.
-  std::vector<Measurement> measure(std::span<const Assignment> assignments, const Tick& tick);
-  // The next points get new processes.
-  void dismiss();
+  void get_ready(Result& result) override;
+  std::vector<Measurement> measure(std::span<const Assignment> assignments,
+                                   const Tick& tick) override;
+  [[nodiscard]] bool can_interleave() const override { return true; }
+  [[nodiscard]] bool ends_sweep(const Error& error, bool has_measured) const override;
+  void dismiss() override;
 
   // What a rank other than the first does, until the run ends.
   [[noreturn]] void follow();

@@ -1,0 +1,17 @@
+// From the options to what is asked of the user's script.
+#pragma once
+
+#include <vector>
+
+#include "commands/run/command.hpp"
+#include "core/spec/script_run.hpp"
+#include "system/machine/machine.hpp"
+
+namespace funnel {
+
+// For a run that has no script.
+void refuse_script_options(const RunOptions& options);
+// One for each point. It finds every mistake in the options.
+std::vector<ScriptPlan> plans_for(const RunOptions& options, bool advises, const Machine& machine);
+
+}  // namespace funnel

@@ -1,0 +1,24 @@
+"""Fewer workers."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from .proposal import Job, NotTried, Proposal
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+RANK = 20
+
+
+def propose(job: Job) -> Iterator[Proposal]:
+    job.source.need("num_workers")
+    count = job.whole_cores
+    if job.workers < 1.5 * count or not (job.cores_are_full or "workers_restart" in job.findings):
+        raise NotTried("The workers do not crowd the cores.")
+    yield Proposal(
+        f"Use {count} worker{'s' * (count > 1)} in place of {job.workers}",
+        job.source.edit("num_workers", count),
+        {"num_workers": count},
+    )

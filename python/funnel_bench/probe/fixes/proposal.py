@@ -1,0 +1,142 @@
+"""What a fix is told of the job, and what it answers."""
+
+from __future__ import annotations
+
+import math
+import random
+import sys
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any, Dict
+
+if TYPE_CHECKING:
+    from ..trial.sources.base import Source
+
+# As they would be typed, or as numbers.
+Settings = Dict[str, Any]
+
+# A loop that loses less than this has no more to gain than a trial could show.
+NOTABLE_SHARE = 0.05
+SAMPLE_ITEMS = 64
+
+
+class NotTried(Exception):
+    """Its text tells the user why."""
+
+    is_fault = False
+
+
+class Unsafe(NotTried):
+    """It might well be faster, but would change the items. The user must hear of that."""
+
+    is_fault = True
+
+
+@dataclass
+class Proposal:
+    # The start of a sentence, and the edit.
+    action: str
+    code: str
+    settings: Settings
+    remark: str = ""
+    # "pixels" or "numbers", if the model would see other data.
+    changes: str = ""
+    # Whether it changes the step too, so that a stand-in for that cannot show its gain.
+    needs_step: bool = False
+
+    def plus(self, other: Proposal, joint: str) -> Proposal:
+        return Proposal(
+            self.action + joint,
+            f"{self.code}\n{other.code}",
+            {**self.settings, **other.settings},
+            f"{self.remark} {other.remark}".strip(),
+            self.changes or other.changes,
+            self.needs_step or other.needs_step,
+        )
+
+
+@dataclass
+class Job:
+    """As it was measured. targets/job/script/orders.cpp fills it in. Times are for one batch."""
+
+    source: Source
+    # The path of funnel itself.
+    program: str
+    # For this rank.
+    cores: float
+    available_bytes: float
+    cores_are_full: bool
+    has_gpu: bool
+    seconds_per_step: float
+    # Shares of the loop's time.
+    data_wait: float
+    between_epochs: float
+    opening_and_closing: float
+    # Of one worker.
+    loader_seconds: float
+    loader_cpu: float
+    loader_asleep: float
+    loader_queued: float
+    step_seconds: float
+    step_cpu: float
+    worker_bytes: float
+    batch_bytes: float
+    batch_items: float
+    # The longer side of the batches' images, or zero.
+    image_side: int
+    # By package, its share of the loader's time.
+    libraries: dict[str, float] = field(default_factory=dict)
+    findings: list[str] = field(default_factory=list)
+
+    @property
+    def workers(self) -> int:
+        return self.source.workers or 0
+
+    @property
+    def loader_sleeps(self) -> bool:
+        return self.loader_asleep > 0.3 * self.loader_seconds
+
+    def need_data_wait(self) -> None:
+        if self.data_wait < NOTABLE_SHARE:
+            raise NotTried("The loop hardly waits for data.")
+
+    def need_costly_loader(self) -> None:
+        """On full cores, it costs the step time although the loop never waits."""
+        if not (self.cores_are_full and self.loader_cpu > 0.25 * self.step_cpu):
+            self.need_data_wait()
+
+    def need_workers(self) -> None:
+        if not self.workers:
+            raise NotTried("There are no workers.")
+
+    def loaders_needed(self) -> float:
+        """How many batches must be in the making to keep up with the step, or to fill the cores."""
+        period = max(self.step_seconds, (self.loader_cpu + self.step_cpu) / self.cores, 1e-6)
+        return (self.loader_cpu + self.loader_asleep) / period
+
+    @property
+    def whole_cores(self) -> int:
+        return math.ceil(self.cores)
+
+
+def innermost(dataset: Any) -> Any:
+    while isinstance(dataset, sys.modules["torch"].utils.data.Subset):
+        dataset = dataset.dataset
+    return dataset
+
+
+def transforms_of(dataset: Any) -> list[Any]:
+    """What it holds that can be called, and what its __getitem__ names in its module."""
+    dataset = innermost(dataset)
+    method = getattr(type(dataset), "__getitem__", None)
+    names = getattr(getattr(method, "__code__", None), "co_names", ())
+    named = [getattr(method, "__globals__", {}).get(name) for name in names]
+    return list(filter(callable, [*getattr(dataset, "__dict__", {}).values(), *named]))
+
+
+def place_of(line: str) -> str:
+    return f"{line.rpartition('/')[2]}: " if line else ""
+
+
+def sample_indexes(length: int) -> list[int]:
+    """The same in every start."""
+    return random.Random(0).sample(range(length), min(length, SAMPLE_ITEMS))
