@@ -14,7 +14,8 @@ set(harness
   targets/job/profile targets/job/script targets/job/watch
   experiment/sweep experiment/compare experiment/advice experiment/diagnosis experiment/doctor
   experiment/plugin_check
-  views/document views/terminal views/compare views/watch views/report views/doctor views/plugin
+  views/document views/script views/sweep views/advice views/compare views/watch views/report
+  views/doctor views/plugin
   commands/run commands/advise commands/compare commands/watch commands/report
   commands/doctor commands/plugin commands/prepare
   cli)

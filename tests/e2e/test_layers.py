@@ -7,7 +7,7 @@ from conftest import ROOT
 
 HEADERS = [
     "harness/core/spec/low.hpp",
-    "harness/views/terminal/high.hpp",
+    "harness/views/sweep/high.hpp",
     "libs/base/text.hpp",
     "plugins/decode/other.hpp",
 ]
@@ -37,8 +37,8 @@ def test_an_include_of_a_lower_layer_passes(tmp_path, file, include):
 @pytest.mark.parametrize(
     ("file", "include", "used"),
     [
-        ("harness/planning/plan/a.cpp", '"views/terminal/high.hpp"', "harness/views/terminal"),
-        ("harness/planning/plan/a.hpp", "<views/terminal/high.hpp>", "harness/views/terminal"),
+        ("harness/planning/plan/a.cpp", '"views/sweep/high.hpp"', "harness/views/sweep"),
+        ("harness/planning/plan/a.hpp", "<views/sweep/high.hpp>", "harness/views/sweep"),
         ("harness/cli/a.cpp", '"decode/other.hpp"', "plugins/decode"),
         ("libs/image/a.cpp", '"core/spec/low.hpp"', "harness/core/spec"),
         ("plugins/resize/a.cpp", '"../decode/other.hpp"', "plugins/decode"),

@@ -3,14 +3,15 @@
 
 #include "base/error.hpp"
 #include "base/json.hpp"
-#include "experiment/compare/outcome.hpp"
 #include "fuzz/input_file.hpp"
 #include "results/file/json_file.hpp"
 #include "results/file/result_json.hpp"
 #include "results/file/resumption.hpp"
+#include "views/compare/comparison_view.hpp"
 #include "views/report/report.hpp"
-#include "views/report/watch_report.hpp"
-#include "views/terminal/summary.hpp"
+#include "views/sweep/summary.hpp"
+#include "views/watch/charts.hpp"
+#include "views/watch/verdict_view.hpp"
 
 namespace funnel::fuzz {
 namespace {

@@ -1,1 +1,1 @@
-funnel_add_library(advise COLD funnel_advice funnel_run)
+funnel_add_library(advise COLD funnel_advice funnel_advice_views funnel_run)

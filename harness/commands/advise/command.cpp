@@ -6,8 +6,8 @@
 #include "experiment/advice/pipeline_trials.hpp"
 #include "planning/config/flag_values.hpp"
 #include "targets/pipeline/ranks/launcher.hpp"
-#include "views/terminal/advice_view.hpp"
-#include "views/terminal/summary.hpp"
+#include "views/advice/advice_view.hpp"
+#include "views/sweep/summary.hpp"
 
 namespace funnel {
 

@@ -5,9 +5,9 @@
 #include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
-#include "experiment/compare/outcome.hpp"
 #include "experiment/compare/prices.hpp"
 #include "planning/config/flag_values.hpp"
+#include "views/compare/comparison_view.hpp"
 
 namespace funnel {
 

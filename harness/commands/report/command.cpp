@@ -14,9 +14,11 @@
 #include "experiment/compare/prices.hpp"
 #include "results/file/json_file.hpp"
 #include "results/file/secrets.hpp"
+#include "views/compare/comparison_view.hpp"
 #include "views/report/report.hpp"
 #include "views/report/report_kinds.hpp"
-#include "views/report/watch_report.hpp"
+#include "views/watch/charts.hpp"
+#include "views/watch/verdict_view.hpp"
 
 namespace funnel {
 

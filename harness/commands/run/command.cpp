@@ -4,7 +4,7 @@
 #include "base/subprocess.hpp"
 #include "commands/run/sweep.hpp"
 #include "targets/pipeline/ranks/module.hpp"
-#include "views/terminal/summary.hpp"
+#include "views/sweep/summary.hpp"
 
 namespace funnel {
 

@@ -24,7 +24,7 @@
 #include "results/file/result_json.hpp"
 #include "results/file/resumption.hpp"
 #include "targets/pipeline/process/child.hpp"
-#include "views/terminal/summary.hpp"
+#include "views/sweep/summary.hpp"
 
 namespace funnel {
 

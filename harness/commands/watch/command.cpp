@@ -23,6 +23,7 @@
 #include "system/machine/machine.hpp"
 #include "targets/job/profile/profiler.hpp"
 #include "targets/job/watch/watcher.hpp"
+#include "views/watch/verdict_view.hpp"
 #include "views/watch/views.hpp"
 
 namespace funnel {
@@ -110,8 +111,9 @@ int watch_process(const WatchOptions& options, watch::Outputs& outputs,
   recording.asked_for_traffic = length.asked_for_traffic();
   const watch::Diagnosis diagnosis = diagnose(recording);
   const std::string json = watch_json(recording, diagnosis, std::nullopt, {});
-  print(options.json ? json
-                     : verdict_text(recording, diagnosis, Style::for_descriptor(STDOUT_FILENO),
+  print(options.json
+            ? json
+            : reporting::watch_text(json, diagnosis.script, Style::for_descriptor(STDOUT_FILENO),
                                     options.verbose));
   outputs.save(json);
   outputs.save_trace(recording);
@@ -135,8 +137,9 @@ int watch_parent(watch::Outputs& outputs) {
   watch::Diagnosis diagnosis = diagnose(recording);
   // The process's own command may only start a notebook's kernel.
   diagnosis.next_command.clear();
-  print(verdict_text(recording, diagnosis, Style(false), false));
-  outputs.save(watch_json(recording, diagnosis, std::nullopt, {}));
+  const std::string json = watch_json(recording, diagnosis, std::nullopt, {});
+  print(reporting::watch_text(json, diagnosis.script, Style(false), false));
+  outputs.save(json);
   return 0;
 }
 
@@ -187,9 +190,10 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
   } else if (!job.wait(0)) {
     // The command may go on for days.
     const watch::Diagnosis diagnosis = diagnose(run.recording);
-    tell('\n' + verdict_text(run.recording, diagnosis, Style::for_descriptor(STDERR_FILENO),
-                             options.verbose));
-    outputs.save(watch_json(run.recording, diagnosis, std::nullopt, {}));
+    const std::string json = watch_json(run.recording, diagnosis, std::nullopt, {});
+    tell('\n' + reporting::watch_text(json, diagnosis.script, Style::for_descriptor(STDERR_FILENO),
+                                      options.verbose));
+    outputs.save(json);
     outputs.save_trace(run.recording);
     run.reported = true;
   }
@@ -232,11 +236,11 @@ int watch_job(const WatchOptions& options, watch::Outputs& outputs,
   }
   const Style style = Style::for_descriptor(STDERR_FILENO);
   const watch::Diagnosis diagnosis = diagnose(run.recording);
+  const std::string json = watch_json(run.recording, diagnosis, run.end.status, runs);
   if (!run.reported) {
-    tell('\n' + (runs.empty() ? "" : thread_runs_text(runs, style) + "\nOf the last run:\n") +
-         verdict_text(run.recording, diagnosis, style, options.verbose));
+    tell('\n' + reporting::watch_text(json, diagnosis.script, style, options.verbose));
   }
-  outputs.save(watch_json(run.recording, diagnosis, run.end.status, runs));
+  outputs.save(json);
   if (!run.reported) {
     outputs.save_trace(run.recording);
   }

@@ -1,12 +1,10 @@
-// What funnel compare has to show, and its two forms.
+// What funnel compare has to show.
 #pragma once
 
 #include <optional>
 #include <span>
-#include <string>
 #include <vector>
 
-#include "base/terminal.hpp"
 #include "experiment/compare/comparison.hpp"
 #include "experiment/compare/gate.hpp"
 #include "experiment/compare/standings.hpp"
@@ -24,11 +22,5 @@ struct Outcome {
 };
 
 Outcome outcome_of(std::span<const Side> sides, std::optional<double> gate_percent);
-
-std::string outcome_json(const Outcome& outcome);
-std::string outcome_text(const Outcome& outcome, const Style& style);
-// The warnings alone, with which that text starts.
-std::string caveats_text(const Outcome& outcome, const Style& style);
-std::string gate_text(const Gate& gate, const Style& style);
 
 }  // namespace funnel

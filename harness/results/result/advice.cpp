@@ -13,7 +13,7 @@ std::string gain_text(const Gain& gain) {
   return fmt::format("{}× ({} to {})", factor(gain.measured), factor(gain.low), factor(gain.high));
 }
 
-std::string message_of(const Fix& fix) {
+std::string message_of(const Fix& fix, bool of_script) {
   std::string message = fix.action + ": ";
   if (!fix.gain) {
     return message + "the trial failed. " + fix.remark;
@@ -23,8 +23,9 @@ std::string message_of(const Fix& fix) {
       verdict == "helps"
           ? ""
           : (verdict == "no_gain" ? "no gain, " : (verdict == "hurts" ? "slower, " : "unclear, "));
-  message +=
-      gain_text(*fix.gain) + (fix.gain->emulated ? ", up to the emulated GPU's limit." : ".");
+  const char* emulation =
+      of_script ? ", with the step emulated." : ", up to the emulated GPU's limit.";
+  message += gain_text(*fix.gain) + (fix.gain->emulated ? emulation : ".");
   if (verdict != "helps" && verdict != "hurts" && fix.gain->cpu_share < kNotableCpuShare) {
     message += fmt::format(" But it needs {:.0f}% less CPU time, and so fewer cores.",
                            100 * (1 - fix.gain->cpu_share));

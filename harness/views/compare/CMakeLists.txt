@@ -1,1 +1,1 @@
-funnel_add_library(compare_views COLD funnel_comparison funnel_terminal_views)
+funnel_add_library(compare_views COLD funnel_comparison funnel_sweep_views)

@@ -4,7 +4,7 @@
 #include "base/json_writing.hpp"
 #include "base/text.hpp"
 #include "experiment/compare/differences.hpp"
-#include "experiment/compare/outcome.hpp"
+#include "views/compare/comparison_view.hpp"
 
 namespace funnel {
 

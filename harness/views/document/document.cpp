@@ -1,6 +1,9 @@
 #include "views/document/document.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/text.hpp"
 
 namespace funnel::reporting {
 
@@ -16,6 +19,25 @@ void Table::drop_empty_columns() {
       row.erase(row.begin() + offset);
     }
   }
+}
+
+Paragraph sentences(std::vector<std::string> all, std::size_t indent) {
+  std::erase(all, "");
+  return {join(all, "\n"), indent};
+}
+
+void Section::add(Block block) { blocks.push_back(std::move(block)); }
+
+Section group(Blocks blocks) { return {.blocks = std::move(blocks)}; }
+
+Section page_only(std::string heading, Blocks blocks) {
+  return {.heading = std::move(heading), .blocks = std::move(blocks), .page_only = true};
+}
+
+Section details(std::string heading, Blocks blocks) {
+  Section section = page_only(std::move(heading), std::move(blocks));
+  section.folded = true;
+  return section;
 }
 
 }  // namespace funnel::reporting

@@ -85,6 +85,15 @@ std::string markdown_escaped(std::string_view text) {
   return escaped;
 }
 
+std::string markdown_code(std::string_view text) {
+  const std::string code = inert(text);
+  std::string fence = "```";
+  while (code.find(fence) != std::string::npos) {
+    fence += '`';
+  }
+  return fence + '\n' + code + '\n' + fence;
+}
+
 std::string csv_escaped(std::string_view text) {
   std::string escaped = "\"";
   // Some locales' spreadsheets start a new cell at a semicolon, whatever the quotes say.

@@ -10,6 +10,8 @@ namespace funnel::reporting {
 std::string xml_escaped(std::string_view text);
 // On one line, and safe at the start of one and in a table.
 std::string markdown_escaped(std::string_view text);
+// A fenced block that the text cannot end.
+std::string markdown_code(std::string_view text);
 // Quoted, and never a formula.
 std::string csv_escaped(std::string_view text);
 

@@ -22,17 +22,25 @@ std::string element(std::string_view tag, std::string_view classes, const std::s
 std::string as_html(const Paragraph& paragraph) { return element("p", "", paragraph.text); }
 
 std::string as_html(const Code& code) {
-  return code.text.empty() ? ""
-                           : element("p", "", code.title + ":") + element("pre", "", code.text);
+  const std::string title = code.title.empty() ? "" : code.title + ":";
+  return code.text.empty() ? "" : element("p", "", title) + element("pre", "", code.text);
 }
 
 std::string as_html(const Headline& headline) { return element("p", "headline", headline.text); }
 
 std::string as_html(const Notice& notice) {
+  const std::string title = notice.title.empty() ? "" : element("b", "", notice.title + ":") + ' ';
   return notice.text.empty()
              ? ""
-             : fmt::format("<p class=\"notice\">{} {}</p>", element("b", "", notice.title + ":"),
-                           xml_escaped(notice.text));
+             : fmt::format("<p class=\"notice\">{}{}</p>", title, xml_escaped(notice.text));
+}
+
+std::string as_html(const List& list) {
+  std::string items;
+  for (const std::string& item : list.items) {
+    items += element("li", "", item);
+  }
+  return items.empty() ? "" : element("p", "", list.title) + "<ul>" + items + "</ul>";
 }
 
 std::string as_html(const KeyFigures& figures) {
@@ -41,7 +49,7 @@ std::string as_html(const KeyFigures& figures) {
     html += "<div>" + element("dt", "", figure.name) + element("dd", "value", figure.value) +
             element("dd", "", figure.remark) + "</div>";
   }
-  return "<dl>" + html + "</dl>";
+  return html.empty() ? "" : "<dl>" + html + "</dl>";
 }
 
 // A number's cell breaks only before a remark in brackets.
@@ -87,7 +95,12 @@ std::string explanation_of(const Figure& figure) {
   return figure.key + (figure.key.empty() || figure.caption.empty() ? "" : " ") + figure.caption;
 }
 
+std::string blocks_html(const Blocks& blocks, int level);
+
 std::string as_html(const Figure& figure) {
+  if (!figure.draw) {
+    return blocks_html(figure.brief, 0);
+  }
   const std::string numbers = as_html(figure.numbers);
   return "<figure>" + element("figcaption", "", figure.title) +
          inline_picture(figure, kWideCanvas, "wide") +
@@ -110,25 +123,32 @@ std::string as_html(const Gallery& gallery) {
 }
 
 std::string section_html(const Section& section, int level) {
+  std::string body = blocks_html(section.blocks, section.heading.empty() ? level : level + 1);
+  if (body.empty() || section.heading.empty()) {
+    return body;
+  }
   const std::string heading = element(fmt::format("h{}", std::min(level, 6)), "", section.heading);
-  std::string body;
-  for (const Block& block : section.blocks) {
-    const std::string html = std::visit([](const auto& one) { return as_html(one); }, block);
-    body += html.empty() ? "" : html + '\n';
-  }
-  for (const Section& inner : section.sections) {
-    body += section_html(inner, level + 1);
-  }
-  if (level == 1) {
-    return heading + '\n' + body;
-  }
-  if (body.empty()) {
-    return "";
-  }
   return section.folded
-             ? fmt::format("<details class=\"section\"><summary>{}</summary>\n{}</details>\n",
+             ? fmt::format("<details class=\"section\"><summary>{}</summary>\n{}</details>",
                            heading, body)
-             : fmt::format("<section>{}\n{}</section>\n", heading, body);
+             : fmt::format("<section>{}\n{}</section>", heading, body);
+}
+
+// `level` is that of the headings among them.
+std::string blocks_html(const Blocks& blocks, int level) {
+  const auto html_for = [level]<typename Kind>(const Kind& block) {
+    if constexpr (std::is_same_v<Kind, Section>) {
+      return section_html(block, level);
+    } else {
+      return as_html(block);
+    }
+  };
+  std::string body;
+  for (const Block& block : blocks) {
+    const std::string html = std::visit(html_for, block);
+    body += html.empty() || html.ends_with('\n') ? html : html + '\n';
+  }
+  return body;
 }
 
 }  // namespace
@@ -150,7 +170,7 @@ std::string html_of(const Section& document) {
 </html>
 )",
                      element("title", "", document.heading), page_style(), picture_style(),
-                     section_html(document, 1));
+                     element("h1", "", document.heading) + '\n' + blocks_html(document.blocks, 2));
 }
 
 std::string svg_of(const Figure& figure) {

@@ -18,13 +18,22 @@ std::string enclosed(const std::string& before, const std::string& text, const c
 std::string as_markdown(const Paragraph& paragraph) { return enclosed("", paragraph.text); }
 
 std::string as_markdown(const Code& code) {
-  return enclosed(markdown_escaped(code.title) + ": ", code.text);
+  return code.text.empty() ? "" : enclosed("", code.title, ":") + markdown_code(code.text) + "\n\n";
 }
 
 std::string as_markdown(const Headline& headline) { return enclosed("**", headline.text, "**"); }
 
 std::string as_markdown(const Notice& notice) {
-  return enclosed("> **" + markdown_escaped(notice.title) + ":** ", notice.text);
+  return enclosed(notice.title.empty() ? "> " : "> **" + markdown_escaped(notice.title) + ":** ",
+                  notice.text);
+}
+
+std::string as_markdown(const List& list) {
+  std::string items;
+  for (const std::string& item : list.items) {
+    items += "- " + markdown_escaped(item) + '\n';
+  }
+  return items.empty() ? "" : enclosed("", list.title) + items + '\n';
 }
 
 std::string as_markdown(const KeyFigures& figures) {
@@ -34,7 +43,7 @@ std::string as_markdown(const KeyFigures& figures) {
                         markdown_escaped(figure.value),
                         figure.remark.empty() ? "" : ", " + markdown_escaped(figure.remark));
   }
-  return text + '\n';
+  return text.empty() ? "" : text + '\n';
 }
 
 std::string as_markdown(const Table& table) {
@@ -56,7 +65,12 @@ std::string as_markdown(const Table& table) {
   return table.rows.empty() ? "" : text + '\n';
 }
 
+std::string section_markdown(const Section& section, std::size_t level);
+
 std::string as_markdown(const Figure& figure) {
+  if (!figure.draw) {
+    return section_markdown(group(figure.brief), 0);
+  }
   return figure.numbers.rows.empty()
              ? ""
              : enclosed("**", figure.title, "**") + as_markdown(figure.numbers) +
@@ -72,12 +86,16 @@ std::string as_markdown(const Gallery& gallery) {
 }
 
 std::string section_markdown(const Section& section, std::size_t level) {
+  const auto markdown_for = [&]<typename Kind>(const Kind& block) {
+    if constexpr (std::is_same_v<Kind, Section>) {
+      return section_markdown(block, section.heading.empty() ? level : level + 1);
+    } else {
+      return as_markdown(block);
+    }
+  };
   std::string body;
   for (const Block& block : section.blocks) {
-    body += std::visit([](const auto& one) { return as_markdown(one); }, block);
-  }
-  for (const Section& inner : section.sections) {
-    body += section_markdown(inner, level + 1);
+    body += std::visit(markdown_for, block);
   }
   const std::string marks(std::min<std::size_t>(level, 6), '#');
   return body.empty() ? "" : enclosed(marks + ' ', section.heading) + body;

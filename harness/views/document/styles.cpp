@@ -39,7 +39,8 @@ h1{font-size:1.1rem;margin:0 0 .3rem}
 h2{font-size:1.25rem}
 h3,h4,h5,h6{font-size:1.05rem}
 h2,h3,h4,h5,h6{margin:0 0 .5rem;line-height:1.3}
-p{margin:.6rem 0}
+p,ul{margin:.6rem 0}
+ul{padding-left:1.2rem}
 section,details.section{margin-top:1.75rem;padding-top:1rem;border-top:1px solid}
 details.section{margin-top:1rem}
 summary{cursor:pointer}

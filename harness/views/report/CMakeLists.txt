@@ -1,1 +1,1 @@
-funnel_add_library(report_views COLD funnel_compare_views funnel_document funnel_watch_views)
+funnel_add_library(report_views COLD funnel_advice_views funnel_compare_views funnel_watch_views)

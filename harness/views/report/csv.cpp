@@ -7,9 +7,9 @@
 
 #include "base/text.hpp"
 #include "experiment/compare/standings.hpp"
+#include "views/compare/subject.hpp"
 #include "views/document/escapes.hpp"
 #include "views/report/report.hpp"
-#include "views/report/subject.hpp"
 
 namespace funnel::reporting {
 

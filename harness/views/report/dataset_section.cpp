@@ -5,8 +5,8 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
-#include "views/report/phrases.hpp"
 #include "views/report/sections.hpp"
+#include "views/sweep/phrases.hpp"
 
 namespace funnel::reporting {
 
@@ -20,7 +20,7 @@ std::string megapixels_text(std::uint64_t pixels) {
   return fmt::format("{:.3g}", static_cast<double>(pixels) / 1e6);
 }
 
-std::string part_text(std::uint64_t part, std::uint64_t whole) {
+std::string fraction_text(std::uint64_t part, std::uint64_t whole) {
   return part == 0 || whole == 0
              ? "0%"
              : share_text(static_cast<double>(part) / static_cast<double>(whole));
@@ -68,7 +68,7 @@ Table formats_table(const DatasetInfo& info) {
   }
   Table table{{"format", "in " + extent_text(sample.items, info), "share"}, "lrr"};
   for (const auto& [count, name] : kinds) {
-    table.rows.push_back({name, whole_text(count), part_text(count, sample.items)});
+    table.rows.push_back({name, whole_text(count), fraction_text(count, sample.items)});
   }
   return table;
 }
@@ -81,7 +81,7 @@ std::string progressive_text(const DatasetInfo& info) {
   return fmt::format("Progressive JPEG: {} of {}{} ({}).", whole_text(sample.progressive_jpegs),
                      counted(static_cast<double>(sample.jpegs()), "JPEG"),
                      sample.items < info.items ? " in the sample" : "",
-                     part_text(sample.progressive_jpegs, sample.jpegs()));
+                     fraction_text(sample.progressive_jpegs, sample.jpegs()));
 }
 
 // From the dataset's folder, which the table of the machine names.
@@ -102,9 +102,9 @@ void add_costliest(const Result& result, Section& section) {
                               : ""});
   }
   const bool has_point = dataset.timed_point < result.points.size();
-  section.blocks.emplace_back(table);
+  section.add(table);
   const bool is_part = times.items < dataset.info->items;
-  section.blocks.emplace_back(Paragraph{fmt::format(
+  section.add(Paragraph{fmt::format(
       "Timed one by one: {} of {}, through the stages before the batch{}. The median takes {}.{}",
       whole_text(times.items), counted(static_cast<double>(dataset.info->items), "file"),
       has_point ? at_text(telling_params(result.points[dataset.timed_point].params, result)) : "",
@@ -135,7 +135,7 @@ Section dataset_section(const Subject& subject) {
   if (dataset.item_times) {
     add_costliest(subject.side->first(), section);
   }
-  section.blocks.emplace_back(largest);
+  section.add(largest);
   return section;
 }
 

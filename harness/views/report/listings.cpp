@@ -1,39 +1,17 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <map>
 
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "experiment/compare/differences.hpp"
 #include "experiment/compare/standings.hpp"
-#include "views/report/phrases.hpp"
 #include "views/report/sections.hpp"
-#include "views/terminal/setup_view.hpp"
+#include "views/sweep/phrases.hpp"
 
 namespace funnel::reporting {
 
 namespace {
-
-void add_failures(const Subject& subject, const std::string& whose, Section& section) {
-  std::map<std::string, std::vector<const PointResult*>> by_message;
-  for (const PointResult& point : subject.result.points) {
-    if (point.failure) {
-      by_message[point.failure->message].push_back(&point);
-    }
-  }
-  for (const auto& [message, points] : by_message) {
-    const auto others = static_cast<double>(points.size() - 1);
-    section.blocks.emplace_back(
-        Notice{fmt::format("Failed{}{}{}", whose, at_text(points.front()->params),
-                           others == 0 ? "" : " and " + counted(others, "other point")),
-               message.empty() ? "The file gives no cause." : message});
-  }
-  for (const std::string& advice : memory_texts(subject.result)) {
-    section.blocks.emplace_back(Paragraph{advice});
-  }
-}
 
 std::vector<Trait> traits_and_origin(const Subject& subject) {
   const Result& result = subject.result;
@@ -54,62 +32,6 @@ std::vector<Trait> traits_and_origin(const Subject& subject) {
 }
 
 }  // namespace
-
-std::string ratio_cell(const Match& match) {
-  const auto text = [](double ratio) {
-    return ratio >= 0.1 && ratio < 10 ? fmt::format("{:.2f}", ratio) : rate_text(ratio);
-  };
-  return fmt::format("{}× ({} to {}){}", text(match.ratio.value), text(match.interval.low),
-                     text(match.interval.high), match.emulation_mark());
-}
-
-std::string verdict_cell(const Match& match) {
-  const bool corrected = std::abs((match.ratio.as_measured / match.ratio.value) - 1) > 0.005;
-  return to_text(match.verdict) + because_text(match) +
-         (corrected ? fmt::format("; {:.2f}× before the machine's drift was taken out",
-                                  match.ratio.as_measured)
-                    : "");
-}
-
-Section matches_section(const Side& base, const Comparison& comparison) {
-  const Side& other = *comparison.other;
-  Table table{{"point", "speed (95% interval)", "verdict"}, "lrl"};
-  for (const Match& match : comparison.points) {
-    table.rows.push_back({params_text(telling_params(match.base->params, base.first())),
-                          ratio_cell(match), verdict_cell(match)});
-  }
-  for (const auto& [points, why] : {std::pair(&comparison.failed, "failed in "),
-                                    std::pair(&comparison.unmatched, "measured only in "),
-                                    std::pair(&comparison.not_run, "not run in ")}) {
-    for (const LeftOut& left_out : *points) {
-      table.rows.push_back(
-          {params_text(telling_params(left_out.point->params, left_out.side->first())), "",
-           why + left_out.side->label});
-    }
-  }
-  return {.heading = fmt::format("{} against {}, point by point", other.label, base.label),
-          .folded = !base.first().plain_benchmarks,
-          .blocks = {table}};
-}
-
-Section problems_section(std::span<const Subject> subjects) {
-  Section section{.heading = "Failures and warnings"};
-  const auto whose = [&subjects](const Subject& subject) {
-    return subjects.size() > 1 ? " in " + subject.side->label : "";
-  };
-  for (const Subject& subject : subjects) {
-    add_failures(subject, whose(subject), section);
-  }
-  for (const Subject& subject : subjects) {
-    for (const Warning& warning : subject.warnings) {
-      if (!is_substitution(warning)) {
-        section.blocks.emplace_back(
-            Notice{fmt::format("Warning{} ({})", whose(subject), warning.id), warning.message});
-      }
-    }
-  }
-  return section;
-}
 
 Section machines_section(std::span<const Subject> subjects) {
   const bool several = subjects.size() > 1;
@@ -159,8 +81,8 @@ Section points_section(const Subject& subject) {
   table.drop_empty_columns();
   return {.heading = fmt::format("Every {} ({})", plain ? "benchmark" : "point",
                                  with_commas(static_cast<double>(result.points.size()))),
-          .folded = !plain && !subject.best.empty(),
-          .blocks = {table}};
+          .blocks = {table},
+          .folded = !plain && !subject.best.empty()};
 }
 
 }  // namespace funnel::reporting

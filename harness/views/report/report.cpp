@@ -6,12 +6,14 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
-#include "views/report/figures.hpp"
-#include "views/report/phrases.hpp"
+#include "views/advice/advice_view.hpp"
+#include "views/compare/comparison_view.hpp"
 #include "views/report/sections.hpp"
-#include "views/terminal/ranks_view.hpp"
-#include "views/terminal/setup_view.hpp"
-#include "views/terminal/verdict_view.hpp"
+#include "views/sweep/figures.hpp"
+#include "views/sweep/phrases.hpp"
+#include "views/sweep/ranks.hpp"
+#include "views/sweep/setup.hpp"
+#include "views/sweep/verdict.hpp"
 
 namespace funnel::reporting {
 
@@ -25,24 +27,6 @@ std::string title_of(std::span<const Side> sides) {
   }
   return "Funnel report: " +
          (sides.size() > kMostNamed ? fmt::format("{} results", sides.size()) : listed(labels));
-}
-
-// Once, before any figure.
-void add_emulation_notice(std::span<const Side> sides, std::span<const Subject> subjects,
-                          Section& document) {
-  std::vector<std::string> reasons;
-  for (const Subject& subject : subjects) {
-    for (const Warning& warning : subject.warnings) {
-      const std::string reason = warning.message.substr(warning.message.find(':') + 1);
-      if (warning.id == kModelEmulated && std::ranges::count(reasons, reason) == 0) {
-        reasons.push_back(reason);
-      }
-    }
-  }
-  if (const std::string title = emulation_title(sides); !title.empty()) {
-    document.blocks.emplace_back(
-        Notice{title, std::string(trim(join(reasons, "") + " " + kEmulationText))});
-  }
 }
 
 // What else ran in place of the expected, each thing once.
@@ -59,7 +43,7 @@ void add_substitutions(std::span<const Subject> subjects, Section& document) {
     }
   }
   for (const auto& [message, labels] : said) {
-    document.blocks.emplace_back(
+    document.add(
         Notice{labels.size() == subjects.size() ? "Note" : "In " + listed(labels), message});
   }
 }
@@ -84,70 +68,73 @@ void add_pointer_to_problems(std::span<const Subject> subjects, Section& documen
     parts.push_back(fmt::format("Warning{}: {}.", ids.size() > 1 ? "s" : "", join(ids, ", ")));
   }
   if (!parts.empty()) {
-    document.blocks.emplace_back(
-        Notice{"Read with care", join(parts, " ") + " Details are below."});
+    document.add(Notice{"Read with care", join(parts, " ") + " Details are below."});
   }
 }
 
-Section own_section(const Subject& subject) {
-  Section section{.heading = subject.side->label + " by itself", .folded = true};
-  add_setup(subject, section);
-  add_findings(subject, section);
-  add_advice(subject.side->first(), section);
-  section.sections.push_back(points_section(subject));
-  section.sections.push_back(dataset_section(subject));
+Section problems_section(std::span<const Subject> subjects) {
+  Section section{"Failures and warnings"};
+  for (const Subject& subject : subjects) {
+    std::vector<Warning> warnings = subject.warnings;
+    std::erase_if(warnings, is_substitution);
+    section.add(problem_notices(subject.result, warnings,
+                                subjects.size() > 1 ? " in " + subject.side->label : ""));
+  }
   return section;
+}
+
+Section setup_of(const Subject& subject) {
+  return setup_section(subject.result, subject.best, subject.side->files.size());
+}
+
+Section answer_of(const Subject& subject) {
+  const Costs costs = [&subject](std::size_t index) { return subject.costs(index); };
+  if (subject.result.plain_benchmarks) {
+    return {};
+  }
+  if (has_advice(subject.result)) {
+    return advice_answer(subject.result, costs);
+  }
+  // The advice's point may have failed in another of the pooled files.
+  const Result& first = subject.side->first();
+  return group(
+      {sweep_answer(subject.result, costs), has_advice(first) ? advice_answer(first) : Section{}});
 }
 
 }  // namespace
 
 Section document_of(const Outcome& outcome) {
-  const std::span<const Side> sides = outcome.sides;
-  const std::vector<Subject> subjects(sides.begin(), sides.end());
-  const bool several = sides.size() > 1;
-  Section document{.heading = title_of(sides)};
-  for (const Warning& caveat : outcome.caveats) {
-    document.blocks.emplace_back(Notice{"Caution", caveat.message});
-  }
-  if (!several) {
-    add_setup(subjects.front(), document);
-  }
-  add_emulation_notice(sides, subjects, document);
+  const std::vector<Subject> subjects(outcome.sides.begin(), outcome.sides.end());
+  const bool several = subjects.size() > 1;
+  Section document{title_of(outcome.sides),
+                   {several ? Section{} : setup_of(subjects.front()), cautions_section(outcome)}};
   add_substitutions(subjects, document);
   add_pointer_to_problems(subjects, document);
-  if (several) {
-    add_standings(outcome.standings, subjects, document);
-  } else {
-    add_findings(subjects.front(), document);
-    add_advice(sides.front().first(), document);
-  }
-
-  std::vector<Section>& sections = document.sections;
-  sections.push_back(problems_section(subjects));
-  for (const Comparison& comparison : outcome.comparisons) {
-    sections.push_back(matches_section(sides.front(), comparison));
-  }
+  document.add(several ? comparison_answer(outcome) : answer_of(subjects.front()));
+  document.add(problems_section(subjects));
   for (const Subject& subject : subjects) {
-    sections.push_back(several ? own_section(subject) : points_section(subject));
+    const Section listings = group({points_section(subject), dataset_section(subject)});
+    document.add(several ? details(subject.side->label + " by itself",
+                                   {setup_of(subject), answer_of(subject), listings})
+                         : listings);
   }
-  if (!several) {
-    sections.push_back(dataset_section(subjects.front()));
-  }
-  sections.push_back(machines_section(subjects));
+  document.add(machines_section(subjects));
   return document;
 }
 
 Figure lone_funnel(const Side& side) {
   const Subject subject(side);
-  const PointResult* point = subject.leading();
+  const PointResult* point =
+      subject.best.empty()
+          ? nullptr
+          : &subject.result.points[lowest_rate_among(subject.best, subject.result)];
   if (point == nullptr || !point->analysis->is_explained()) {
     reject(side.files.front().file +
            ": there is no funnel to draw without a measured point and its limits. An .html or .md "
            "report shows what the file has.");
   }
   Figure figure = funnel_figure(*point);
-  figure.title = fmt::format("Slowest stage: {}. {}", slowest_text(*point->analysis),
-                             gpu_wait_text(*point->analysis));
+  figure.title = verdict_text(*point->analysis);
   figure.key.insert(
       0, fmt::format("{}{}. ", side.label, at_text(telling_params(point->params, subject.result))));
   // The picture travels without the page, which says all this.

@@ -1,1 +1,1 @@
-funnel_add_library(watch_views COLD funnel_diagnosis funnel_terminal_views)
+funnel_add_library(watch_views COLD funnel_diagnosis funnel_script_views)

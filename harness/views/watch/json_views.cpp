@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "base/json_writing.hpp"
 #include "results/file/script_keys.hpp"
 #include "results/file/secrets.hpp"
@@ -8,7 +10,10 @@ namespace funnel::watch {
 
 namespace {
 
-Json average_json(const Average& average) { return rounded(average.value()); }
+// A counter that went back must not make the file unreadable.
+Json average_json(const Average& average) {
+  return average.value() ? Json(rounded(std::max(average.or_zero(), 0.0))) : Json();
+}
 
 Json gpu_period_json(const GpuPeriod& gpu) {
   return {{"utilization_percent", average_json(gpu.job_utilization)},
@@ -52,6 +57,8 @@ Json gpu_use_json(const Recording& recording, const GpuUse& use) {
                 {"pci_bus_id", gpu.identity.bus_id},
                 {"mig", gpu.identity.mig}};
     device.update(judgement_json(use.devices[index]));
+    device["total_memory_bytes"] = gpu.state.memory_total_bytes;
+    device["job_processes"] = gpu.job_processes.size();
     device["context_bytes"] = gpu.job_memory_bytes;
     device["opened_by"] = gpu.job_processes.empty()
                               ? Json()
@@ -101,6 +108,7 @@ std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,
     return Json{{"threads", run.threads},
                 {"wall_seconds", rounded(run.end.wall_seconds)},
                 {"cpu_seconds", rounded(run.end.cpu_seconds)},
+                {"steps_per_second", rounded(run.steps_per_second)},
                 {"exit_status", run.was_cut ? Json() : Json(run.end.status)}};
   });
   json["watcher_cpu_seconds"] = rounded(recording.watcher_cpu_seconds);

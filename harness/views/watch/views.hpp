@@ -1,4 +1,4 @@
-// What funnel watch prints and saves.
+// What funnel watch saves, and what it prints before its verdict.
 #pragma once
 
 #include <optional>
@@ -28,9 +28,6 @@ struct ThreadRun {
 std::string live_heading();
 std::string live_line(const Period& period);
 
-std::string verdict_text(const Recording& recording, const Diagnosis& diagnosis, const Style& style,
-                         bool verbose);
-std::string thread_runs_text(std::span<const ThreadRun> runs, const Style& style);
 std::string candidates_text(std::span<const Candidate> candidates, const Style& style);
 
 std::string watch_json(const Recording& recording, const Diagnosis& diagnosis,

@@ -1,0 +1,1 @@
+funnel_add_library(advice_views COLD funnel_result_file funnel_sweep_views)

@@ -1,0 +1,1 @@
+funnel_add_library(sweep_views COLD funnel_plan funnel_result funnel_script_views)

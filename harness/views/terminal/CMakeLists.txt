@@ -1,1 +1,0 @@
-funnel_add_library(terminal_views COLD funnel_plan funnel_result)

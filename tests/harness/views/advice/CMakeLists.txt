@@ -1,0 +1,1 @@
+funnel_add_test(advice_views LIBRARIES funnel_advice_views)

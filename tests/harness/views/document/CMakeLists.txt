@@ -1,0 +1,1 @@
+funnel_add_test(document LIBRARIES funnel_document)

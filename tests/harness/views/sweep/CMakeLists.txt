@@ -1,0 +1,1 @@
+funnel_add_test(sweep_views LIBRARIES funnel_sweep_views)

@@ -1,1 +1,0 @@
-funnel_add_test(terminal_views LIBRARIES funnel_terminal_views)
