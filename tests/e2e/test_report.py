@@ -170,7 +170,7 @@ def test_the_heat_map_has_each_cells_best_rate_and_slowest_stage(funnel, save):
     text = report(funnel, "md", save("a", points))
     assert "| size 64 | 200 decode | 200 model (emulated) |" in text
     assert "| size 128 | 200 decode | failed |" in text
-    assert text.index("2 points failed") < text.index("Slowest stage in all 2 workloads")
+    assert text.index("2 points failed") < text.index("Slowest stage in 2 of 2 workloads")
     assert "batch 256, 1 thread and 1 other point:** decode: it broke" in text
 
 
@@ -178,8 +178,9 @@ def test_each_workload_has_its_verdict_and_a_lone_funnel_keeps_its_warnings(funn
     held = point(100, image_size=64) | {"warnings": [{"id": "busy", "message": "Not alone."}]}
     held["bottleneck"]["stage"] = "resize"
     file = save("a", [point(), held])
-    verdicts = "Slowest at size 128: decode (CPU). Slowest at size 64: resize (CPU)."
-    assert verdicts in report(funnel, "md", file)
+    text = report(funnel, "md", file)
+    assert "Slowest stage at size 128: decode (CPU)." in text
+    assert "Slowest stage at size 64: resize (CPU)." in text
     drawn = " ".join(ElementTree.fromstring(report(funnel, "svg", file)).itertext()).split()
     assert "a at size 64, batch 64" in " ".join(drawn)
     assert drawn[-3:] == ["Warning:", "Not", "alone."]
@@ -229,13 +230,13 @@ def test_instances_are_ranked_by_speed_and_cost_after_the_caveats(funnel, save):
     text = Page(report(funnel, "html", *arguments)).text
     assert text.index("The datasets differ") < text.index("Fastest") < text.index("img/s")
     assert "Fastest: b. Cheapest: a. But they did different" in text
-    assert "b 6.00× (" in text
+    assert "b ÷ a: Best against best at size 128: 6.00× (" in text
     assert "b $43.20 $10.00 $0.0100" in text
     assert "an epoch" not in Page(report(funnel, "html", files[0], "--price=a=0.72")).text
     assert text.count("GPU is emulated") == 1
     assert "The funnels, on one scale" in text
     assert "Cost against speed" in text
-    assert "4 threads measured only in b" in text
+    assert "Unmatched, only in b: size 128, batch 64, 4 threads" in text
     assert {row["caveats"] for row in rows(funnel, *arguments)} == {"dataset_differs"}
 
     done = funnel("report", *arguments, "-o", "out.MD", "--json")
@@ -334,7 +335,7 @@ def test_no_missing_or_extreme_value_breaks_a_report(funnel, save):
     for ending in ["html", "md", "csv"]:
         assert not re.search(r"\b(nan|inf)\b", report(funnel, ending, *files))
     assert len(rows(funnel, "none.json")) == 0
-    assert "No point was measured" in report(funnel, "html", "none.json")
+    assert "No point could be measured" in report(funnel, "html", "none.json")
 
 
 def test_a_thousand_points_are_all_listed(funnel, save):

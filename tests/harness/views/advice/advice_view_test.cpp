@@ -15,7 +15,7 @@ using testing::Not;
 // Of one stage, as for a script without a loader.
 Result advised(std::vector<Fix> fixes) {
   Result result{
-      .command = {"funnel", "advise", "--max-seconds", "2", "--", "my job.py", "--max-seconds=1"},
+      .command = {"funnel", "advise", "--max-seconds", "2", "--", "job.py", "--max-seconds=1"},
       .config = R"({"measure": {"max_seconds": 2}})",
       .machine = {.affinity_cpus = 4, .usable_cores = 4},
       .complete = true};
@@ -54,7 +54,7 @@ TEST(AdviceView, SaysWhatToRunWhenAFixIsNotSettled) {
   Result result = advised({fix_with("open", "unclear", 1.15), fix_with("small", "unclear", 1.14)});
   EXPECT_THAT(printed(result),
               HasSubstr("\nNot settled. To measure for longer, run:\n"
-                        "  funnel advise --max-seconds 6 -- 'my job.py' --max-seconds=1\n"));
+                        "  funnel advise --max-seconds 6 -- job.py '--max-seconds=1'\n"));
   EXPECT_THAT(printed(result), HasSubstr("[open]\n\nNot shown to help:\n  Do small"));
   EXPECT_THAT(printed(result), Not(HasSubstr("None of")));
 
