@@ -190,9 +190,8 @@ Section fixes_section(const Result& result) {
     add_combination(*advice.combination, baseline, best);
   }
   best.add(Paragraph{estimate_text(advice), 2});
-  return {"The fixes",
-          {best, titled("Not settled:", unsettled), titled("Not shown to help:", others), how_else,
-           untried_section(advice)}};
+  return group({best, titled("Not settled:", unsettled), titled("Not shown to help:", others),
+                how_else, untried_section(advice)});
 }
 
 }  // namespace funnel::reporting

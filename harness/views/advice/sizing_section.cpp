@@ -137,8 +137,8 @@ Section sizing_section(const Result& result) {
   return {"The machine that it needs",
           {group({Headline{rent_text(sizing, analysis)}, Paragraph{sizing.caveat},
                   needs_table(sizing)}),
-           group({Paragraph{cluster_text(sizing)}}),
-           sentences({epoch_text(sizing), cache_text(analysis, result), threads_text(advice)})}};
+           group({Paragraph{cluster_text(sizing)}}), Paragraph{epoch_text(sizing)},
+           Paragraph{cache_text(analysis, result)}, Paragraph{threads_text(advice)}}};
 }
 
 }  // namespace funnel::reporting

@@ -216,7 +216,8 @@ Section comparison_answer(const Outcome& outcome) {
     }
   }
   if (pictures.blocks.empty() && !outcome.standings.empty()) {
-    pictures.add(Headline{"No two results measured the same workload."});
+    answer.blocks.insert(answer.blocks.begin(),
+                         page_only("", {Headline{"No two results measured the same workload."}}));
   }
   const List differences = machine_differences(outcome.sides);
   answer.add(
