@@ -27,11 +27,11 @@ void step_keys(Keys& keys, Fix& fix) {
   keys("remark", fix.remark, kNullIfEmpty);
 }
 
-void fix_keys(Keys& keys, Fix& fix) {
+void fix_keys(Keys& keys, Fix& fix, bool of_script) {
   step_keys(keys, fix);
   Gain failed{.measured = 0, .verdict = "failed", .cpu_share = 0};
   gain_keys(keys, keys.present(fix.gain, "measured_speedup") ? *fix.gain : failed);
-  keys.derived("message", [&] { return message_of(fix); });
+  keys.derived("message", [&] { return message_of(fix, of_script); });
 }
 
 void range_keys(Keys& keys, Range& range) {
@@ -85,13 +85,14 @@ void sizing_keys(Keys& keys, Sizing& sizing) {
 
 }  // namespace
 
-void advice_keys(Keys& keys, Advice& advice) {
+void advice_keys(Keys& keys, Advice& advice, bool of_script) {
   keys("advised_point", advice.point);
   keys.nested("proof", advice.proof, [](Keys& own, Proof& proof) {
     own("stage", proof.stage);
     gain_keys(own, proof.gain);
   });
-  keys.nested("advice", advice.fixes, fix_keys);
+  keys.nested("advice", advice.fixes,
+              [of_script](Keys& own, Fix& fix) { fix_keys(own, fix, of_script); });
   keys.nested("not_tried", advice.not_tried, warning_keys);
   keys.nested("combination", advice.combination, [](Keys& own, Combination& combination) {
     own.nested("steps", combination.steps, step_keys);

@@ -96,7 +96,7 @@ void result_keys(Keys& keys, Result& result, std::vector<Warning>& warnings) {
     own.require(seen.insert(point.params).second, "params", "are the same as an earlier point's");
   });
   if (keys.present(result.advice, "advice")) {
-    advice_keys(keys, *result.advice);
+    advice_keys(keys, *result.advice, result.method == kScriptMethod);
     keys.require(result.advice->point < result.points.size(), "advised_point",
                  "is not one of the points");
   }

@@ -11,6 +11,6 @@ void warning_keys(Keys& keys, Warning& warning);
 void point_keys(Keys& keys, PointResult& point, const Result& result);
 void dataset_keys(Keys& keys, DatasetSummary& dataset);
 void item_times_keys(Keys& keys, ItemSurvey& survey, std::size_t& point);
-void advice_keys(Keys& keys, Advice& advice);
+void advice_keys(Keys& keys, Advice& advice, bool of_script);
 
 }  // namespace funnel

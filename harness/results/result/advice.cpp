@@ -19,6 +19,9 @@ std::string message_of(const Fix& fix, bool of_script) {
     return message + "the trial failed. " + fix.remark;
   }
   const std::string& verdict = fix.gain->verdict;
+  if (verdict == "unclear" && fix.gain->high > 4 * fix.gain->low) {
+    return message + "its turns were too few or too uneven to tell.";
+  }
   message +=
       verdict == "helps"
           ? ""

@@ -155,7 +155,7 @@ struct Advice {
 // "6.2× (5.8 to 6.6)".
 std::string gain_text(const Gain& gain);
 // The action, its outcome and its remark, as sentences.
-std::string message_of(const Fix& fix, bool of_script = false);
+std::string message_of(const Fix& fix, bool of_script);
 
 // The settings that limit a job to this many threads.
 std::string thread_limit_text(int threads);

@@ -107,10 +107,10 @@ std::string longer_command(const Result& result) {
 
 Blocks outcome_of_trials(const Result& result) {
   const std::vector<Fix>& fixes = result.advice->fixes;
-  if (std::ranges::any_of(fixes, is_helpful)) {
+  if (std::ranges::any_of(fixes, is_helpful) || result.advice->combination) {
     return {Headline{"What to change, by measured gain (95% interval):"}};
   }
-  if (std::ranges::any_of(fixes, is_unsettled)) {
+  if (std::ranges::any_of(fixes, is_unsettled) || !result.advice->is_settled) {
     return {Headline{"Not settled. To measure for longer, run:"}, Code{"", longer_command(result)}};
   }
   return {Headline{fixes.empty() ? "Funnel has no setting to try."

@@ -286,6 +286,7 @@ class Inventor {
         .fixes = fixes(),
         .not_tried = warnings(""),
         .combination = maybe(Combination{fixes(), gain()}),
+        .is_settled = flag(),
         .estimate = maybe(Estimate{text(), figure(), figure(), text()}),
         .sizing = sizing(),
         .items = maybe(item_times()),
