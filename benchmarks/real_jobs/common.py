@@ -23,6 +23,9 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     length.add_argument("--seconds", type=float, default=15, help="counted from the first step")
     length.add_argument("--steps", type=int, help="in all, with the first")
     result.add_argument("--cached", action="store_true", help="repeat one batch from memory")
+    result.add_argument("--workers", type=int, help="an edit that funnel advise may ask for")
+    result.add_argument("--native-decode", action="store_true", help="another such edit")
+    result.add_argument("--cache", action="store_true", help="another such edit")
     return result
 
 

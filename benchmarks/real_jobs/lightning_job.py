@@ -62,6 +62,8 @@ trainer = lightning.Trainer(
     enable_model_summary=False,
 )
 trainer.fit(
-    model, DataLoader(training, BATCH_SIZE, shuffle=True), DataLoader(validation, BATCH_SIZE)
+    model,
+    DataLoader(training, BATCH_SIZE, shuffle=True, num_workers=options.workers or 0),
+    DataLoader(validation, BATCH_SIZE),
 )
 clock.report(CAUSE, FUNCTIONS, weights_of(model))

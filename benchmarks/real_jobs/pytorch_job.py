@@ -5,7 +5,7 @@ import os
 
 import common
 import torch
-from torch_common import image_folder, tiny_model, train, weights_of
+from torch_common import image_folder, load_and_crop, tiny_model, train, weights_of
 from torchvision import datasets, transforms
 
 CAUSE = "loader"
@@ -14,16 +14,17 @@ BATCH_SIZE = 32
 
 options = common.arguments(__doc__)
 torch.manual_seed(0)
+load, crop = load_and_crop(options, 128)
 augment = transforms.Compose(
     [
-        transforms.RandomResizedCrop(128),
+        *crop,
         transforms.RandomHorizontalFlip(),
         transforms.ToTensor(),
         transforms.Normalize([0.5] * 3, [0.25] * 3),
     ]
 )
 loader = torch.utils.data.DataLoader(
-    datasets.ImageFolder(image_folder(options, 8192), augment),
+    datasets.ImageFolder(image_folder(options, 8192), augment, loader=load),
     batch_size=BATCH_SIZE,
     shuffle=True,
     num_workers=len(os.sched_getaffinity(0)),

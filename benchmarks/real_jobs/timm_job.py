@@ -24,7 +24,7 @@ loader = timm.data.create_loader(
     batch_size=32,
     is_training=True,
     auto_augment="rand-m9-mstd0.5",
-    num_workers=1,
+    num_workers=options.workers or 1,
     use_multi_epochs_loader=True,
     device=torch.device("cpu"),
 )

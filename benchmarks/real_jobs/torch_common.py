@@ -1,11 +1,13 @@
 """What the jobs on PyTorch share: a folder of classes, and a tiny model."""
 
 import argparse
+import importlib
 from pathlib import Path
 from typing import Any
 
 import common
 from torch import nn
+from torchvision import datasets, transforms
 
 CLASSES = 4
 
@@ -19,6 +21,13 @@ def image_folder(options: argparse.Namespace, count: int) -> Path:
         link.unlink(missing_ok=True)
         link.symlink_to(photo.resolve())
     return folder
+
+
+def load_and_crop(options: argparse.Namespace, side: int) -> tuple[Any, list[Any]]:
+    """What reads a photo, and the transforms that a random crop of it then needs."""
+    if options.native_decode:
+        return importlib.import_module("funnel_transform").DecodeRandomCrop(side).image, []
+    return datasets.folder.default_loader, [transforms.RandomResizedCrop(side)]
 
 
 def tiny_model(width: int = 8) -> Any:

@@ -9,7 +9,7 @@ import common
 import torch
 import transformers
 from PIL import Image
-from torch_common import CLASSES, weights_of
+from torch_common import CLASSES, load_and_crop, weights_of
 from torchvision import transforms
 
 CAUSE = "loader"
@@ -20,7 +20,8 @@ ACCUMULATION = 16
 options = common.arguments(__doc__)
 clock = common.Clock(options)
 photos = common.list_photos(options.photos, 4096)[:4096]
-augment = transforms.Compose([transforms.RandomResizedCrop(64), transforms.ToTensor()])
+load, crop = load_and_crop(options, 64)
+augment = transforms.Compose([*crop, transforms.ToTensor()])
 
 
 class Photos:
@@ -28,7 +29,8 @@ class Photos:
         return len(photos)
 
     def __getitem__(self, index: int) -> dict[str, Any]:
-        image = Image.open(photos[index]).convert("RGB")
+        path = photos[index]
+        image = load(path) if options.native_decode else Image.open(path).convert("RGB")
         return {"pixel_values": augment(image), "labels": index % CLASSES}
 
 
@@ -70,6 +72,7 @@ settings = transformers.TrainingArguments(
     report_to="none",
     disable_tqdm=True,
     use_cpu=True,
+    dataloader_num_workers=options.workers or 0,
 )
 dataset = Cached() if options.cached else Photos()
 TimedTrainer(model, settings, train_dataset=dataset, callbacks=[Timer()]).train()

@@ -85,6 +85,7 @@ with contextlib.suppress(Finished):
         batch=BATCH_SIZE,
         device="cpu",
         amp=False,
+        cache="ram" if options.cache else False,
         pretrained=False,
         val=False,
         save=False,

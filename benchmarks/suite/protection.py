@@ -6,7 +6,7 @@ from pathlib import Path
 from suite.bench import Bench, Row, output_of
 from suite.peer import ROOT, peer_in, python_with_pytorch
 from suite.probing import job_python
-from suite.scripts import advice_on
+from suite.job_advice import advice_on
 
 USER_CODE = ROOT / "benchmarks/user_code"
 # The work in file_work.py, and the most that it may be slowed.
@@ -59,7 +59,8 @@ def trainer(bench: Bench) -> list[Row]:
     job = [*job_python(bench), *map(str, [USER_CODE / "saving_trainer.py", photos, folder])]
     output_of([*job, "7"])
     before = files_in(folder)
-    result, seconds = advice_on(bench, [*job, "100000"])
+    advice = advice_on(bench, ["--", *job, "100000"])
+    result, seconds = advice.result, advice.seconds
     is_intact = folder / "checkpoint-7" in before and files_in(folder) == before
     stage = result["points"][0]["bottleneck"]["stage"]
     tried = [fix["id"] for fix in result["advice"] if fix["measured_speedup"]]

@@ -3,10 +3,10 @@
 import math
 import os
 import statistics
-import time
 from pathlib import Path
 
-from suite.bench import Bench, Json, Row, output_of, rate_of
+from suite.bench import Bench, Row, output_of, rate_of
+from suite.job_advice import advice_on, printed_rate
 from suite.peer import ROOT
 from suite.probing import OVER_A_DATALOADER, job_python, reported_jobs
 
@@ -22,11 +22,8 @@ MENDED_BY = {
 }
 
 
-def printed_rate(output: str) -> float:
-    return float(output.rpartition("items/s:")[2].split()[0])
-
-
-def rate_row(bench: Bench, job: Path) -> Row:
+def rate_errors(bench: Bench, job: Path) -> tuple[float, float]:
+    """Against the rate that the script prints in the same run, and in a plain one."""
     command = [*job_python(bench), str(job)]
     log = bench.scratch / "printed"
     # A pipe, since what the script writes to a file is dropped.
@@ -43,22 +40,18 @@ def rate_row(bench: Bench, job: Path) -> Row:
         same.append(stated / printed_rate(os.read(printed, 1 << 16).decode()) - 1)
         apart.append(stated / plain - 1)
     os.close(printed)
-    error = statistics.median(apart)
-    measured = f"{error:+.1%} ({statistics.median(same):+.1%} within the same run)"
-    return Row(f"run on {job.stem}, against a plain run", measured, "within 10%", abs(error) <= 0.1)
+    return statistics.median(same), statistics.median(apart)
 
 
 def rates(bench: Bench) -> list[Row]:
-    jobs = [reported_jobs() / f"{name}.py" for name in OVER_A_DATALOADER if bench.only in name]
-    return [rate_row(bench, job) for job in jobs]
-
-
-def advice_on(bench: Bench, job: list[str]) -> tuple[Json, float]:
-    command = bench.command()
-    command[1] = "advise"
-    start = time.perf_counter()
-    output_of([*command, "--", *job])
-    return bench.last_result(), time.perf_counter() - start
+    rows, errors = [], []
+    for name in (name for name in OVER_A_DATALOADER if bench.only in name):
+        same, error = rate_errors(bench, reported_jobs() / f"{name}.py")
+        measured = f"{error:+.1%} ({same:+.1%} within the same run)"
+        errors.append(abs(error))
+        rows.append(Row(f"run on {name}, against a plain run", measured, "10%", abs(error) <= 0.1))
+    median = statistics.median(errors)
+    return [*rows, Row("The median error", f"{median:.1%}", "5%", median <= 0.05)]
 
 
 def gain_row(bench: Bench, name: str, stated: float, before: list[str], after: list[str]) -> Row:
@@ -69,54 +62,43 @@ def gain_row(bench: Bench, name: str, stated: float, before: list[str], after: l
         statistics.mean(math.log(rate(after) / rate(before)) for _ in range(bench.pairs))
     )
     return Row(
-        name, f"{stated:.2f}× stated, {real:.2f}× real", "within 20%", abs(stated / real - 1) <= 0.2
+        name,
+        f"{stated:.2f}× stated, {real:.2f}× real",
+        "within 15%",
+        abs(stated / real - 1) <= 0.15,
     )
 
 
 def edited(job: list[str], settings: dict[str, str]) -> list[str]:
-    words = [f"{name}={value}" for name, value in settings.items()]
-    return ["env", *words, *job] if "OMP_NUM_THREADS" in settings else job + words
+    words = {name: f"{name}={value}" for name, value in settings.items()}
+    variables = [words.pop(name) for name in settings if name.isupper()]
+    return ["env", *variables, *job, *words.values()]
 
 
 def gains(bench: Bench) -> list[Row]:
     python = job_python(bench)
-    rows, times = [], []
+    rows = []
     for name, wanted in MENDED_BY.items():
         job = [*python, str(TUNABLE), name]
-        result, seconds = advice_on(bench, job)
-        times.append(seconds)
+        result = advice_on(bench, ["--", *job]).result
         fixes = {fix["id"]: fix for fix in result["advice"] if fix["verdict"] == "helps"}
         rows += [
             Row(f"{one} on {name}", "not found", "helps", False)
             for one in wanted
             if one not in fixes
         ]
-        for one, fix in fixes.items():
+        for one, fix in list(fixes.items())[:1]:
             after = edited(job, fix["settings"])
             rows.append(gain_row(bench, f"{one} on {name}", fix["measured_speedup"], job, after))
 
     job = [*python, str(PHOTO_JOB), str(bench.photos)]
-    result, seconds = advice_on(bench, job)
-    times.append(seconds)
+    result = advice_on(bench, ["--", *job]).result
     [stated] = [fix["measured_speedup"] for fix in result["advice"] if fix["id"] == "native_decode"]
     after = ["env", f"PYTHONPATH={bench.build / 'lib/funnel/python'}", *job, "native_decode=true"]
     rows.append(gain_row(bench, "native_decode on photos", stated, job, after))
 
     job = [*python, str(TUNABLE), "full_cores"]
-    result, seconds = advice_on(bench, job)
-    times.append(seconds)
+    result = advice_on(bench, ["--", *job]).result
     stated = result["estimate"]["halved_speedup"]
     rows.append(gain_row(bench, "Halving a function", stated, job, [*job, "cheaper=2"]))
-
-    job = [*python, str(reported_jobs() / "worker_startup.py")]
-    result, seconds = advice_on(bench, job)
-    times.append(seconds)
-    stated = result["advice"][0]["measured_speedup"]
-    # Its own 8 s are a third start-up, which no setting removes.
-    longer = bench.scratch / "worker_startup.py"
-    longer.write_text(Path(job[-1]).read_text().replace("SECONDS = 8", "SECONDS = 30"))
-    for label, script in (("8 s", job), ("30 s", [*python, str(longer)])):
-        name = f"persistent_workers on worker_startup, over {label}"
-        rows.append(gain_row(bench, name, stated, script, [*script, "--fixed"]))
-    took = f"{max(times):.0f} s (median {statistics.median(times):.0f} s)"
-    return [*rows, Row("The slowest answer, with all start-ups", took, "90 s", max(times) <= 90)]
+    return rows

@@ -346,10 +346,14 @@ DRIVER = """
 """
 
 
-def test_a_model_on_a_gpu_is_waited_for(funnel, python):
+def build_driver(funnel):
     driver = funnel.folder / "driver.so"
     command = ["cc", "-shared", "-fPIC", "-Wl,-soname,libcuda.so.1", "-o", driver, "-xc", "-"]
     subprocess.run(command, input=DRIVER, text=True, check=True)
+
+
+def test_a_model_on_a_gpu_is_waited_for(funnel, python):
+    build_driver(funnel)
     code = """
         driver = __import__("ctypes").CDLL("./driver.so")
 

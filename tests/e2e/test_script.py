@@ -7,8 +7,8 @@ import sys
 
 import pytest
 from conftest import PYTORCH, eventually, is_gone, needs_pytorch, state_of
-from pictures import picture
 from test_probe import write
+from test_python import build_driver
 from test_schemas import validator
 
 PRELUDE = """\
@@ -37,7 +37,9 @@ def script(funnel, code):
 
 
 def run(funnel, *arguments, command="run", **keys):
-    funnel.last = funnel(command, "--max-seconds=1", "-o", funnel.output, *arguments, **keys)
+    is_timed = any(str(word).startswith("--max-seconds") for word in arguments)
+    options = ["-o", funnel.output, *([] if is_timed else ["--max-seconds=1"])]
+    funnel.last = funnel(command, *options, *arguments, **keys)
     return funnel.result()
 
 
@@ -161,7 +163,7 @@ def test_each_start_finds_the_users_checkpoints_and_leaves_them(funnel, notes):
 def test_a_script_that_only_looks_at_a_batch_is_not_left_to_train(funnel):
     job = script(funnel, "next(iter(DataLoader(Items())))\ntime.sleep(999)")
     (point,) = run(funnel, "--loop-timeout=20", *job, status=1)["points"]
-    assert "took a few from a DataLoader, and then no more" in point["error"]
+    assert "took a few from a loader, and then no more" in point["error"]
 
 
 @pytest.mark.parametrize("options", [[], ["--in-place"]])
@@ -192,6 +194,8 @@ def test_a_sweep_sets_the_loaders_arguments(funnel, notes):
         batches = notes(workers)
         assert batches == [[2 * step, 2 * step + 1] for step in range(len(batches))] != []
     assert "loop_without_gradients" not in funnel.last.stderr
+    changed = result["points"][0]["stages"][0]["facts"]["description"]
+    assert changed.endswith("changed the loaders at job.py:22 and job.py:23")
     funnel("report", funnel.output, "-o", "job.html")
 
 
@@ -227,56 +231,62 @@ def test_ranks_change_phase_and_stop_together(funnel, notes):
     assert [loop["rank"] for loop in point["rank_loops"]] == [1, 0]
     assert (point["bottleneck"]["stage"], point["stages"][0]["workers"]) == ("loader", 2)
     assert notes("handler") == []
+    # Both ranks have the same batches, which count once: no more than the slower one can read.
+    assert point["measured"]["items_per_second"] <= 105
 
 
 @needs_pytorch
-def test_advise_tries_settings_on_the_training_loader_alone(funnel, notes):
+def test_held_batches_stay_whole_and_with_their_own_loader(funnel, notes):
     code = """
-        note("validation", DataLoader(Items()).num_workers)
-        loader = DataLoader(Items(seconds=0.02), 8)
-        for batch in loader:
+        import dataclasses
+        @dataclasses.dataclass
+        class Batch:
+            values: torch.Tensor
+        buffer = torch.zeros(4, dtype=torch.long)
+        def reuse(items):
+            return Batch(buffer.copy_(torch.tensor(items)))
+        others = DataLoader(range(10**6, 10**7), 2)
+        for batch, other in zip(DataLoader(Items(seconds=0.001), 4, collate_fn=reuse), others):
+            note("pair", [batch.values[0].item(), other[0].item()])
+            time.sleep(0.005)
+    """
+    run(funnel, *script(funnel, code))
+    pairs = notes("pair")
+    assert pairs == [[4 * step, 10**6 + 2 * step] for step in range(len(pairs))] != []
+    assert "stages_not_alone" not in funnel.last.stderr
+
+
+def plain_script(funnel, code):
+    write(funnel, "job.py", code)
+    funnel.env["PYTHONPATH"] = str(funnel.source / "python")
+    return ["--", sys.executable, "job.py"]
+
+
+def test_a_loop_without_a_loader_is_one_stage_and_waits_for_its_own_gpu(funnel):
+    build_driver(funnel)
+    code = """
+        import ctypes, time, funnel_bench
+        driver = ctypes.CDLL("./driver.so")
+        for step in range(10**6):
+            # Every wait for the GPU fails, and the mock refuses any call on the first of its two.
+            driver.launch(710)
             time.sleep(0.01)
+            funnel_bench.step(items=5)
     """
-    result = run(funnel, *script(funnel, code), command="advise", timeout=400)
-    fixes = {fix["id"]: fix for fix in result["advice"]}
-    assert fixes["more_threads"]["code"].startswith("job.py:18: DataLoader(..., num_workers=")
-    assert fixes["fetch_threads"]["code"].startswith("class Items: __getitems__")
-    assert {fixes[name]["verdict"] for name in ("more_threads", "fetch_threads")} == {"helps"}
-    assert {"persistent_workers", "prefetch"} <= {reason["id"] for reason in result["not_tried"]}
-    assert set(notes("validation")) == {0}
-    assert len(notes("validation")) == funnel.last.stderr.count("Start ") <= 18
-    validator("result", closed=True).validate(json.loads(funnel.output.read_text()))
+    result = run(funnel, *plain_script(funnel, code), command="advise")
+    ((step,),) = [point["stages"] for point in result["points"]]
+    assert (step["name"], step["facts"]["device"]) == ("step", "Fake")
+    assert 0 < step["items_per_second"] <= 501
+    assert (result["advice"], result["settled"]) == ([], True)
+    assert funnel.last.stderr.count("Start ") == 1
     funnel("report", funnel.output, "-o", "job.html")
-
-
-@needs_pytorch
-def test_advise_tries_funnels_decoder_in_place_of_pillows(funnel, notes):
-    (funnel.folder / "photos/all").mkdir(parents=True)
-    picture(2000, 1500).save(funnel.folder / "photos/all/0.jpg")
-    code = """
-        from torchvision import datasets, transforms as T
-        def seen(image):
-            note("native", ["funnel_transform" in sys.modules, "jfif" in image.info, image.size])
-            return 0
-        STEPS = T.Compose([T.RandomResizedCrop(64, scale=(0.5, 1)), seen])
-        for batch in DataLoader(datasets.ImageFolder("photos", STEPS), 2, sampler=[0] * 99_999):
-            pass
-    """
-    result = run(funnel, *script(funnel, code), command="advise", timeout=400)
-    [fix] = [fix for fix in result["advice"] if fix["id"] == "native_decode"]
-    assert "DecodeRandomCrop(64, scale=(0.5, 1)).image" in fix["code"]
-    assert "ImageFolder(..., loader=load)" in fix["code"]
-    assert fix["measured_speedup"]
-    # Pillow's own crops keep the file's headers.
-    seen = {(loaded, headers, *size) for loaded, headers, size in notes("native")}
-    assert seen == {(False, True, 64, 64), (True, False, 64, 64)}
 
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
         (["-c", "print('so far'); exit(3)"], "The script ended with status 3."),
-        (["-c", "pass"], "never looped over a PyTorch DataLoader"),
+        (["-c", "pass"], "saw no loop in the script"),
         (["-I", "-c", "pass"], "started without -I"),
     ],
 )
@@ -291,7 +301,7 @@ def test_a_script_without_a_loop_is_started_once(funnel, arguments, cause):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        (["--model-rate=5", "--", "python", "x.py"], "--model-rate does not go with a command"),
+        (["--model=x", "--", "python", "x.py"], "--model does not go with a command"),
         (["--", "no-such-program", "x.py"], "cannot run no-such-program"),
         (["--threads=-1", "--", "python", "x.py"], "--threads"),
         (["--loop=x.py:3"], "--loop is for a script"),

@@ -11,9 +11,6 @@ namespace funnel {
 
 namespace {
 
-// A GPU that is busier than this is the limit, however full the cores are.
-constexpr double kBusyGpu = 0.7;
-
 void add_stacks(const Charges& charges, ScriptAnalysis& analysis) {
   for (const Charge& charge : charges) {
     const SampledStack& stack = *charge.stack;

@@ -17,6 +17,9 @@ inline constexpr double kStarvedShare = 0.1;
 // From this share of the usable cores on, they count as full.
 inline constexpr double kFullShare = 0.85;
 
+// A GPU that is busier than this is the limit, however full the cores are.
+inline constexpr double kBusyGpu = 0.7;
+
 inline constexpr const char* kCoresFull =
     "Every core is busy, so more workers will not help. Make the loader's costliest function "
     "cheaper, or add cores.";

@@ -14,6 +14,7 @@ Needs needs_here(const Loader& loader, double rate, const Machine& machine) {
   Needs needs = needs_of(loader, rate, machine);
   if (step_of(*loader.analysis).record.resource != FUNNEL_RESOURCE_GPU && needs.cores &&
       needs.cores <= machine.usable_cores) {
+    needs.extrapolated = false;
     needs.rent_vcpus = needs.rent_gigabytes = 0;
     needs.summary = fmt::format("this machine's {} will do", counted(machine.usable_cores, "core"));
   }

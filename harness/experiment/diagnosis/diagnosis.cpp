@@ -14,7 +14,6 @@ namespace funnel::watch {
 namespace {
 
 constexpr double kBusyGpuPercent = 85;
-constexpr double kFairlyBusyGpuPercent = 70;
 // On average, how many threads or processes must never rest for the CPU to be the limit.
 constexpr double kSteadilyBusy = 0.7;
 
@@ -32,9 +31,9 @@ class Judge {
     const double gpu = out_->gpu.busy_percent.value_or(0);
     const double blocked = steady_->blocked.or_zero();
     const bool always_active = blocked >= 0.25 && blocked + steady_->runnable() >= 0.75;
-    if (gpu >= kFairlyBusyGpuPercent) {
+    if (gpu >= 100 * kBusyGpu) {
       blame_gpu(gpu);
-    } else if (cores_are_full()) {
+    } else if (cores_are_full(*steady_, usable_)) {
       blame_all_cores();
     } else if (always_active && blocked >= 0.5 * steady_->runnable()) {
       blame_disk();
@@ -50,12 +49,6 @@ class Judge {
   }
 
  private:
-  // Threads that queue for every core count, even if another job is what fills them.
-  [[nodiscard]] bool cores_are_full() const {
-    return steady_->runnable() >= kFullShare * usable_ ||
-           (steady_->throttled_share.or_zero() > 0.5 && !steady_->is_idle());
-  }
-
   [[nodiscard]] double busy_count() const {
     return std::max({steady_->saturated.or_zero(), steady_->busy_processes.or_zero(),
                      steady_->fleeting_cores.or_zero()});
@@ -101,7 +94,7 @@ class Judge {
   void blame_gpu(double percent) {
     const std::string busy = fmt::format("the GPU is busy {:.0f}% of the time", percent);
     // One core may only be spinning while it waits for the GPU.
-    if (percent < kBusyGpuPercent || (cores_are_full() && cores_ > 1.5)) {
+    if (percent < kBusyGpuPercent || (cores_are_full(*steady_, usable_) && cores_ > 1.5)) {
       conclude(
           "balanced",
           fmt::format(
@@ -328,6 +321,11 @@ std::string advise_command(const Recording& recording, const Diagnosis& diagnosi
 }
 
 }  // namespace
+
+bool cores_are_full(const Period& steady, double usable_cores) {
+  return steady.runnable() >= kFullShare * usable_cores ||
+         (steady.throttled_share.or_zero() > 0.5 && !steady.is_idle());
+}
 
 Diagnosis diagnose(const Recording& recording) {
   constexpr double kEnoughSeconds = 1;

@@ -30,6 +30,9 @@ struct Diagnosis {
 
 Diagnosis diagnose(const Recording& recording);
 
+// Threads that queue for every core count, even if another job is what fills them.
+bool cores_are_full(const Period& steady, double usable_cores);
+
 // These are parts of it. The first narrows the phases to the loop, if that is the job's main part.
 void fit_phases_to_loop(const Recording& recording, Phases& phases);
 // It needs the phases and the GPU's use.

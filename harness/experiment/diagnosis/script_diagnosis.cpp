@@ -108,9 +108,7 @@ std::optional<ScriptAnalysis> script_analysis(const Recording& recording,
   }
   const Period& steady = diagnosis.phases.steady;
   ScriptContext context = context_for(steady);
-  // Threads that queue for a core count, even if another job is what fills them.
-  if (const double usable = recording.survey.usable_cores();
-      steady.runnable() >= kFullShare * usable || steady.throttled_share.or_zero() > 0.5) {
+  if (cores_are_full(steady, recording.survey.usable_cores())) {
     context.full_cores = steady.cores.or_zero();
   }
   if (diagnosis.gpu.busy_is_own && diagnosis.gpu.busy_percent) {

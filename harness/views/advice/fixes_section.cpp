@@ -180,7 +180,7 @@ Section fixes_section(const Result& result) {
       best.add(Paragraph{fmt::format("{}. {}", ++rank, message), 2, 3});
     } else {
       is_advised = std::ranges::count(advice.sizing.fix_ids, fix.id) > 0 && !advice.combination;
-      list = is_unsettled(fix) ? &unsettled : &others;
+      list = is_unsettled(fix) && !(advice.combination && advice.is_settled) ? &unsettled : &others;
       list->add(Paragraph{message, 2, 2});
     }
     how_else.add(Paragraph{is_advised ? "" : fix.action + ":"});

@@ -59,7 +59,7 @@ def pools() -> Iterator[tuple[Callable[[], int], Callable[[int], object]]]:
     if opencv := sys.modules.get("cv2"):
         yield opencv.getNumThreads, opencv.setNumThreads
     mapped = os.fsdecode(Path("/proc/self/maps").read_bytes())
-    for file in set(re.findall(r" (/.*/lib[^/]*openblas[^/]*\.so[^/]*)$", mapped, re.MULTILINE)):
+    for file in set(re.findall(r" (/.*/lib[^/\s]*openblas[^/\s]*)$", mapped, re.MULTILINE)):
         library = ctypes.CDLL(file)
         for name in BLAS_FUNCTIONS:
             if hasattr(library, name % "set"):

@@ -15,11 +15,11 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .. import seeds
+from .. import contents, seeds
 from ..batches import arrays_in
 from ..loops import own_rank
 from ..patching import replace
-from .proposal import SAMPLE_ITEMS, Job, NotTried, Proposal, Settings, transforms_of
+from .proposal import REDIRECTS, SAMPLE_ITEMS, Job, NotTried, Proposal, Settings, transforms_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -28,7 +28,7 @@ RANK = 70
 KEY = "pre_resize"
 ON_A_SAMPLE = True
 SUFFIXES = (".jpg", ".jpeg", ".png", ".webp", ".bmp", ".tif", ".tiff")
-DECODERS = ("PIL", "cv2", "torchvision", "imageio", "skimage")
+DECODERS = ("PIL", "cv2", "torchvision", "imageio", "skimage", "tensorflow")
 # With this side, the photos are read as they are, and listed.
 LISTING = 0
 
@@ -53,21 +53,25 @@ def applied(settings: Settings, dataset: Any) -> Iterator[None]:
     copies = {} if is_listing else json.loads((place / "copies").read_bytes())
     log = os.open(place / "opened", os.O_WRONLY | os.O_CREAT | os.O_APPEND)
 
+    def redirect(file: str) -> str:
+        path = os.path.abspath(file)  # noqa: PTH100
+        if is_listing and path.lower().endswith(SUFFIXES):
+            os.write(log, os.fsencode(path) + b"\0")
+        return str(copies.get(path, file))
+
     def wrap(original: Any) -> Any:
         def read(*arguments: Any, **keys: Any) -> Any:
-            file = arguments[0] if arguments else None
             is_written = set(str(keys.get("mode", arguments[1:2]))) & set("wax+")
-            if isinstance(file, (str, os.PathLike)) and not is_written:
-                path = os.path.abspath(file)  # noqa: PTH100
-                if is_listing and str(path).lower().endswith(SUFFIXES):
-                    os.write(log, os.fsencode(path) + b"\0")
-                arguments = copies.get(path, file), *arguments[1:]
+            if arguments and isinstance(arguments[0], (str, os.PathLike)) and not is_written:
+                arguments = redirect(os.fsdecode(arguments[0])), *arguments[1:]
             return original(*arguments, **keys)
 
         return read
 
     with ExitStack() as stack:
         stack.callback(os.close, log)
+        REDIRECTS.append(redirect)
+        stack.callback(REDIRECTS.pop)
         for owner, name in readers():
             stack.callback(replace(owner, name, wrap))
         yield
@@ -78,7 +82,7 @@ def first_images(job: Job, side: int, batches: int) -> Any:
     feed = job.source.new_feed()
     assert feed
     feed.wanted = {KEY: side, "num_workers": min(job.workers, 1)}
-    images = None
+    images: Any = None
     with seeds.kept(), closing(feed):
         seeds.set_all(0)
         for _ in range(batches):
@@ -87,8 +91,8 @@ def first_images(job: Job, side: int, batches: int) -> Any:
             except StopIteration:
                 continue
             images = next(arrays, None) if images is None else images
-    torch = sys.modules["torch"]
-    return torch.as_tensor(images).as_subclass(torch.Tensor).float().cpu()
+    numpy = sys.modules["numpy"]
+    return numpy.asarray(images.float().cpu() if contents.is_tensor(images) else images, float)
 
 
 def list_photos(job: Job) -> tuple[list[str], Any]:
@@ -134,7 +138,7 @@ def propose(job: Job) -> Iterator[Proposal]:
     prepare(job, photos, side)
     # Where such a crop falls depends on the photo's size, even under one seed.
     after = before if crops else first_images(job, side, 1)
-    if before.shape != after.shape or (before - after).abs().mean() > 0.5 * before.std():
+    if before.shape != after.shape or abs(before - after).mean() > 0.5 * before.std():
         raise NotTried(
             "The batches look different with smaller photos, as they do when patches are cut at "
             "full size."

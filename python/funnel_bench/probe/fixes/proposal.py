@@ -9,6 +9,8 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Dict
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from ..trial.sources.base import Source
 
 # As they would be typed, or as numbers.
@@ -17,6 +19,8 @@ Settings = Dict[str, Any]
 # A loop that loses less than this has no more to gain than a trial could show.
 NOTABLE_SHARE = 0.05
 SAMPLE_ITEMS = 64
+# While a fix has files read from elsewhere: gives the path to read in place of one.
+REDIRECTS: list[Callable[[str], str]] = []
 
 
 class NotTried(Exception):
@@ -119,7 +123,8 @@ class Job:
 
 
 def innermost(dataset: Any) -> Any:
-    while isinstance(dataset, sys.modules["torch"].utils.data.Subset):
+    data = sys.modules.get("torch.utils.data")
+    while data and isinstance(dataset, data.Subset):
         dataset = dataset.dataset
     return dataset
 

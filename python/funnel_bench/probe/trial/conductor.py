@@ -174,6 +174,9 @@ class Conductor:
         return run.step >= CONTROL.agree(f"step-{self.number}", run.step + 2)
 
     def while_held(self, run: Run, order: dict[str, Any]) -> dict[str, Any]:
+        if run.feed:
+            run.feed.wanted = {}
+            run.feed.close()
         try:
             if order["kind"] == "rehearse":
                 turn = Turn(run, order)

@@ -186,6 +186,32 @@ TEST(ScriptPoint, QueuedGpuWorkCoversTheWait) {
   EXPECT_NEAR(script_point(run, run).loop().data_wait, 0.05, 1e-9);
 }
 
+TEST(ScriptPoint, AHostThatRunsAheadOfItsGpuDoesNotStall) {
+  ScriptRun run = starved_run();
+  Totals& totals = run.profile.loaders["train"].totals;
+  totals["wait"] = totals["step"] = 1;
+  totals["stall"] = 8;
+  run.ranks[0].gpu = "Card";
+  run.ranks[0].step_alone = AloneTime{10, 1, 0};
+  const Analysis analysis = analysis_of(run);
+  EXPECT_NEAR(analysis.script->loops.front().stalls, 0, 1e-9);
+  EXPECT_EQ(analysis.stages.size(), 2);
+}
+
+TEST(ScriptPoint, RanksThatShareTheirBatchesCountOnce) {
+  ScriptRun run = starved_run();
+  run.ranks.push_back(run.ranks[0]);
+  run.ranks[1].rank = 1;
+  const auto rate_with = [&run](std::vector<std::string> first, std::vector<std::string> second) {
+    run.ranks[0].batch_digests = std::move(first);
+    run.ranks[1].batch_digests = std::move(second);
+    return analysis_of(run).measured.items_per_second;
+  };
+  EXPECT_DOUBLE_EQ(rate_with({"a", "b"}, {"a", "b"}), 320);
+  EXPECT_DOUBLE_EQ(rate_with({"a", "b"}, {"c", "d"}), 640);
+  EXPECT_DOUBLE_EQ(rate_with({"zeros", "zeros"}, {"zeros", "zeros"}), 640);
+}
+
 TEST(ScriptPoint, AStageThatWasNotAloneSaysSo) {
   ScriptRun run = starved_run();
   run.ranks[0].loader_alone.reset();

@@ -13,7 +13,7 @@ from .base import Source
 from .torch import same_items
 
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Iterable, Iterator
 
     from ...batches import Epoch
     from ...fixes.proposal import Settings
@@ -37,9 +37,10 @@ class FastaiSource(Source):
             indexes = list(
                 itertools.islice(itertools.cycle(sample_indexes(self.length)), len(indexes))
             )
-        copy = self.loader.new(num_workers=int(settings.get("num_workers", self.workers)))
+        copy = self.loader.new(num_workers=int(settings.get("num_workers", self.workers or 0)))
         copy.get_idxs = lambda: indexes
-        return iter(copy)
+        batches: Iterable[Any] = copy
+        return iter(batches)
 
     def feed_from(self, indexes: list[int], place: int) -> Feed:
         def start(settings: Settings, place: int) -> Iterator[Any]:

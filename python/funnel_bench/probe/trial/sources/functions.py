@@ -100,7 +100,8 @@ def time_those_of(frame: FrameType) -> None:
     owners = [sys.modules.get(stacks.module_of(frame)), *modules, *set(map(type, known))]
     for name in filter(NAME.match, frame.f_code.co_names):
         for owner in owners:
-            if is_users(function := getattr(owner, "__dict__", {}).get(name)):
+            function: Any = getattr(owner, "__dict__", {}).get(name)
+            if is_users(function):
                 setattr(owner, name, timed(function))
 
 

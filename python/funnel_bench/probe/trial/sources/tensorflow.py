@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import inspect
+import os
 import sys
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from ... import contents
-from ...fixes.proposal import Unsafe
+from ... import contents, fixes
+from ...fixes.proposal import REDIRECTS, SAMPLE_ITEMS, Unsafe
 from ...patching import replace
 from ...stacks import calling_library, users_lines
 from ..feed import Feed
 from .base import Source
 
 if TYPE_CHECKING:
-    from collections.abc import Callable, Iterator
+    from collections.abc import Callable, Iterable, Iterator
 
     from ...fixes.proposal import Settings
 
@@ -44,8 +45,22 @@ def calls_behind(dataset: Any) -> tuple[Any, list[Call]]:
     return dataset, calls
 
 
+def sample_of(paths: Any) -> Any:
+    """Its first elements again and again, as many as it has. Files are opened by native code."""
+    tf = sys.modules["tensorflow"]
+
+    def stacked(*parts: Any) -> Any:
+        if parts[0].dtype != tf.string or parts[0].shape.rank:
+            return tf.stack(parts)
+        return tf.constant([os.fsencode(REDIRECTS[-1](os.fsdecode(one.numpy()))) for one in parts])
+
+    first = list(paths.take(SAMPLE_ITEMS))
+    sample = tf.data.Dataset.from_tensor_slices(tf.nest.map_structure(stacked, *first, *first))
+    return sample.repeat().take(max(int(paths.cardinality()), -1))
+
+
 class PipelineSource(Source):
-    options = ("num_parallel_calls", "prefetch_call")
+    options = ("num_parallel_calls", "prefetch_call", "sample")
     can_feed_loop = True
 
     def __init__(self, dataset: Any) -> None:
@@ -61,9 +76,13 @@ class PipelineSource(Source):
     def prefetches(self) -> bool:
         return any(call.method.__name__ == "prefetch" for call in self.calls[-3:])
 
-    def rebuilt(self, parallel_calls: int | None, without: str = "") -> Any:
+    def rebuilt(
+        self, parallel_calls: int | None, without: str = "", on_sample: bool = False
+    ) -> Any:
         dataset = self.origin
         for call in self.calls:
+            if on_sample and call.method.__name__ == "map":
+                dataset, on_sample = sample_of(dataset), False
             bound = call.bound.signature.bind(dataset, *call.bound.args[1:], **call.bound.kwargs)
             if call.is_serial_map:
                 bound.arguments["num_parallel_calls"] = parallel_calls
@@ -72,8 +91,13 @@ class PipelineSource(Source):
         return dataset
 
     def start(self, settings: Settings, place: int) -> Iterator[Any]:
-        dataset = self.rebuilt(AUTOTUNE) if "num_parallel_calls" in settings else self.dataset
-        return iter(dataset.prefetch(AUTOTUNE) if "prefetch_call" in settings else dataset)
+        dataset, calls = self.dataset, AUTOTUNE if "num_parallel_calls" in settings else None
+        if fixes.needs_sample(settings):
+            dataset = self.rebuilt(calls, without="shuffle", on_sample=True)
+        elif calls:
+            dataset = self.rebuilt(calls)
+        batches: Iterable[Any] = dataset.prefetch(AUTOTUNE) if "prefetch_call" in settings else dataset
+        return iter(batches)
 
     def new_feed(self) -> Feed:
         return Feed(self.dataset, self.start)

@@ -31,7 +31,9 @@ IN_LOOP: dict[str, LoaderFeed] = {}
 
 def copy_with(loader: Any, settings: Settings, **changes: Any) -> Any:
     arguments = {name: kind(settings[name]) for name, kind in ARGUMENTS.items() if name in settings}
-    return copy_of(loader, sys.modules["torch"].utils.data.DataLoader, **{**arguments, **changes})
+    # With no origin, it is not taken for the loop's own.
+    changes = {**arguments, **changes, "_funnel_origin": None}
+    return copy_of(loader, sys.modules["torch"].utils.data.DataLoader, **changes)
 
 
 def sampler_key(loader: Any) -> str:

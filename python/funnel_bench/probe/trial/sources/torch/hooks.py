@@ -39,7 +39,7 @@ def wrap_iter(original: Any) -> Any:
 
 def wrap_iterator_init(original: Any) -> Any:
     def __init__(iterator: Any, loader: Any, *arguments: Any, **keys: Any) -> None:
-        iterator._funnel_loader = loader if hasattr(loader, "_funnel_origin") else None
+        iterator._funnel_loader = loader if getattr(loader, "_funnel_origin", None) else None
         # What it has asked its workers for, and not yet given to the loop.
         iterator._funnel_issued = deque()
         stopping.ITERATORS.add(iterator)
