@@ -5,7 +5,7 @@
 #include "core/analysis/costs.hpp"
 #include "core/analysis/throughput.hpp"
 #include "core/spec/lanes.hpp"
-#include "harness/runtime/engine/bare_pipeline.hpp"
+#include "harness/targets/pipeline/engine/bare_pipeline.hpp"
 #include "support/errors.hpp"
 #include "support/planning.hpp"
 #include "targets/pipeline/engine/measure.hpp"

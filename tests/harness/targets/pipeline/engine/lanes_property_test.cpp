@@ -4,7 +4,7 @@
 #include <map>
 #include <set>
 
-#include "harness/runtime/engine/bare_pipeline.hpp"
+#include "harness/targets/pipeline/engine/bare_pipeline.hpp"
 #include "support/planning.hpp"
 #include "support/property.hpp"
 
