@@ -8,8 +8,7 @@ else()
 endif()
 
 if(TARGET funnel_codecs)
-  funnel_add_plugin(decode turbojpeg SOURCES turbojpeg.cpp jpeg_simd.cpp
-    LIBRARIES funnel_codecs ${CMAKE_DL_LIBS})
+  funnel_add_plugin(decode turbojpeg SOURCES turbojpeg.cpp LIBRARIES funnel_codecs)
   funnel_add_plugin(decode native SOURCES native.cpp LIBRARIES funnel_shrink funnel_crop)
   funnel_add_plugin(decode nvjpeg SOURCES nvjpeg.cpp gpu_batch.cpp gpu_check.cpp
     LIBRARIES funnel_codecs funnel_crop funnel_cuda)

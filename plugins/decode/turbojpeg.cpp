@@ -27,9 +27,6 @@ class TurboJpegDecode {
 
   explicit TurboJpegDecode(const Setup& setup) : planner_(setup) {
     setup.fact(FUNNEL_FACT_LIBRARY, jpeg_library_version());
-    if (static const std::string vectors = jpeg_vector_instructions(); !vectors.empty()) {
-      setup.fact("vector_instructions", vectors);
-    }
     setup.fact(FUNNEL_FACT_DESCRIPTION, "libjpeg-turbo decoder");
   }
 

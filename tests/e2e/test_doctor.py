@@ -288,7 +288,10 @@ def test_the_libraries_say_which_vector_instructions_they_use(doctor, name, vari
     assert Path(unlimited["path"]).exists()
     assert "vectors_unused" not in doctor.findings
     doctor.env[variable] = value
-    assert library()["vector_instructions"] not in (unlimited["vector_instructions"], None)
+    limited = library()
+    assert limited["limited_by"] == [variable]
+    if name != "libjpeg-turbo":  # which does not tell
+        assert limited["vector_instructions"] not in (unlimited["vector_instructions"], None)
     assert doctor.findings["vectors_unused"].startswith(name)
     assert f"Unset {variable}" in doctor.findings["vectors_unused"]
 

@@ -94,9 +94,14 @@ int vector_level(std::string names) {
 }
 
 std::optional<Warning> unused_vectors(const CpuLibrary& library, const Processor& processor) {
-  // "SIMD" does not say which.
-  if (library.vector_instructions.empty() || library.vector_instructions == "SIMD") {
-    return std::nullopt;
+  // libjpeg-turbo does not tell which it uses.
+  if (library.vector_instructions.empty()) {
+    if (library.limited_by.empty()) {
+      return std::nullopt;
+    }
+    return Warning{"vectors_unused",
+                   fmt::format("{} may be kept from the CPU's vector instructions. Unset {}.",
+                               library.name, listed(library.limited_by))};
   }
   // Many builds leave AVX-512 out on purpose.
   const int offered = vector_level(join(processor.vector_instructions, " "));

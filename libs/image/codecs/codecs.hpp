@@ -52,8 +52,6 @@ class Decoder {
 };
 
 std::string jpeg_library_version();
-// "SIMD" or "none". Empty if that cannot be told.
-std::string jpeg_vector_instructions();
 
 // The output is sized from the plan, so a library that finds another size must not write to it.
 inline void require_planned_size(const DecodePlan& plan, std::int64_t width, std::int64_t height) {
