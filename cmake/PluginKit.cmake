@@ -14,10 +14,6 @@ install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/cmake" "${PROJECT_BINARY_DIR}/lib/p
 # funnel_ship_folder(<folder> <installed path> [<arguments of install>...])
 function(funnel_ship_folder folder path)
   get_filename_component(parent "${PROJECT_BINARY_DIR}/${path}" DIRECTORY)
-  # An older build folder may have a link here.
-  if(IS_SYMLINK "${parent}")
-    file(REMOVE "${parent}")
-  endif()
   file(MAKE_DIRECTORY "${parent}")
   file(CREATE_LINK "${PROJECT_SOURCE_DIR}/${folder}" "${PROJECT_BINARY_DIR}/${path}" SYMBOLIC)
   install(DIRECTORY "${folder}/" DESTINATION "${path}" COMPONENT funnel ${ARGN})
