@@ -2,39 +2,63 @@
 
 #include <iconv.h>
 
+#include <array>
+#include <cerrno>
 #include <cstdint>
 #include <optional>
+#include <utility>
 
 namespace funnel {
 
 namespace {
 
-std::optional<std::string> converted(std::string content, const char* encoding) {
+// Null if the system lacks that encoding.
+std::shared_ptr<void> converter_from(const char* encoding) {
   iconv_t converter = iconv_open("UTF-8", encoding);
-  if (reinterpret_cast<std::intptr_t>(converter) == -1) {
+  return reinterpret_cast<std::intptr_t>(converter) == -1
+             ? nullptr
+             : std::shared_ptr<void>(converter, iconv_close);
+}
+
+// Takes from `bytes` what it converts, or nothing if they are not of that encoding.
+std::optional<std::string> converted(void* converter, std::string& bytes, bool is_last) {
+  if (converter == nullptr) {
     return std::nullopt;
   }
-  std::string text(content.size() * 3, '\0');
-  char* from = content.data();
-  char* to = text.data();
-  std::size_t unread = content.size();
-  std::size_t capacity = text.size();
-  iconv(converter, &from, &unread, &to, &capacity);
-  iconv_close(converter);
-  text.resize(text.size() - capacity);
-  return unread == 0 ? std::optional(text) : std::nullopt;
+  std::string text;
+  char* from = bytes.data();
+  std::size_t unread = bytes.size();
+  int cause = E2BIG;
+  while (unread > 0 && cause == E2BIG) {
+    std::array<char, 16384> part{};
+    char* to = part.data();
+    std::size_t room = part.size();
+    iconv(converter, &from, &unread, &to, &room);
+    cause = errno;
+    text.append(part.data(), to);
+  }
+  if (unread > 0 && (is_last || cause != EINVAL)) {
+    return std::nullopt;
+  }
+  bytes.erase(0, bytes.size() - unread);
+  return text;
 }
 
 }  // namespace
 
-std::string to_utf8(const std::string& content) {
-  if (content.starts_with("\xef\xbb\xbf")) {
-    return content.substr(3);
+// iconv must be told the encoding, and Windows-1252 has no mark to tell it by.
+std::string TextDecoder::decode(std::string_view piece, bool is_last) {
+  if (!converter_) {
+    is_utf16_ = piece.starts_with("\xff\xfe") || piece.starts_with("\xfe\xff");
+    converter_ = converter_from(is_utf16_ ? "UTF-16" : "UTF-8");
+    piece.remove_prefix(piece.starts_with("\xef\xbb\xbf") ? 3 : 0);
   }
-  if (content.starts_with("\xff\xfe") || content.starts_with("\xfe\xff")) {
-    return converted(content, "UTF-16").value_or(content);
+  unread_ += piece;
+  std::optional<std::string> text = converted(converter_.get(), unread_, is_last);
+  if (!text && !is_utf16_) {
+    text = converted(converter_from("CP1252").get(), unread_, is_last);
   }
-  return converted(content, "UTF-8") ? content : converted(content, "CP1252").value_or(content);
+  return text ? std::move(*text) : std::exchange(unread_, {});
 }
 
 }  // namespace funnel

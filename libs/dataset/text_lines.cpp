@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
-#include "base/encoding.hpp"
 #include "funnel/cpp/context.hpp"
 
 namespace funnel::disk {
@@ -38,29 +38,22 @@ std::optional<std::string_view> TextLines::next() {
   return std::nullopt;
 }
 
-// A piece ends where a line does, and so never inside a letter.
+// A piece ends where a line does.
 bool TextLines::read_piece() {
   constexpr std::uint64_t kPieceBytes = std::uint64_t{1} << 20U;
-  const std::string mark = file_.text(0, 2);
-  const bool is_utf16 = mark == "\xff\xfe" || mark == "\xfe\xff";
-  const std::size_t unit = is_utf16 ? 2 : 1;
-  const std::size_t low_byte = mark == "\xfe\xff" ? 1 : 0;
-  std::string raw = file_.text(offset_, kPieceBytes);
-  if (raw.size() == kPieceBytes) {
-    const auto ends_line = [&](std::size_t at) {
-      const char letter = raw[at + low_byte];
-      return (letter == '\n' || letter == '\r') && (!is_utf16 || raw[at + 1 - low_byte] == '\0');
-    };
-    while (!raw.empty() && !ends_line(raw.size() - unit)) {
-      raw.resize(raw.size() - unit);
-    }
-    if (raw.empty()) {
+  const std::string raw = file_.text(offset_, kPieceBytes);
+  offset_ += raw.size();
+  const bool is_last = raw.size() < kPieceBytes;
+  piece_ = std::exchange(unended_line_, {}) + decoder_.decode(raw, is_last);
+  position_ = 0;
+  if (!is_last) {
+    const std::size_t end = piece_.find_last_of("\r\n");
+    if (end == std::string::npos) {
       throw BadInput(path_ + " is no list of images: it has a line of over 1 MiB");
     }
+    unended_line_ = piece_.substr(end + 1);
+    piece_.resize(end + 1);
   }
-  piece_ = to_utf8(is_utf16 && offset_ > 0 ? mark + raw : raw);
-  position_ = 0;
-  offset_ += raw.size();
   if (piece_.find('\0') != std::string::npos) {
     throw BadInput(path_ +
                    " is not a tar file, an LMDB or a list in plain text. If it is a list, "

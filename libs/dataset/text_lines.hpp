@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/encoding.hpp"
 #include "dataset/file.hpp"
 
 namespace funnel::disk {
@@ -26,7 +27,9 @@ class TextLines {
   std::string path_;
   File file_;
   std::uint64_t offset_ = 0;
+  TextDecoder decoder_;
   std::string piece_;
+  std::string unended_line_;
   std::size_t position_ = 0;
   bool after_return_ = false;
   std::uint64_t number_ = 0;

@@ -579,10 +579,11 @@ def test_paths_from_the_working_directory_and_a_glob_of_images(funnel, listed):
     assert delivered(funnel, "listed/*/*.jpg")[1] == expected([-1] * 2, PICTURES[2::3])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "utf-16-be", "cp1252"])
 def test_a_list_that_is_read_in_pieces(funnel, listed, encoding):
     text = rows("{} {}" + " " * 201, "\r\n") * 1000 + "gone.jpg n/a\r\nTotal: 6001\r\n"
-    (listed / "list").write_bytes(text.encode(encoding))
+    mark = "\ufeff" if encoding == "utf-16-be" else ""
+    (listed / "list").write_bytes((mark + text).encode(encoding))
     result = read(funnel, listed / "list")
     assert result["dataset"]["items"] == 6001
     assert result["dataset"]["total_bytes"] == sum(map(len, PICTURES))

@@ -112,9 +112,7 @@ Json read_json_file(const std::filesystem::path& file) {
   if (content->size() == kMostFileBytes) {
     reject(name + ": it is over 1 GiB, which is more than any result.");
   }
-  if (!content->starts_with('{') || content->find('\0') != std::string::npos) {
-    content = to_utf8(*content);
-  }
+  content = to_utf8(*content);
   const std::size_t first = content->find_first_not_of(" \t\r\n");
   if (first == std::string::npos) {
     reject(name + ": the file is empty.");

@@ -2,6 +2,7 @@
 
 #include <gmock/gmock.h>
 
+#include "base/encoding.hpp"
 #include "base/text.hpp"
 #include "planning/config/defaults.hpp"
 #include "support/errors.hpp"
@@ -34,6 +35,18 @@ TEST(Config, AcceptsABomCrlfCommentsAndTrailingCommas) {
       "\"pipeline\": [{\"stage\": \"x\",}, // last\r\n],\r\n}\r\n");
   EXPECT_EQ(config.name, "a//b, ] /* \" */");
   EXPECT_EQ(config.pipeline.at(0).stage, "x");
+}
+
+TEST(TextDecoder, APieceMayEndInsideALetter) {
+  using namespace std::string_literals;
+  for (const std::string& bytes :
+       {"\xef\xbb\xbfoléé"s, "\xfe\xff\0o\0l\0\xe9\0\xe9"s, "ol\xe9\xe9"s}) {
+    for (std::size_t cut = 3; cut <= bytes.size(); ++cut) {
+      TextDecoder decoder;
+      const std::string start = decoder.decode(bytes.substr(0, cut), false);
+      EXPECT_EQ(start + decoder.decode(bytes.substr(cut), true), "oléé") << cut;
+    }
+  }
 }
 
 TEST(Config, AcceptsUtf16AndWindows1252) {
