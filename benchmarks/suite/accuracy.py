@@ -1,9 +1,14 @@
 """Is the verdict right, and does the prediction match the pipeline?"""
 
 import json
+import math
 import os
+import random
 import statistics
 import sys
+from pathlib import Path
+
+from PIL import Image
 
 from suite.bench import Bench, Json, Row, prediction_error, rate_of
 from suite.pipelines import Pipeline, draw, is_clear, is_close
@@ -60,10 +65,32 @@ def close_pipelines(bench: Bench) -> list[Row]:
     ]
 
 
-def real_photos(bench: Bench) -> list[Row]:
+def photo_rows(bench: Bench, folder: Path, name: str) -> list[Row]:
     sweep = ["--image-size", "68,128,224", "--batch-size", "64,256", "--threads", "1,2,4"]
-    points = bench.run(str(bench.photos), *sweep)["points"]
-    return error_rows(f"{len(points)} on photos", points)
+    points = bench.run(str(folder), *sweep)["points"]
+    return error_rows(f"{len(points)} on {name}", points)
+
+
+def real_photos(bench: Bench) -> list[Row]:
+    return photo_rows(bench, bench.photos, "photos")
+
+
+def in_mixed_sizes(bench: Bench) -> Path:
+    """2,000 photos. Most are 500 pixels wide, as in ImageNet, and the rest from 80 to 4,000."""
+    folder = bench.scratch / "mixed-sizes"
+    folder.mkdir()
+    photos = sorted(bench.photos.rglob("*.jpg"))
+    chance = random.Random(bench.seed)
+    for index in range(2000):
+        other = min(4000, max(80, round(chance.lognormvariate(math.log(450), 0.75))))
+        width = 500 if chance.random() < 0.65 else other
+        with Image.open(photos[index % len(photos)]) as photo:
+            photo.resize((width, width * 3 // 4)).save(folder / f"{index}.jpg", quality=94)
+    return folder
+
+
+def mixed_photos(bench: Bench) -> list[Row]:
+    return photo_rows(bench, in_mixed_sizes(bench), "photos of mixed sizes")
 
 
 def synthetic_photos(bench: Bench) -> list[Row]:

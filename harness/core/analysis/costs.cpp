@@ -1,7 +1,9 @@
 #include "core/analysis/costs.hpp"
 
 #include <algorithm>
+#include <cmath>
 
+#include "core/analysis/item_sizes.hpp"
 #include "funnel/plugin.h"
 
 namespace funnel {
@@ -31,6 +33,25 @@ std::vector<double> yields(const std::vector<StageRound>& totals) {
   return shares;
 }
 
+std::vector<SizeLine> size_lines(const std::vector<StageRecord>& stages,
+                                 const std::vector<StageRound>& totals,
+                                 std::span<const Round> rounds) {
+  const std::vector<double> yield = yields(totals);
+  const double bytes = delivered_item_bytes(rounds);
+  std::vector<SizeLine> lines(stages.size());
+  for (std::size_t index = 0; index < stages.size(); ++index) {
+    // Up to a stage that filters or fans out, the items are not those that are delivered.
+    if (!stages[index].batch && std::abs(yield[index] - 1) < 0.02) {
+      lines[index] = SizeLine(totals[index].solo, bytes);
+    }
+  }
+  return lines;
+}
+
+StageRound at_delivered_size(const StageRound& timed, const SizeLine& line) {
+  return {line.at_wanted_size(timed.solo), line.at_wanted_size(timed.loaded)};
+}
+
 double asleep(const Tally& tally) {
   return std::max(0.0, tally.wall - tally.cpu - tally.run_queue - tally.stolen);
 }
@@ -50,11 +71,12 @@ double steal_factor(const std::vector<StageRound>& totals) {
 }
 
 // Waiting for a lock shows in every round, and a stall of the machine in few.
-double median_loaded_asleep(std::size_t stage, std::span<const Round> rounds) {
+double median_loaded_asleep(std::size_t stage, std::span<const Round> rounds,
+                            const SizeLine& line) {
   std::vector<double> per_item;
   for (const Round& round : rounds) {
     if (const Tally& loaded = round.stages[stage].loaded; loaded.items > 0) {
-      per_item.push_back(asleep(loaded) / loaded.items);
+      per_item.push_back(asleep(line.at_wanted_size(loaded)) / loaded.items);
     }
   }
   std::ranges::sort(per_item);
@@ -168,12 +190,14 @@ std::vector<StageCost> stage_costs(const std::vector<StageRecord>& stages,
                                    std::span<const Round> rounds) {
   const std::vector<StageRound> totals = pooled(stages.size(), rounds);
   const std::vector<double> yield = yields(totals);
+  const std::vector<SizeLine> lines = size_lines(stages, totals, rounds);
   std::vector<StageCost> costs;
   costs.reserve(stages.size());
   for (std::size_t index = 0; index < stages.size(); ++index) {
-    costs.push_back(cost_of(stages[index], totals[index], yield[index], steal_factor(totals)));
+    costs.push_back(cost_of(stages[index], at_delivered_size(totals[index], lines[index]),
+                            yield[index], steal_factor(totals)));
     if (totals[index].loaded.items > 0) {
-      costs.back().loaded_asleep = median_loaded_asleep(index, rounds) / yield[index];
+      costs.back().loaded_asleep = median_loaded_asleep(index, rounds, lines[index]) / yield[index];
     }
   }
   return costs;
@@ -184,6 +208,7 @@ std::vector<std::vector<StageCost>> costs_by_round(const std::vector<StageRecord
   const std::vector<StageRound> totals = pooled(stages.size(), rounds);
   const std::vector<double> yield = yields(totals);
   const double steal = steal_factor(totals);
+  const std::vector<SizeLine> lines = size_lines(stages, totals, rounds);
   std::vector<std::vector<StageCost>> costs;
   for (const Round& round : rounds) {
     if (std::ranges::all_of(round.stages,
@@ -194,7 +219,8 @@ std::vector<std::vector<StageCost>> costs_by_round(const std::vector<StageRecord
     for (std::size_t index = 0; index < stages.size(); ++index) {
       const StageRound& timed =
           round.stages[index].solo.items > 0 ? round.stages[index] : totals[index];
-      costs.back().push_back(cost_of(stages[index], timed, yield[index], steal));
+      costs.back().push_back(
+          cost_of(stages[index], at_delivered_size(timed, lines[index]), yield[index], steal));
     }
   }
   return costs;

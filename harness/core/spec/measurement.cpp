@@ -12,6 +12,9 @@ Tally& Tally::operator+=(const Tally& other) {
   device += other.device;
   window_items += other.window_items;
   window_seconds += other.window_seconds;
+  sizes.bytes += other.sizes.bytes;
+  sizes.squares += other.sizes.squares;
+  sizes.byte_seconds += other.sizes.byte_seconds;
   for (const auto& [name, amount] : other.counters) {
     counters[name] += amount;
   }

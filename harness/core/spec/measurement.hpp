@@ -14,6 +14,14 @@
 
 namespace funnel {
 
+// Sums over items, of the size that each has in the source. Zero if the source does not tell.
+struct SizeSums {
+  double bytes = 0;
+  // Only of calls that were timed one by one: the size squared, and the size × the call's time.
+  double squares = 0;
+  double byte_seconds = 0;
+};
+
 // Totals over a stage's calls in one or more slices. Times are in seconds.
 struct Tally {
   double items = 0;
@@ -28,7 +36,10 @@ struct Tally {
   double window_seconds = 0;
   std::map<std::string, double> counters;
   std::map<std::string, double> part_seconds;
+  SizeSums sizes;
 
+  // Without the waits for a core.
+  [[nodiscard]] double seconds_with_core() const { return wall - run_queue - stolen; }
   Tally& operator+=(const Tally& other);
 };
 
@@ -51,6 +62,8 @@ struct PipelineRound {
   double source_items = 0;
   // What Funnel itself added to the window, and took out of its seconds.
   double untimed_seconds = 0;
+  // The mean size in the source, of the items in all the stretch's windows.
+  double item_bytes = 0;
 };
 
 // A window, and a timing of the stages alone from before its stretch, if there was time for one.

@@ -94,8 +94,12 @@ void Feed::spread_by_size(const std::function<std::uint64_t(std::uint64_t id)>& 
   }
   std::ranges::sort(steps);
   first_ids_.resize(steps.size());
+  first_bytes_.resize(steps.size());
   for (std::size_t nth = 0; nth < steps.size(); ++nth) {
     first_ids_[steps[nth].second] = by_size[nth].second;
+    const auto bytes = static_cast<double>(by_size[nth].first);
+    first_bytes_[steps[nth].second] = bytes;
+    mean_bytes_ += bytes / static_cast<double>(steps.size());
   }
 }
 
@@ -118,6 +122,8 @@ void Feed::fill(Packet& packet, std::uint64_t position) const {
   packet.block = nullptr;
   packet.skipped = 0;
   packet.attachments.clear();
+  const std::uint64_t index = position % count_;
+  packet.source_bytes = index < first_bytes_.size() ? first_bytes_[index] : mean_bytes_;
 }
 
 }  // namespace funnel

@@ -43,6 +43,9 @@ class Feed {
   std::uint64_t rank_ = 0;
   std::uint64_t ranks_ = 1;
   std::vector<std::uint64_t> first_ids_;
+  // Their sizes. Their mean stands for those of later items.
+  std::vector<double> first_bytes_;
+  double mean_bytes_ = 0;
   std::vector<Generated> generated_;
 };
 

@@ -47,12 +47,13 @@ void Pipeline::work(Worker& worker, const OnDelivery& on_delivery) {
     if (!progress.holding) {
       continue;
     }
+    const double source_bytes = progress.parcel.packet.source_bytes;
     if (!deliver(worker, progress)) {
       break;
     }
     progress.holding = false;
     done.items += static_cast<double>(progress.parcel.packet.items());
-    on_delivery(progress.parcel.packet.items());
+    on_delivery(progress.parcel.packet.items(), source_bytes);
     const double now = busy_clock();
     done.durations.add(now - std::exchange(last, now));
   }
@@ -86,7 +87,13 @@ Stretch Pipeline::run(const StretchPlan& plan, const RankSync& ranks) {
       std::this_thread::sleep_for(
           std::chrono::duration<double>(share * plan.stagger_seconds[worker.lane]));
     }
-    work(worker, [&](std::size_t items) {
+    const bool ends_loader = worker.lane + 1 == runner_->sample_lanes();
+    LaneWork& done = progress_[worker.thread].work;
+    work(worker, [&](std::size_t items, double source_bytes) {
+      if (ends_loader && counter.is_open()) {
+        ++done.window_samples;
+        done.window_bytes += source_bytes;
+      }
       if (worker.lane == plan.lane && counter.count(items) && !ranks.has_peers()) {
         pause();
       }

@@ -218,9 +218,11 @@ bool SoloTimer::run_stage(Worker& worker, std::size_t stage, std::uint32_t flags
   const bool passed = calls.call(buffers.packet, flags, slot);
   const Clocks elapsed = stopwatch.elapsed();
   if (tallies != nullptr) {
-    const Tally tally = calls.tally(elapsed, elapsed.process_cpu - elapsed.thread_cpu);
+    Tally tally = calls.tally(elapsed, elapsed.process_cpu - elapsed.thread_cpu);
+    const double bytes = buffers.packet.source_bytes;
+    tally.sizes = {bytes, bytes * bytes, bytes * tally.seconds_with_core()};
     (*tallies)[stage] += tally;
-    seconds += tally.wall - tally.run_queue - tally.stolen;
+    seconds += tally.seconds_with_core();
   }
   if (!passed) {
     runner_->skips().add(instance, buffers.packet);
@@ -285,17 +287,20 @@ Tally SoloTimer::time_loaded(std::size_t stage, double seconds, const StageRunne
     WorkerBuffers& buffers = buffers_[worker.thread];
     Instance& instance = *worker.instances[stage - spec.first];
     TimedCalls calls(instance, buffers.scratch[stage - spec.first]);
+    double bytes = 0;
     const double thread_cpu_before = thread_cpu_seconds();
     const Stopwatch stopwatch;
     for (std::uint32_t flags = 0; !stopping; flags = FUNNEL_CALL_INPUT_WAS_WAITING) {
       load_input(buffers, stage, items.position, next++);
       const std::size_t taken = buffers.packet.items();
+      bytes += buffers.packet.source_bytes;
       calls.call(buffers.packet, flags, next_slot(buffers, stage));
       if (counter.count(taken) && !ranks.has_peers()) {
         stopping = true;
       }
     }
-    const Tally tally = calls.tally(stopwatch.elapsed(), 0);
+    Tally tally = calls.tally(stopwatch.elapsed(), 0);
+    tally.sizes.bytes = bytes;
     buffers.scratch[stage - spec.first].drop_items();
     const std::scoped_lock lock(mutex);
     total += tally;
@@ -338,8 +343,7 @@ std::optional<double> SoloTimer::time_item(std::uint64_t id, std::size_t stages)
         const bool passed = calls.call(packet, 0, nullptr);
         const Tally tally = calls.tally(stopwatch.elapsed(), 0);
         buffers_[worker.thread].scratch[place].drop_items();
-        seconds = passed ? std::optional(*seconds + tally.wall - tally.run_queue - tally.stolen)
-                         : std::nullopt;
+        seconds = passed ? std::optional(*seconds + tally.seconds_with_core()) : std::nullopt;
       }
     });
   }

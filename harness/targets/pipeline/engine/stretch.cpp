@@ -41,6 +41,8 @@ LaneWork& LaneWork::operator+=(const LaneWork& other) {
   run_queue_seconds += other.run_queue_seconds;
   source_seconds += other.source_seconds;
   source_items += other.source_items;
+  window_samples += other.window_samples;
+  window_bytes += other.window_bytes;
   return *this;
 }
 
@@ -98,7 +100,8 @@ std::vector<PipelineRound> rounds_of(const Stretch& stretch, const PointSpec& po
                       .run_queue_seconds = all.run_queue_seconds / count,
                       .source_seconds = all.source_seconds / count,
                       .source_items = all.source_items / count,
-                      .untimed_seconds = window.seconds * untimed});
+                      .untimed_seconds = window.seconds * untimed,
+                      .item_bytes = all.window_bytes / std::max(all.window_samples, 1.0)});
   }
   return rounds;
 }

@@ -43,6 +43,9 @@ struct LaneWork {
   double run_queue_seconds = 0;
   double source_seconds = 0;
   double source_items = 0;
+  // Only within the windows: the samples that left the loader, and their sizes in the source.
+  double window_samples = 0;
+  double window_bytes = 0;
 
   LaneWork& operator+=(const LaneWork& other);
 };

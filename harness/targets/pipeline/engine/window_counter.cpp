@@ -28,6 +28,7 @@ bool WindowCounter::count(std::size_t items) {
     return false;
   }
   edges_.push_back(edge);
+  open_ = !is_closed();
   if (is_closed()) {
     due_ = std::numeric_limits<double>::infinity();
     closed_.notify_all();
@@ -57,6 +58,7 @@ void WindowCounter::reopen() {
   if (is_closed()) {
     edges_.pop_back();
     due_ = 0;
+    open_ = true;
   }
 }
 

@@ -36,6 +36,8 @@ class WindowCounter {
   // Ends every wait, when a worker has failed.
   void abandon();
   [[nodiscard]] bool is_abandoned() const { return abandoned_; }
+  // Whether the ramp is over, and the last window not yet.
+  [[nodiscard]] bool is_open() const { return open_; }
 
   void wait_until_closed();
   // Keeps the last window open for the lap that is under way.
@@ -58,6 +60,7 @@ class WindowCounter {
   Clock clock_;
   double first_due_;
   std::atomic<double> due_;
+  std::atomic<bool> open_ = false;
   alignas(64) std::atomic<std::uint64_t> completions_ = 0;
   // Beyond one for each completion, so that single items need only one counter.
   std::atomic<std::uint64_t> more_items_ = 0;

@@ -27,6 +27,8 @@ struct Packet {
   std::size_t skipped = 0;
   // By item. It may be shorter than the ids, and hold nulls.
   std::vector<std::shared_ptr<const std::string>> attachments;
+  // The size in the source of the item that it came from. Zero if that is unknown.
+  double source_bytes = 0;
 
   [[nodiscard]] std::size_t items() const { return ids.size() - skipped; }
 

@@ -36,11 +36,12 @@ FUNNEL_SERIALISE(HeaderSample, items, unreadable, formats, progressive_jpegs, wi
 FUNNEL_SERIALISE(DatasetProfile, bytes, largest, sample)
 FUNNEL_SERIALISE(DatasetInfo, items, total_bytes, median_bytes, median_width, median_height,
                  fingerprint, cache, time_both_caches, cache_is_unmanaged, ignores_path, profile)
+FUNNEL_SERIALISE(SizeSums, bytes, squares, byte_seconds)
 FUNNEL_SERIALISE(Tally, items, passed, wall, cpu, run_queue, stolen, device, window_items,
-                 window_seconds, counters, part_seconds)
+                 window_seconds, counters, part_seconds, sizes)
 FUNNEL_SERIALISE(StageRound, solo, loaded)
 FUNNEL_SERIALISE(PipelineRound, items, seconds, cpu_seconds, cpu_items, run_queue_seconds,
-                 source_seconds, source_items, untimed_seconds)
+                 source_seconds, source_items, untimed_seconds, item_bytes)
 FUNNEL_SERIALISE(Round, stages, pipeline, lone, other_cache, reference_seconds, elapsed_seconds)
 FUNNEL_SERIALISE(CostlyItem, name, seconds)
 FUNNEL_SERIALISE(ItemSurvey, items, median_seconds, costliest)

@@ -48,5 +48,15 @@ TEST(Feed, MeetsRareLargeItemsInProportionWhateverTheSeed) {
   }
 }
 
+TEST(Feed, GivesEachItemItsSize) {
+  Feed feed(100, 3);
+  feed.spread_by_size([](std::uint64_t id) { return 1000 + id; });
+  Packet packet;
+  for (std::uint64_t position = 0; position < 250; ++position) {
+    feed.fill(packet, position);
+    EXPECT_EQ(packet.source_bytes, 1000 + packet.ids[0]);
+  }
+}
+
 }  // namespace
 }  // namespace funnel::test
