@@ -62,4 +62,12 @@ std::string percent_text(double share) {
   return share < 0.0095 ? fmt::format("{:.1f}%", share * 100) : fmt::format("{:.0f}%", share * 100);
 }
 
+std::string dollars_text(double dollars) {
+  if (dollars >= 1000) {
+    return "$" + with_commas(dollars);
+  }
+  const int decimals = std::clamp(2 - static_cast<int>(std::floor(std::log10(dollars))), 2, 9);
+  return fmt::format("${:.{}f}", dollars, decimals);
+}
+
 }  // namespace funnel

@@ -12,5 +12,7 @@ std::string span_text(double seconds);
 // For a column of times, all in the unit that suits its longest: "9.62 ms", "0.05 ms", "<0.01 ms".
 std::string span_beside(double longest, double seconds);
 std::string percent_text(double share);
+// "$0.0123", "$45.60".
+std::string dollars_text(double dollars);
 
 }  // namespace funnel

@@ -1,1 +1,1 @@
-funnel_add_library(advice COLD funnel_sweep)
+funnel_add_library(advice COLD funnel_sweep funnel_dataset)

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <map>
 
 #include "base/text.hpp"
@@ -132,14 +131,6 @@ std::string emulation_title(std::span<const Side> sides) {
   return labels.empty()                  ? ""
          : labels.size() == sides.size() ? "The GPU is emulated"
                                          : "The GPU is emulated in " + listed(labels);
-}
-
-std::string dollars_text(double dollars) {
-  if (dollars >= 1000) {
-    return "$" + with_commas(dollars);
-  }
-  const int decimals = std::clamp(2 - static_cast<int>(std::floor(std::log10(dollars))), 2, 9);
-  return fmt::format("${:.{}f}", dollars, decimals);
 }
 
 }  // namespace funnel

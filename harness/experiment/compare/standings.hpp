@@ -56,7 +56,4 @@ std::string emulation_title(std::span<const Side> sides);
 inline constexpr const char* kEmulationText =
     "A stage sleeps in its place, and figures that it sets are marked (emulated).";
 
-// "$0.0123", "$45.60".
-std::string dollars_text(double dollars);
-
 }  // namespace funnel

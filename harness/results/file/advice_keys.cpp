@@ -56,6 +56,31 @@ void needs_keys(Keys& keys, Needs& needs) {
   keys("rent_gigabytes", needs.rent_gigabytes, kNullIfEmpty);
 }
 
+void running_keys(Keys& keys, Running& running) {
+  keys("items_per_second", running.items_per_second);
+  keys("usd_per_million_items", running.usd_per_million_items);
+  keys("limit", running.limit);
+  keys("extrapolated", running.extrapolated);
+  keys("enough_memory", running.has_enough_memory);
+}
+
+void ranking_keys(Keys& keys, MachineRanking& ranking) {
+  keys("gpu", ranking.gpu, kNullIfEmpty);
+  keys("offered", ranking.offered);
+  keys("remark", ranking.remark, kNullIfEmpty);
+  keys.nested("ranked", ranking.ranked, [](Keys& own, RankedMachine& machine) {
+    own("name", machine.offer.name);
+    own("region", machine.offer.region, kNullIfEmpty);
+    own("gpu", machine.offer.gpu);
+    own("gpus", machine.offer.gpus);
+    own("vcpus", machine.offer.vcpus);
+    own("memory_bytes", machine.offer.memory_bytes);
+    own("price_per_hour", machine.offer.usd_per_hour);
+    own.nested("now", machine.now, running_keys);
+    own.nested("after_fixes", machine.after_fixes, running_keys);
+  });
+}
+
 void sizing_keys(Keys& keys, Sizing& sizing) {
   keys.derived("cores_to_feed_gpu", [&] { return sizing.now ? sizing.now->cores : std::nullopt; });
   keys("threads_enough", sizing.threads_enough);
@@ -72,6 +97,7 @@ void sizing_keys(Keys& keys, Sizing& sizing) {
     own.nested("now", cluster.now, needs_keys);
     own.nested("after_fixes", cluster.after_fixes, needs_keys);
   });
+  keys.nested("machines", sizing.machines, ranking_keys);
   keys.nested("thread_steps", sizing.thread_steps, [](Keys& own, ThreadStep& step) {
     own("threads", step.threads);
     own("share", step.share);

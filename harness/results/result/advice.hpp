@@ -102,6 +102,45 @@ struct ClusterSizing {
   std::optional<Needs> after_fixes;
 };
 
+// A machine of a price list.
+struct Offer {
+  std::string name;
+  // Where it has this price, if the list says.
+  std::string region;
+  std::string gpu;
+  double gpus = 0;
+  double vcpus = 0;
+  double memory_bytes = 0;
+  double usd_per_hour = 0;
+};
+
+// The job on such a machine, with all its GPUs in use.
+struct Running {
+  double items_per_second = 0;
+  double usd_per_million_items = 0;
+  // "gpu", "vcpus", or "loader" where no number of cores would help.
+  std::string limit;
+  bool extrapolated = false;
+  bool has_enough_memory = true;
+};
+
+struct RankedMachine {
+  Offer offer;
+  Running now;
+  std::optional<Running> after_fixes;
+};
+
+struct MachineRanking {
+  // The GPU in question. Empty if there is none.
+  std::string gpu;
+  // How many of the list's machines have it.
+  int offered = 0;
+  // The best of them, the cheapest first.
+  std::vector<RankedMachine> ranked;
+  // Why there are none, or what to bear in mind.
+  std::string remark;
+};
+
 struct Sizing {
   // Unset without a GPU stage.
   std::optional<double> gpu_items_per_second;
@@ -121,6 +160,8 @@ struct Sizing {
   std::optional<double> epoch_seconds_fed;
   // What the needs are of, where that may not be the user's whole loader.
   std::string caveat;
+  // With --machines.
+  std::optional<MachineRanking> machines;
 };
 
 // A long cold read.

@@ -265,6 +265,18 @@ class Inventor {
             figure(), whole(),  whole(),         text()};
   }
 
+  MachineRanking machine_ranking() {
+    const auto running = [this] {
+      return Running{figure(), figure(), flag() ? "gpu" : "vcpus", flag(), flag()};
+    };
+    const auto machine = [&] {
+      return RankedMachine{{text(), text(), text(), figure(), figure(), figure(), figure()},
+                           running(),
+                           maybe(running())};
+    };
+    return {text(), whole(), several(2, machine), text()};
+  }
+
   Sizing sizing() {
     const auto step = [this] { return ThreadStep{whole(), figure(), figure(), figure()}; };
     Sizing made{maybe(figure()), flag(), maybe(needs()), maybe(needs()), texts()};
@@ -272,6 +284,7 @@ class Inventor {
     made.thread_steps = several(2, step);
     made.threads_enough = maybe(whole());
     made.caveat = text();
+    made.machines = maybe(machine_ranking());
     made.threads_are_inner = flag();
     made.epoch_seconds = maybe(figure());
     made.epoch_seconds_after_fixes = maybe(figure());
