@@ -101,6 +101,8 @@ CLI::App* add_advise(CLI::App& app, RunOptions& options) {
   add_text(advise, "--gpus-per-host", options.gpus_per_host, "N",
            "Extrapolate the sizing to this many (default: 8)");
   add_text(advise, "--hosts", options.hosts, "N", "And to this many hosts (default: 1)");
+  add_text(advise, "--machines", options.machines, "FILE", "Rank the machines of this price list");
+  add_text(advise, "--gpu", options.gpu, "NAME", "Only those with this GPU (default: the job's)");
   advise.add_flag("--size-anyway", options.size_anyway,
                   "Size a machine even if only a model's convolutions ran");
   return &advise;

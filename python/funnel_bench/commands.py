@@ -46,6 +46,8 @@ class AdviseOptions(RunOptions, total=False):
     sustained: float
     gpus_per_host: int
     hosts: int
+    machines: Location
+    gpu: str
     size_anyway: bool
 
 

@@ -20,6 +20,8 @@ struct RunOptions {
   std::optional<std::string> sustained;
   std::optional<std::string> gpus_per_host;
   std::optional<std::string> hosts;
+  std::optional<std::string> machines;
+  std::optional<std::string> gpu;
   std::optional<std::string> output;
   bool resume = false;
   bool size_anyway = false;

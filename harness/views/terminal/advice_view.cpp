@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "core/spec/point_spec.hpp"
+#include "views/terminal/machines_view.hpp"
 #include "views/terminal/summary.hpp"
 #include "views/terminal/verdict_view.hpp"
 
@@ -313,6 +314,7 @@ std::string advice_view(const Result& result, const Style& style) {
   } else {
     paragraphs.push_back(lines_if_any({advice.sizing.caveat}));
   }
+  paragraphs.push_back(machines_view(result, style));
   paragraphs.push_back(lines_if_any(
       {epoch_text(advice.sizing), cache_text(analysis, result), threads_text(advice)}));
   std::erase(paragraphs, "");
