@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "experiment/compare/settings.hpp"
+
 namespace funnel {
 
 namespace {
@@ -12,12 +14,6 @@ double capacity_for(const StageCost& stage, const Analysis& analysis, LimitKind 
     return cores->capacity;
   }
   return analysis.rank_count() * (kind == LimitKind::lane ? stage.record.workers : 1);
-}
-
-const StageCost* stage_named(const Analysis& analysis, const std::string& name) {
-  const auto stage = std::ranges::find(analysis.stages, name,
-                                       [](const StageCost& cost) { return cost.record.name; });
-  return stage == analysis.stages.end() ? nullptr : &*stage;
 }
 
 // The seconds per item for which a stage fills a limit of this kind, over the point's files.

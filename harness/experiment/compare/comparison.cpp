@@ -5,10 +5,12 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "base/text.hpp"
 #include "experiment/compare/cause.hpp"
 #include "experiment/compare/differences.hpp"
+#include "experiment/compare/script_changes.hpp"
 #include "experiment/compare/standings.hpp"
 
 namespace funnel {
@@ -59,12 +61,47 @@ void list_if_left_out(const LeftOut& one, const PooledPoint* partner, Comparison
   }
 }
 
-std::map<Params, const PooledPoint*> by_params(const Side& side) {
+bool are_scripts(const Side& base, const Side& other) {
+  return base.first().method == kScriptMethod && other.first().method == kScriptMethod;
+}
+
+bool is_swept(const std::string& key, const Side& side) {
+  std::set<Value> values;
+  for (const PooledPoint& point : side.points) {
+    if (const auto value = point.params.find(key); value != point.params.end()) {
+      values.insert(value->second);
+    }
+  }
+  return values.size() > 1;
+}
+
+// A script's own workers and batch size are part of what an edit changes, so they tell its points
+// apart only where a side has several.
+Params pairing_key(Params params, const Side& base, const Side& other) {
+  if (are_scripts(base, other)) {
+    std::erase_if(params, [&](const auto& param) {
+      return !is_swept(param.first, base) && !is_swept(param.first, other);
+    });
+  }
+  return params;
+}
+
+std::map<Params, const PooledPoint*> by_pairing_key(const Side& side, const Side& other) {
   std::map<Params, const PooledPoint*> points;
   for (const PooledPoint& point : side.points) {
-    points[point.params] = &point;
+    const PooledPoint*& known = points[pairing_key(point.params, side, other)];
+    known = known != nullptr && known->is_measured() ? known : &point;
   }
   return points;
+}
+
+std::vector<std::string> changes_in(const Side& base, const Comparison& comparison) {
+  std::vector<std::string> changes = script_changes(base.first(), comparison.other->first());
+  if (!comparison.best.empty()) {
+    const Match& best = comparison.best.front();
+    std::ranges::move(point_changes(*best.base, *best.other), std::back_inserter(changes));
+  }
+  return changes;
 }
 
 }  // namespace
@@ -126,17 +163,18 @@ std::string because_text(const Match& match) {
 Comparison compare_sides(const Side& base, const Side& other) {
   Comparison comparison{.other = &other};
   comparison.caveats = work_differences(base.first(), base.label, other.first(), other.label);
-  std::map<Params, const PooledPoint*> base_points = by_params(base);
-  std::map<Params, const PooledPoint*> other_points = by_params(other);
+  std::map<Params, const PooledPoint*> base_points = by_pairing_key(base, other);
+  std::map<Params, const PooledPoint*> other_points = by_pairing_key(other, base);
   for (const PooledPoint& point : base.points) {
-    const PooledPoint* partner = other_points[point.params];
+    const PooledPoint* partner = other_points[pairing_key(point.params, base, other)];
     if (point.is_measured() && partner != nullptr && partner->is_measured()) {
       comparison.points.push_back(match_of(base, point, other, *partner));
     }
     list_if_left_out({&base, &point}, partner, comparison);
   }
   for (const PooledPoint& point : other.points) {
-    list_if_left_out({&other, &point}, base_points[point.params], comparison);
+    list_if_left_out({&other, &point}, base_points[pairing_key(point.params, base, other)],
+                     comparison);
   }
   if (std::ranges::any_of(comparison.points, may_be_down_to_first_touches)) {
     comparison.caveats.push_back(
@@ -153,6 +191,9 @@ Comparison compare_sides(const Side& base, const Side& other) {
     if (const PooledPoint* partner = other_best[best->workload]) {
       comparison.best.push_back(match_of(base, *best, other, *partner));
     }
+  }
+  if (are_scripts(base, other)) {
+    comparison.changes = changes_in(base, comparison);
   }
   return comparison;
 }

@@ -46,6 +46,8 @@ struct Comparison {
   const Side* other = nullptr;
   // Where the two did not do the same work. To be shown before any number.
   std::vector<Warning> caveats;
+  // Of two scripts: what changed from the base to the other, as sentences.
+  std::vector<std::string> changes;
   std::vector<Match> points;
   // Best against best, for each workload that both measured.
   std::vector<Match> best;

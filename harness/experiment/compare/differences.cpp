@@ -9,6 +9,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "experiment/compare/script_changes.hpp"
 #include "experiment/compare/settings.hpp"
 #include "funnel/plugin.h"
 
@@ -93,6 +94,11 @@ std::optional<double> progressive_share(const Result& result) {
   const std::optional<DatasetInfo>& info = result.dataset.info;
   return info && info->profile ? std::optional(info->profile->sample.progressive_share())
                                : std::nullopt;
+}
+
+std::string counted_items(const Result& result) {
+  return said_by_stages(result,
+                        [](const StageCost& stage) { return stage.record.fact(FUNNEL_FACT_ITEM); });
 }
 
 // "auto" becomes one thing on one card, and another on the next.
@@ -192,6 +198,15 @@ std::vector<Warning> work_differences(const Result& one, const std::string& one_
         {"pipeline_differs", fmt::format("{} is of a script of your own, and {} is not.",
                                          one.method == kScriptMethod ? one_name : other_name,
                                          one.method == kScriptMethod ? other_name : one_name)});
+    return found;
+  }
+  if (one.method == kScriptMethod) {
+    // What an edit may change is no other work, and script_changes() tells it.
+    if (!is_same_script(one, other)) {
+      note("pipeline_differs", "The scripts differ", script_of(one), script_of(other));
+    }
+    note("pipeline_differs", "The rates count different things", counted_items(one),
+         counted_items(other));
     return found;
   }
   note("method_differs",

@@ -31,6 +31,12 @@ void add_entries(const Result& result, PipelineSettings& settings) {
 
 }  // namespace
 
+const StageCost* stage_named(const Analysis& analysis, const std::string& name) {
+  const auto stage = std::ranges::find(analysis.stages, name,
+                                       [](const StageCost& cost) { return cost.record.name; });
+  return stage == analysis.stages.end() ? nullptr : &*stage;
+}
+
 PipelineSettings settings_of(const Result& result) {
   PipelineSettings settings;
   add_entries(result, settings);
@@ -38,7 +44,7 @@ PipelineSettings settings_of(const Result& result) {
   const std::string name = "the config of " + result.label;
   const Field config(json, name);
   if (const Field command = config["command"]; command.is_set()) {
-    settings.fixed["the command"] = join(command.texts(), " ");
+    settings.command = command.texts();
   }
   const Field pipeline = config["pipeline"];
   for (const Field& entry : pipeline.elements()) {

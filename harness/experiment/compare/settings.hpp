@@ -15,8 +15,13 @@ struct PipelineSettings {
   Params fixed;
   // Those that the sweep gave several values.
   std::vector<std::string> swept;
+  // Of a script.
+  std::vector<std::string> command;
 };
 
 PipelineSettings settings_of(const Result& result);
+
+// Null if it has none.
+const StageCost* stage_named(const Analysis& analysis, const std::string& name);
 
 }  // namespace funnel

@@ -11,6 +11,7 @@
 #include "base/text.hpp"
 #include "core/analysis/repeats.hpp"
 #include "experiment/compare/differences.hpp"
+#include "experiment/compare/script_changes.hpp"
 #include "experiment/compare/settings.hpp"
 
 namespace funnel {
@@ -110,6 +111,11 @@ void add_file(Side& side, StoredResult file) {
   if (!side.files.empty()) {
     const StoredResult& first = side.files.front();
     std::vector<Warning> found = work_differences(first.result, first.file, file.result, file.file);
+    if (first.result.method == kScriptMethod && file.result.method == kScriptMethod) {
+      for (const std::string& change : script_changes(first.result, file.result)) {
+        found.push_back({"", fmt::format("From {} to {}: {}", first.file, file.file, change)});
+      }
+    }
     const std::vector<Trait> others = traits_of(file.result);
     for (const Trait& trait : traits_of(first.result)) {
       const auto other = std::ranges::find(others, trait.name, &Trait::name);
@@ -140,6 +146,32 @@ void add_file(Side& side, StoredResult file) {
   side.files.push_back(std::move(file));
 }
 
+// Runs from before and after an edit are no repeats, whatever their label.
+Side& side_for(const StoredResult& file, std::vector<Side>& sides) {
+  const std::string& label = file.result.label;
+  const auto is_other_code = [&file](const StoredResult& known) {
+    return was_edited(known.result, file.result);
+  };
+  bool is_taken = false;
+  for (Side& side : sides) {
+    if (side.first().label == label) {
+      if (std::ranges::none_of(side.files, is_other_code)) {
+        return side;
+      }
+      is_taken = true;
+    }
+  }
+  Side& side = sides.emplace_back();
+  side.label = is_taken ? fmt::format("{} ({})", label, file.file) : label;
+  if (is_taken) {
+    side.notes.push_back(
+        {"pool_split", fmt::format("The script was edited between the files labelled {}, so {} "
+                                   "starts a side of its own.",
+                                   label, file.file)});
+  }
+  return side;
+}
+
 void name_after_files(std::vector<StoredResult>& files) {
   std::map<std::string, int> seen;
   for (StoredResult& file : files) {
@@ -166,12 +198,8 @@ std::vector<Side> sides_of(std::vector<StoredResult> files) {
   }
   std::vector<Side> sides;
   for (StoredResult& file : files) {
-    auto side = std::ranges::find(sides, file.result.label, &Side::label);
-    if (side == sides.end()) {
-      side = sides.emplace(side);
-      side->label = file.result.label;
-    }
-    add_file(*side, std::move(file));
+    Side& side = side_for(file, sides);
+    add_file(side, std::move(file));
   }
   for (Side& side : sides) {
     pool_points(side, keys);
