@@ -70,7 +70,7 @@ def earlier_result(funnel, name, command, error=None):
 def work_differs(funnel, *files):
     text = funnel("compare", *files, "--json").stdout
     assert_clean(text, funnel("compare", *files).stdout)
-    return '"pipeline_differs"' in text
+    return '"pipeline_differs"' in text or '"The command ' in text
 
 
 @pytest.mark.parametrize(("typed", "kept"), ARGUMENTS)

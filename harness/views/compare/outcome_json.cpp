@@ -45,6 +45,7 @@ Json left_out_json(const LeftOut& one) {
 
 Json comparison_json(const Comparison& comparison) {
   return {{"label", comparison.other->label},
+          {"changes", comparison.changes},
           {"points", array_of(comparison.points, match_json)},
           {"best", array_of(comparison.best, match_json)},
           {"unmatched", array_of(comparison.unmatched, left_out_json)},

@@ -184,6 +184,7 @@ std::string comparison_text(const Side& base, const Comparison& comparison, cons
   for (const Match& match : comparison.best) {
     text += best_against_best(match);
   }
+  text += comparison.changes.empty() ? "" : line(join(comparison.changes, " "), 2);
   text += comparison.points.empty() ? "  No point was measured in both.\n"
                                     : '\n' + points_table(comparison, style);
   return text + method_text(comparison) + left_out_text(comparison, style);

@@ -125,6 +125,10 @@ Section document_of(const Outcome& outcome) {
   std::vector<Section>& sections = document.sections;
   sections.push_back(problems_section(subjects));
   for (const Comparison& comparison : outcome.comparisons) {
+    if (!comparison.changes.empty()) {
+      document.blocks.emplace_back(
+          Notice{"Changed in " + comparison.other->label, join(comparison.changes, " ")});
+    }
     sections.push_back(matches_section(sides.front(), comparison));
   }
   for (const Subject& subject : subjects) {
