@@ -71,9 +71,9 @@ def test_an_edited_script_is_the_same_job_and_the_changes_are_told(funnel, scrip
         "The dataset's length went from 90,000 to 80,000.",
         "num_workers went from 1 to 4.",
         "The batch size went from 16 to 32.",
-        "The loader's time per sample went from 10.2 ms to 2.00 ms.",
+        "The loader's time per sample went from 10.2 ms to 2 ms.",
         "The costliest function was __getitem__ in train.py (87% of the job), and is now "
-        "<module> in train.py (4.7%).",
+        "<module> in train.py (5%).",
     ]
     text = flat(funnel("compare", before, after).stdout)
     assert " ".join(comparison["changes"]) in text and "different work" not in text

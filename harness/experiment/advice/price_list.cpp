@@ -164,10 +164,11 @@ std::vector<Offer> parse_price_list(std::string_view content, const std::string&
   }
   std::ranges::move(with_gpus_attached(hosts, gpus), std::back_inserter(offers));
   std::erase_if(offers, [](const Offer& one) {
-    return one.gpus == 0 || one.vcpus == 0 || one.memory_bytes == 0;
+    return one.name.empty() || one.gpus == 0 || one.vcpus == 0 || one.memory_bytes == 0;
   });
   if (offers.empty()) {
-    reject(file + " has no machine with all of vCPUs, memory, a GPU, its count and a price.");
+    reject(file +
+           " has no machine with all of a name, vCPUs, memory, a GPU, its count and a price.");
   }
   return cheapest_of_each(std::move(offers));
 }

@@ -169,7 +169,10 @@ std::vector<PriceRow> price_rows(std::string_view content, const std::string& fi
       reject(fmt::format("{}:{}: the columns change here. Give all rows the same ones.", file,
                          row.line));
     }
-    if (!row.price.empty() && heading_key(row.price) != "price") {
+    // Those headings have no digit, and nor has a row of units.
+    if (!row.price.empty() &&
+        (row.vcpus + row.memory + row.count + row.price).find_first_of("0123456789") !=
+            std::string::npos) {
       rows.push_back(std::move(row));
     }
   }
