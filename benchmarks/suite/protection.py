@@ -4,9 +4,9 @@ import statistics
 from pathlib import Path
 
 from suite.bench import Bench, Row, output_of
+from suite.job_advice import advice_on
 from suite.peer import ROOT, peer_in, python_with_pytorch
 from suite.probing import job_python
-from suite.job_advice import advice_on
 
 USER_CODE = ROOT / "benchmarks/user_code"
 # The work in file_work.py, and the most that it may be slowed.

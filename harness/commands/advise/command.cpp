@@ -3,7 +3,9 @@
 #include "commands/run/sweep.hpp"
 #include "experiment/advice/advisor.hpp"
 #include "experiment/advice/job_trials.hpp"
+#include "experiment/advice/machine_ranking.hpp"
 #include "experiment/advice/pipeline_trials.hpp"
+#include "experiment/advice/price_list.hpp"
 #include "planning/config/flag_values.hpp"
 #include "targets/pipeline/ranks/launcher.hpp"
 #include "views/advice/advice_view.hpp"
@@ -21,7 +23,20 @@ std::string advice_or_summary(const Result& result, const Style& style) {
              : summary(result, style);
 }
 
-void advise_on(Sweep& sweep, const advise::Request& request) {
+std::optional<advise::MachineChoice> machines_in(const RunOptions& options) {
+  if (!options.machines) {
+    if (options.gpu) {
+      reject("--gpu chooses among the machines of a price list. Add --machines FILE.csv.");
+    }
+    return std::nullopt;
+  }
+  advise::MachineChoice choice{advise::read_price_list(*options.machines), options.gpu};
+  advise::check_choice(choice, options.overrides.model_rate.has_value());
+  return choice;
+}
+
+void advise_on(Sweep& sweep, const advise::Request& request,
+               const std::optional<advise::MachineChoice>& machines) {
   const std::optional<std::size_t> point = advise::point_to_advise_on(sweep.result);
   if (!point) {
     return;
@@ -34,6 +49,9 @@ void advise_on(Sweep& sweep, const advise::Request& request) {
     advise::PipelineTrials trials(sweep.config, sweep.plan.points[*point], request, sweep.result,
                                   sweep.supervisor, *sweep.catalog);
     give_advice(trials, sweep.result);
+  }
+  if (machines) {
+    sweep.result.advice->sizing.machines = advise::rank_machines(sweep.result, *machines);
   }
 }
 
@@ -52,6 +70,7 @@ int advise_command(const RunOptions& options) {
       .layout = {parsed_count(options.gpus_per_host.value_or("8"), "--gpus-per-host", 1024),
                  parsed_count(options.hosts.value_or("1"), "--hosts", 100'000)},
       .size_anyway = options.size_anyway};
+  const std::optional<advise::MachineChoice> machines = machines_in(options);
   Sweep sweep(options, true, nullptr);
   const std::vector<StageSpec>& stages = sweep.plan.points.front().spec.stages;
   if (sustained &&
@@ -61,7 +80,7 @@ int advise_command(const RunOptions& options) {
         "FOLDER --sustained " +
         *options.sustained);
   }
-  return sweep.run(advice_or_summary, [&] { advise_on(sweep, request); });
+  return sweep.run(advice_or_summary, [&] { advise_on(sweep, request, machines); });
 }
 
 }  // namespace funnel

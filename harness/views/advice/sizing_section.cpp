@@ -137,8 +137,9 @@ Section sizing_section(const Result& result) {
   return {"The machine that it needs",
           {group({Headline{rent_text(sizing, analysis)}, Paragraph{sizing.caveat},
                   needs_table(sizing)}),
-           group({Paragraph{cluster_text(sizing)}}), Paragraph{epoch_text(sizing)},
-           Paragraph{cache_text(analysis, result)}, Paragraph{threads_text(advice)}}};
+           group({Paragraph{cluster_text(sizing)}}), ranking_section(result),
+           Paragraph{epoch_text(sizing)}, Paragraph{cache_text(analysis, result)},
+           Paragraph{threads_text(advice)}}};
 }
 
 }  // namespace funnel::reporting

@@ -142,6 +142,7 @@ List points_left_out(const Comparison& comparison) {
 Section ratios_section(const Side& base, const Comparison& comparison) {
   const Side& other = *comparison.other;
   Section section = best_ratios(base, other, comparison.best);
+  section.add(Paragraph{join(comparison.changes, " "), 2});
   section.add(Paragraph{comparison.points.empty() ? "No point was measured in both." : "", 2});
   section.add(
       Section{.heading = fmt::format("{} against {}, point by point", other.label, base.label),

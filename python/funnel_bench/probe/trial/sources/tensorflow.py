@@ -96,7 +96,9 @@ class PipelineSource(Source):
             dataset = self.rebuilt(calls, without="shuffle", on_sample=True)
         elif calls:
             dataset = self.rebuilt(calls)
-        batches: Iterable[Any] = dataset.prefetch(AUTOTUNE) if "prefetch_call" in settings else dataset
+        batches: Iterable[Any] = (
+            dataset.prefetch(AUTOTUNE) if "prefetch_call" in settings else dataset
+        )
         return iter(batches)
 
     def new_feed(self) -> Feed:
