@@ -70,7 +70,7 @@ def edited(bench: Bench, name: str, settings: dict[str, str]) -> list[str]:
 
 def own_rate(bench: Bench, name: str, command: list[str]) -> float:
     if not is_reported(name):
-        last_line = output_of([*command, "--seconds=6"]).splitlines()[-1]
+        last_line = output_of([*command, "--seconds=4"]).splitlines()[-1]
         return float(json.loads(last_line)["items_per_second"])
     # A stated gain is for a long run, and their own 8 s are up to a third start-up.
     script = reported_jobs() / f"{name}.py"
@@ -82,7 +82,11 @@ def own_rate(bench: Bench, name: str, command: list[str]) -> float:
 def gain_row(bench: Bench, name: str, best: Json) -> Row:
     settings = {key: value for step in best["steps"] for key, value in step["settings"].items()}
     before, after = command_for(bench, name, bench.photos), edited(bench, name, settings)
-    real = own_rate(bench, name, after) / own_rate(bench, name, before)
+    # One pair by itself is often 15% off.
+    real = statistics.geometric_mean(
+        own_rate(bench, name, after) / own_rate(bench, name, before)
+        for _ in range(1 if is_reported(name) else 3)
+    )
     stated = best["measured_speedup"]
     return Row(
         f"{name}: {' and '.join(step['id'] for step in best['steps'])}",

@@ -256,6 +256,23 @@ def test_held_batches_stay_whole_and_with_their_own_loader(funnel, notes):
     assert "stages_not_alone" not in funnel.last.stderr
 
 
+@needs_pytorch
+def test_a_get_batch_that_depends_on_the_loop_is_never_called_early(funnel, notes):
+    code = """
+        class Data:
+            def get_batch(self):
+                return torch.tensor([self.step])
+        data, optimizer = Data(), torch.optim.SGD([torch.zeros(1, requires_grad=True)])
+        for data.step in range(10**6):
+            note("batch", data.get_batch().item())
+            time.sleep(0.005)
+            optimizer.step()
+    """
+    (point,) = run(funnel, *script(funnel, code))["points"]
+    assert notes("batch") == list(range(len(notes("batch"))))
+    assert point["stages"][0]["name"] == "step"
+
+
 def plain_script(funnel, code):
     write(funnel, "job.py", code)
     funnel.env["PYTHONPATH"] = str(funnel.source / "python")

@@ -58,6 +58,29 @@ def test_prefetching_across_epochs_keeps_each_epoch_whole(funnel, notes):
     assert {tuple(epoch) for epoch in notes("epoch")} == {tuple(range(8))}
 
 
+def test_a_loop_that_counts_steps_keeps_its_loader_through_short_epochs(funnel, notes):
+    code = """
+        loader = DataLoader(Items(10, 0.03), 1, num_workers=1, persistent_workers=True)
+        batches = iter(loader)
+        while True:
+            try:
+                batch = next(batches)
+            except StopIteration:
+                with torch.no_grad():
+                    note("look", next(iter(loader)).item())
+                batches = iter(loader)
+                batch = next(batches)
+            note("batch", batch.item())
+            time.sleep(0.005)
+    """
+    result, fixes = advise(funnel, "--loop-timeout=60", *script(funnel, code))
+    assert "failed" not in {fix["verdict"] for fix in fixes.values()}
+    assert not result["combination"]["emulated"]
+    seen = notes("batch")
+    assert seen == [step % 10 for step in range(len(seen))]
+    assert (set(notes("look")), starts(funnel)) == ({0}, 1)
+
+
 def test_workers_and_threads_are_not_given_a_shared_handle(funnel, notes):
     (funnel.folder / "data.bin").write_bytes(bytes(range(256)) * 400)
     code = """
@@ -79,18 +102,26 @@ def test_workers_and_threads_are_not_given_a_shared_handle(funnel, notes):
     assert (fixes, set(notes("right"))) == ({}, {True})
 
 
-def test_workers_are_not_given_a_dataset_whose_items_they_change(funnel):
-    code = """
-        class Counter(Items):
+@pytest.mark.parametrize(
+    ("item", "reason"),
+    [
+        ("torch.rand(1), torch.utils.data.get_worker_info() is None", "The items differ with more"),
+        ("self.chance.random()", "Each worker would give the same items"),
+    ],
+)
+def test_workers_are_not_given_a_dataset_whose_items_they_change(funnel, item, reason):
+    code = f"""
+        class Changing(Items):
+            chance = __import__("random").Random(0)
             def __getitem__(self, index):
                 time.sleep(0.003)
-                return torch.rand(1), index + 1000 * (torch.utils.data.get_worker_info() is not None)
-        for batch in DataLoader(Counter(), 1):
+                return {item}
+        for batch in DataLoader(Changing(), 1):
             time.sleep(0.001)
-    """  # noqa: E501
+    """
     result, _ = advise(funnel, *script(funnel, code))
     reasons = {reason["id"]: reason["message"] for reason in result["not_tried"]}
-    assert reasons["more_threads"].startswith("The items differ with more workers")
+    assert reasons["more_threads"].startswith(reason)
 
 
 def test_photos_get_funnels_decoder_and_a_smaller_copy(funnel, notes):
@@ -121,13 +152,13 @@ def test_a_hand_written_get_batch_is_the_loader_and_a_failed_rerun_is_told(funne
     code = """
         def get_batch(split):
             time.sleep(0.02)
-            return torch.zeros(16, 1)
+            return torch.zeros(16, 1).numpy()
         if os.environ["FUNNEL_PROBE_TRIAL"].endswith("2"):
             sys.exit(7)
         model = torch.nn.Linear(1, 1)
         optimizer = torch.optim.SGD(model.parameters())
         for step in range(10**6):
-            model(get_batch("train")).sum().backward()
+            model(torch.from_numpy(get_batch("train"))).sum().backward()
             time.sleep(0.02)
             optimizer.step()
             if threading.active_count() > 1:

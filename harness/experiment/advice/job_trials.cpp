@@ -17,6 +17,8 @@ namespace {
 // Fewer give an interval that is too wide to say anything.
 constexpr std::size_t kLeastTurns = 3;
 constexpr std::size_t kMostTurns = 12;
+// For the turn that is under way when the time is up.
+constexpr double kGraceSeconds = 4;
 
 // From the loop's first step. It leaves room for a last turn, and for stopping the script.
 double seconds_allowed(const ScriptPlan& plan) {
@@ -80,7 +82,10 @@ std::vector<Json> JobTrials::ask(Json order, Outcome* outcome) {
   bool has_begun = false;
   try {
     ScriptStart* script = running_script();
-    std::vector<Json> replies = script == nullptr ? std::vector<Json>{} : script->ask(order);
+    std::vector<Json> replies =
+        script == nullptr
+            ? std::vector<Json>{}
+            : script->ask(order, deadline_.value_or(ScriptStart::kNever) + kGraceSeconds);
     if (script != nullptr && script->loop_began()) {
       deadline_ = deadline_.value_or(*script->loop_began() + seconds_allowed(*plan_));
       start_seconds_ = *script->loop_began() - script->started();

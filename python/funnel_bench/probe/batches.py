@@ -78,6 +78,8 @@ class Epoch:
     has_looped = False
     # The keys of those opened since the latest batch.
     unread: ClassVar[deque[str]] = deque(maxlen=16)
+    # The key and the facts of the one that ended last.
+    ended: ClassVar[tuple[str, dict[str, Any]]] = ("", {})
     # Told of each batch that a thread other than the main one takes.
     in_background: ClassVar[Callable[[Epoch, Any], None]]
 
@@ -99,6 +101,9 @@ class Epoch:
 
     def announce(self) -> str:
         """Loaders that are zipped are opened alike, one after the other, and yet are two."""
+        # A loop that counts steps opens its loader again at another line, when that has run out.
+        if sys.exc_info()[0] is StopIteration and Epoch.ended[0] and Epoch.ended[1] == self.facts:
+            return Epoch.ended[0]
         key = loops.announce(self.framework, "loader", **self.facts)
         Epoch.unread.append(key)
         if (place := Epoch.unread.count(key)) > 1:
@@ -122,6 +127,7 @@ class Epoch:
             # A loop may skip a bad item, and go on.
             is_end = kind != "batch" or type(error).__name__ in ENDINGS
             RECORDER.add("end" if is_end else "miss", self.key, start, now())
+            Epoch.ended = self.key, self.facts
             raise
         finally:
             config.pop(LOADER_KEY, None)

@@ -81,12 +81,13 @@ void ScriptStart::wait_a_moment() {
   }
 }
 
-bool ScriptStart::await_replies() {
+bool ScriptStart::await_replies(double deadline) {
   constexpr double kSecondsBeforeHint = 30;
   auto progress = control_.progress();
   double since = wall_seconds();
   bool may_hint = !loop_began_;
-  for (wait_a_moment(); !status_ && !is_interrupted() && control_.refusal().empty();
+  for (wait_a_moment();
+       !status_ && !is_interrupted() && control_.refusal().empty() && wall_seconds() < deadline;
        wait_a_moment()) {
     if (const auto now = control_.progress(); std::exchange(progress, now) != now) {
       since = wall_seconds();
@@ -140,7 +141,7 @@ void ScriptStart::throw_if_it_failed() {
 ScriptRun ScriptStart::measure() {
   run_ = {.usable_cores = read_machine().usable_cores, .model_rate = plan_.model_rate};
   control_.give(order_to_measure(plan_));
-  await_replies();
+  await_replies(kNever);
   ScriptRun run = *std::exchange(run_, std::nullopt);
   run.cpu_seconds[wall_seconds()] = descendants_cpu_seconds();
   run.load = meter_.read();
@@ -161,9 +162,9 @@ ScriptRun ScriptStart::measure() {
   return run;
 }
 
-std::vector<Json> ScriptStart::ask(const Json& order) {
+std::vector<Json> ScriptStart::ask(const Json& order, double deadline) {
   control_.give(order);
-  std::vector<Json> replies = await_replies() ? control_.replies() : std::vector<Json>{};
+  std::vector<Json> replies = await_replies(deadline) ? control_.replies() : std::vector<Json>{};
   if (std::ranges::any_of(replies, [](const Json& reply) { return reply.contains("error"); })) {
     show_last_output(control_);
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <limits>
 #include <optional>
 #include <vector>
 
@@ -23,13 +24,16 @@ class NoLoop : public Error {
 // Whenever a call throws, the script has been stopped, and none of its processes is left.
 class ScriptStart {
  public:
+  static constexpr double kNever = std::numeric_limits<double>::infinity();
+
   // The folder is yet to be made. The script may write there, and beside it.
   ScriptStart(ScriptPlan plan, const std::filesystem::path& folder);
 
   // Only as the first order. It leaves the script running, unless that has ended by itself.
   ScriptRun measure();
-  // Each rank's reply. None if the script has come to its end meanwhile.
-  std::vector<Json> ask(const Json& order);
+  // Each rank's reply. None if the script has come to its end meanwhile, or was stopped because
+  // wall_seconds() passed the deadline.
+  std::vector<Json> ask(const Json& order, double deadline = kNever);
   // Between two steps. Throws Unprotected.
   void stop();
 
@@ -41,7 +45,7 @@ class ScriptStart {
 
  private:
   // False if the script has ended first.
-  bool await_replies();
+  bool await_replies(double deadline);
   void wait_a_moment();
   [[noreturn]] void give_up();
   void throw_if_it_failed();

@@ -16,7 +16,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..batches import process_config
+from ..batches import LOADER_KEY, process_config
 from .proposal import Job, NotTried, Proposal, Settings
 
 if TYPE_CHECKING:
@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
     from ..trial.sources.base import Source
 
-# A worker that is spawned finds the settings there. One that is forked has them IN_FORCE.
+# A worker that is spawned finds the settings there, after the key of the loop that they are for.
+# One that is forked has them IN_FORCE.
 SETTINGS_KEY = "funnel_settings"
 IN_FORCE: list[Settings] = []
 
@@ -53,7 +54,7 @@ def applied(settings: Settings, dataset: Any) -> Iterator[None]:
     with ExitStack() as stack:
         IN_FORCE.append(settings)
         stack.callback(IN_FORCE.pop)
-        process_config()[SETTINGS_KEY] = settings
+        process_config()[SETTINGS_KEY] = process_config().get(LOADER_KEY), settings
         stack.callback(process_config().pop, SETTINGS_KEY, None)
         for fix in those_in(settings):
             if hasattr(fix, "applied"):
@@ -62,13 +63,19 @@ def applied(settings: Settings, dataset: Any) -> Iterator[None]:
 
 
 def as_reply(name: str, proposal: Proposal, source: Source, in_place: bool) -> dict[str, Any]:
-    # A job that keeps its checkpoints must train on its own items, each once.
-    repeats_items = needs_sample(proposal.settings) or not source.keeps_order
+    settings = proposal.settings
+    # A job that keeps its checkpoints must train on just what it would have had.
+    is_other_data = (
+        proposal.changes
+        or needs_sample(settings)
+        or spans_epochs(settings)
+        or not source.keeps_order
+    )
     return {
         **dataclasses.asdict(proposal),
         "id": name,
-        "settings": {key: str(value) for key, value in proposal.settings.items()},
-        "can_feed_loop": source.can_feed_loop and not (in_place and repeats_items),
+        "settings": {key: str(value) for key, value in settings.items()},
+        "can_feed_loop": source.can_feed_loop and not (in_place and is_other_data),
     }
 
 

@@ -11,12 +11,13 @@ import os
 import threading
 import time
 import traceback
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from .. import fixes
 from ..batches import ENDINGS
 from ..loops import own_rank
-from ..recorder import RECORDER
+from ..recorder import RECORDER, raise_if_the_jobs
 from . import stopping
 from .control import CONTROL
 from .loops import LoopChoice
@@ -26,7 +27,7 @@ from .sources import functions
 from .turn import Turn
 
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterator
 
     from ..batches import Epoch
 
@@ -37,6 +38,16 @@ def failure(error: Exception) -> dict[str, Any]:
     """What it says may hold the user's data, so that goes only to the script's own output."""
     traceback.print_exc()
     return {"error": f"The loader raised {type(error).__name__} with this setting."}
+
+
+@contextmanager
+def stopping_at_faults() -> Iterator[None]:
+    """None of Funnel's may set off the script's own handlers."""
+    try:
+        yield
+    except Exception as error:
+        raise_if_the_jobs(error)
+        stopping.stop(failure(error)["error"])
 
 
 class Conductor:
@@ -66,7 +77,10 @@ class Conductor:
         return True
 
     def take(self, epoch: Epoch, pull: Callable[[], Any]) -> Any:
-        if not self.follows(epoch.key):
+        if self.run and self.run.left_over.get(epoch):
+            return self.run.left_over[epoch].take()
+        is_beside = self.run and epoch.key == self.run.loop.key and self.run.is_beside(epoch)
+        if is_beside or not self.follows(epoch.key):
             return pull()
         run, entered = self.before(epoch, None if epoch.is_collective else pull)
         asked = time.monotonic()
@@ -100,20 +114,22 @@ class Conductor:
     def before(self, epoch: Epoch | None, pull: Callable[[], Any] | None) -> tuple[Run, float]:
         run, entered = self.run, time.monotonic()
         assert run
-        run.enter(epoch, pull)
-        CONTROL.note_progress()
-        if self.task:
-            self.task.before()
-            self.finish_if_done()
-        if self.is_held or entered > self.next_poll:
-            self.poll(run)
+        with stopping_at_faults():
+            run.enter(epoch, pull)
+            CONTROL.note_progress()
+            if self.task:
+                self.task.before()
+                self.finish_if_done()
+            if self.is_held or entered > self.next_poll:
+                self.poll(run)
         return run, entered
 
     def after(self, run: Run, batch: Any, waited: float, entered: float) -> None:
         run.step += 1
         run.place += 1
         if self.task:
-            self.task.after(batch, waited, entered - self.handed_at if self.handed_at else 0)
+            with stopping_at_faults():
+                self.task.after(batch, waited, entered - self.handed_at if self.handed_at else 0)
             # Once it is silent, funnel can learn of no other loop.
             self.choice.is_final = RECORDER.is_silent
         self.handed_at = time.monotonic()

@@ -21,6 +21,7 @@ class Feed:
     ) -> None:
         """`start` begins a pass. It goes on from the given place in the epoch, if it can."""
         self.dataset, self.start, self.place = dataset, start, place
+        self.given = 0
         self.wanted: Settings = {}
         self.settings: Settings | None = None
         self.batches: Iterator[Any] | None = None
@@ -57,6 +58,7 @@ class Feed:
             self.batches, self.place = None, 0
             raise
         self.place += 1
+        self.given += 1
         return batch
 
     def pull(self, epoch: Epoch, own: Callable[[], Any]) -> Any:

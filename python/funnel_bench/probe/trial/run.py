@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from . import sources
 from .alone import Buffer
@@ -25,23 +26,34 @@ class Run:
         # Gives the loop's next batch. None if the loop can only be watched.
         self.pull: Callable[[], Any] | None = None
         self.buffer = Buffer()
+        self.left_over: WeakKeyDictionary[Epoch, Buffer] = WeakKeyDictionary()
         # Once a turn has put it in the place of the job's own loader.
         self.feed: Feed | None = None
+        self.loader: Any = None
         self.described: Source | None = None
+
+    def is_beside(self, epoch: Epoch) -> bool:
+        """Whether that is a second loader which is opened at the same line, and read in turn."""
+        return self.epoch is not None and epoch is not self.epoch and epoch.batches > 0
 
     def enter(self, epoch: Epoch | None, pull: Callable[[], Any] | None) -> None:
         self.pull = pull
         if epoch is not self.epoch:
+            if self.epoch and self.buffer:
+                self.left_over[self.epoch] = self.buffer
             self.epoch, self.place, self.buffer = epoch, 0, Buffer()
             if self.feed and epoch:
                 self.feed.begin_epoch(epoch)
-            else:
-                self.described = None
+
+    def drop_feed(self) -> None:
+        if self.feed:
+            self.feed.close()
+        self.feed = None
 
     @property
     def source(self) -> Source:
-        """The kind of loader shows only once it has given a batch."""
+        """A DataLoader shows only once it has given a batch. Until then the last epoch's serves."""
         loader = self.epoch.loader if self.epoch and self.pull else None
-        if self.described is None and loader is not None:
-            self.described = sources.source_of(loader)
+        if loader is not None and loader is not self.loader and not self.feed:
+            self.loader, self.described = loader, sources.source_of(loader)
         return self.described or Source(self.epoch.facts if self.epoch else {})

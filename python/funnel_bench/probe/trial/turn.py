@@ -15,7 +15,8 @@ if TYPE_CHECKING:
 # Beyond this, a turn stays within an epoch, and is charged its share of the time between epochs.
 LONGEST_WHOLE_EPOCH_SECONDS = 5
 NOTABLE_PAUSE = 0.03
-RAMP_SECONDS = 0.15
+RAMP_SECONDS = 0.4
+MOST_HELD_BY_A_WRAPPER = 4
 
 
 class Turn:
@@ -34,10 +35,13 @@ class Turn:
         self.unit = epoch_steps if self.has_whole_epochs else at_once * burst
         self.ramp = max(self.workers, at_once)
         self.usage = Usage()
+        self.timing: dict[str, float] = {}
+        self.start_afresh()
+
+    def start_afresh(self) -> None:
         self.start: Reading | None = None
         self.began = self.last = self.left_out = 0.0
-        self.seen = self.steps = 0
-        self.timing: dict[str, float] = {}
+        self.seen = self.steps = self.given = self.unfed = 0
 
     @property
     def is_done(self) -> bool:
@@ -50,11 +54,21 @@ class Turn:
         run = self.run
         if self.seen or run.buffer or not (run.pull and run.epoch):
             return
-        run.feed = run.feed or run.source.feed_in_loop(run.epoch, run.place)
-        run.feed.wanted = self.settings
+        if not run.feed and run.place > 0:
+            run.feed = run.source.feed_in_loop(run.epoch, run.place)
+        if run.feed:
+            run.feed.wanted = self.settings
 
     def after(self, batch: Any, waited: float, worked: float) -> None:
-        if self.run.feed and self.run.feed.settings is self.settings:
+        feed = self.run.feed
+        if not feed:
+            return
+        self.unfed, self.given = self.unfed + 1 if feed.given == self.given else 0, feed.given
+        if self.unfed > MOST_HELD_BY_A_WRAPPER:
+            # The script has opened a loader behind the feed's back.
+            self.run.drop_feed()
+            self.start_afresh()
+        elif feed.settings is self.settings:
             self.note_batch(self.run.place == 1)
 
     def note_batch(self, begins_epoch: bool) -> None:

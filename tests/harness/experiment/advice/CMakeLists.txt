@@ -1,1 +1,1 @@
-funnel_add_test(advise LIBRARIES funnel_advice funnel_sweep_views)
+funnel_add_test(advise LIBRARIES funnel_advice funnel_advice_views)

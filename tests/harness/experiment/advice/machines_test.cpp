@@ -1,11 +1,12 @@
 #include <gmock/gmock.h>
 
 #include "base/error.hpp"
+#include "base/text.hpp"
 #include "experiment/advice/gpu_names.hpp"
 #include "experiment/advice/machine_ranking.hpp"
 #include "experiment/advice/price_list.hpp"
 #include "support/timings.hpp"
-#include "views/terminal/machines_view.hpp"
+#include "views/advice/sections.hpp"
 
 namespace funnel::advise {
 namespace {
@@ -121,11 +122,12 @@ TEST(MachineRanking, ARateIsTheLesserOfTheGpusAndTheVcpus) {
   EXPECT_THAT(ranking.ranked[3].now, is(1000, 1 / 3.6, "gpu", true, false));
 
   result.advice->sizing.machines = ranking;
-  const MachinesTable table = machines_table(result);
-  EXPECT_THAT(table.heading, HasSubstr("many costs least: $1.00 for a million images"));
-  EXPECT_THAT(table.rows.at(3),
-              ElementsAre("few (1 H100)", "4", "$1.80", "200", "vCPUs", "$2.50", "~$0.500"));
-  EXPECT_EQ(table.rows.at(4).at(5), "!~$0.278");
+  const std::string text = reporting::markdown_of(reporting::ranking_section(result));
+  EXPECT_THAT(
+      replaced(text, "\\", ""),
+      testing::AllOf(HasSubstr("many costs least: $1.00 for a million images"),
+                     HasSubstr("| few (1 H100) | 4 | $1.80 | 200 | vCPUs | $2.50 | ~$0.500 |"),
+                     HasSubstr("| !~$0.278 |")));
 }
 
 TEST(MachineRanking, WhereNoCoresHelpEachGpuGetsTheMeasuredRate) {

@@ -74,8 +74,6 @@ class Source:
     def feed_beside_loop(self) -> Feed | None:
         return self.new_feed()
 
-    def feed_in_loop(self, epoch: Epoch, place: int) -> Feed:
+    def feed_in_loop(self, epoch: Epoch, place: int) -> Feed | None:
         """From now on, the job's own loader rests."""
-        feed = self.new_feed()
-        assert feed
-        return feed
+        return self.new_feed()

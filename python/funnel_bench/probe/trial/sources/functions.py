@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 
 from ... import stacks
 from ...batches import Epoch, first_length, is_in_loader
+from ...recorder import now
+from ..control import CONTROL
 from ..feed import Feed
 from .base import Source
 
@@ -22,6 +25,7 @@ if TYPE_CHECKING:
 
 NAME = re.compile(r"_*(get|next|load|read|fetch|make)_?\w*batch", re.IGNORECASE)
 SCALARS = (bool, int, float, str, type(None))
+OBSERVED_CALLS = 3
 
 
 def in_background(call: Callable[[], Any]) -> Iterator[Any]:
@@ -41,27 +45,63 @@ class FunctionSource(Source):
         self.call, self.made_at = call, line
 
     def start(self, settings: Settings, place: int) -> Iterator[Any]:
-        return in_background(self.call) if "background" in settings else iter(self.call, object())
+        if "background" in settings:
+            return in_background(self.call)
+        return (self.call() for _ in itertools.count())
 
     def new_feed(self) -> Feed:
         return Feed(None, self.start)
 
 
-class CallSite:
-    """It counts as a loader only while each call is like the last, and so can be made earlier."""
+def are_same(first: list[Any], second: list[Any]) -> bool:
+    return len(first) == len(second) and all(
+        a is b or (type(a) in SCALARS and type(b) in SCALARS and a == b)
+        for a, b in zip(first, second)
+    )
 
-    def __init__(self) -> None:
-        self.inputs: list[Any] | None = None
-        self.gave_arrays = self.varies = False
+
+def state_of(function: FunctionType, arguments: list[Any]) -> list[Any]:
+    """What it may read: its globals, and the attributes of those and of its arguments."""
+    named = [function.__globals__.get(name) for name in function.__code__.co_names]
+    owners = (one for one in (*arguments, *named) if type(one) is not type(sys))
+    return [*named, *(value for one in owners for value in getattr(one, "__dict__", {}).values())]
+
+
+class CallSite:
+    """It counts as a loader only if the loop changes nothing that it reads, so it can run early."""
+
+    def __init__(self, function: FunctionType, line: str) -> None:
+        self.function, self.line = function, line
+        self.arguments: list[Any] = []
+        self.state: list[Any] = []
+        self.calls, self.is_fit = 0, True
         self.epoch: Epoch | None = None
 
-    def note(self, inputs: list[Any]) -> None:
-        if self.inputs is not None:
-            self.varies |= len(inputs) != len(self.inputs) or not all(
-                a is b or (type(a) in SCALARS and type(b) in SCALARS and a == b)
-                for a, b in zip(inputs, self.inputs)
-            )
-        self.inputs = inputs
+    def observe(self, fetch: Callable[[], Any], arguments: list[Any]) -> Any:
+        self.is_fit = not self.calls or are_same(self.state, state_of(self.function, arguments))
+        batch = fetch()
+        self.is_fit = self.is_fit and first_length(batch) > 0
+        self.arguments, self.state = arguments, state_of(self.function, arguments)
+        self.calls += 1
+        return batch
+
+    def call(self, fetch: Callable[[], Any], arguments: list[Any]) -> Any:
+        self.is_fit = self.is_fit and (not self.calls or are_same(arguments, self.arguments))
+        if not self.is_fit or is_in_loader():
+            return fetch()
+        if self.calls < OBSERVED_CALLS:
+            return self.observe(fetch, arguments)
+        if self.epoch is None:
+            gradients = "torch" not in sys.modules or sys.modules["torch"].is_grad_enabled()
+            self.epoch = Epoch("python", dataset=self.function.__name__, gradients=gradients)
+            self.epoch.loader = FunctionSource(self.function, fetch, self.line)
+            self.epoch.open(int)
+        if not CONTROL.plan["in_place"]:
+            return self.epoch.take(fetch)
+        # It may yet read something that was not seen, and this job keeps its checkpoints.
+        start, batch = now(), fetch()
+        self.epoch.note_taken("batch", start, batch)
+        return batch
 
 
 def timed(function: FunctionType) -> Callable[..., Any]:
@@ -70,20 +110,8 @@ def timed(function: FunctionType) -> Callable[..., Any]:
     @wraps(function)
     def call(*arguments: Any, **keys: Any) -> Any:
         line = stacks.line_of(sys._getframe(1))
-        site, fetch = sites.setdefault(line, CallSite()), partial(function, *arguments, **keys)
-        # Such as a global count of steps.
-        read = [function.__globals__.get(name) for name in function.__code__.co_names]
-        site.note([*arguments, *keys.values(), *(one for one in read if type(one) in SCALARS)])
-        if site.varies or not site.gave_arrays or is_in_loader():
-            batch = fetch()
-            site.gave_arrays = first_length(batch) > 0
-            return batch
-        if site.epoch is None:
-            gradients = "torch" not in sys.modules or sys.modules["torch"].is_grad_enabled()
-            site.epoch = Epoch("python", dataset=function.__name__, gradients=gradients)
-            site.epoch.loader = FunctionSource(function, fetch, line)
-            site.epoch.open(int)
-        return site.epoch.take(fetch)
+        site = sites.get(line) or sites.setdefault(line, CallSite(function, line))
+        return site.call(partial(function, *arguments, **keys), [*arguments, *keys.values()])
 
     vars(call)["_funnel_timed"] = True
     return call

@@ -68,16 +68,22 @@ class LoaderFeed(Feed):
     def enter_loop(self, key: str, iterator: Any) -> None:
         self.key, self.iterator, IN_LOOP["feed"] = key, iterator, self
         stop_workers(iterator)
+        # Or the script's next pass over it, such as an evaluation, would wake dead workers.
+        self.loader._iterator = None
+
+    def is_between_epochs(self) -> bool:
+        return self.batches is None
 
     def serves(self, epoch: Epoch, loader: Any) -> bool:
-        origin = getattr(loader, "_funnel_origin", None)
-        return epoch.key == self.key and origin == self.loader._funnel_origin
+        is_remade = getattr(loader, "_funnel_origin", None) == self.loader._funnel_origin
+        is_same = loader is self.loader or (is_remade and self.is_between_epochs())
+        return epoch.key == self.key and is_same
 
     def take_over(self, loader: Any, iterator: Any) -> None:
         """The loop begins an epoch, perhaps with a loader that it has made anew."""
         if loader is not self.loader or self.batches is not None:
-            self.end_pass()
-        self.loader, self.iterator = loader, iterator
+            self.close()
+        self.loader, self.dataset, self.iterator = loader, loader.dataset, iterator
 
     def begin_epoch(self, epoch: Epoch) -> None:
         """That shows when the DataLoader itself is opened, which some wrappers do only once."""
@@ -139,6 +145,9 @@ class IndexedFeed(LoaderFeed):
         self.indexes, ahead = itertools.tee(self.indexes)
         return next(ahead) is EPOCH_END
 
+    def is_between_epochs(self) -> bool:
+        return not self.has_begun_epoch or self.is_at_end()
+
     def end_epoch(self) -> None:
         next(self.indexes)
         self.has_begun_epoch = False
@@ -151,9 +160,9 @@ class IndexedFeed(LoaderFeed):
         if self.has_begun_epoch and self.is_at_end():
             self.end_epoch()
         if self.has_begun_epoch or loader is not self.loader:
-            self.end_pass()
+            self.close()
             self.indexes, self.has_begun_epoch = self.epochs(), False
-        self.loader, self.iterator = loader, iterator
+        self.loader, self.dataset, self.iterator = loader, loader.dataset, iterator
 
     def next(self) -> Any:
         if self.is_at_end():
@@ -163,5 +172,6 @@ class IndexedFeed(LoaderFeed):
         if self.batches is None:
             self.batches = iter(self.copy_for(self.wanted))
         self.has_begun_epoch = True
+        self.given += 1
         next(self.indexes)
         return next(self.batches)

@@ -87,10 +87,9 @@ def wrap_next(original: Any) -> Any:
 def wrap_fetch(original: Any) -> Any:
     def fetch(fetcher: Any, index: Any) -> Any:
         config = batches.process_config()
-        if fixes.SETTINGS_KEY in config and not fixes.IN_FORCE:
-            IN_SPAWNED_WORKER.enter_context(
-                fixes.applied(config[fixes.SETTINGS_KEY], fetcher.dataset)
-            )
+        key, settings = config.get(fixes.SETTINGS_KEY, (None, None))
+        if settings and not fixes.IN_FORCE and key == config.get(batches.LOADER_KEY):
+            IN_SPAWNED_WORKER.enter_context(fixes.applied(settings, fetcher.dataset))
         same_items.seed_if_checking(index)
         return original(fetcher, index)
 

@@ -106,6 +106,11 @@ def check(loader: Any, settings: Settings) -> None:
             f"The {who} would share one open handle of {moved[0]}, and so read wrong items. Open "
             "it in __getitem__, or read it with os.pread, and advise again."
         )
+    if len(set(map(tuple, other))) < len(other) == len(set(map(tuple, first))) and workers > 1:
+        raise Unsafe(
+            "Each worker would give the same items, from its own copy of a random generator or an "
+            "iterator. Seed that in worker_init_fn, and advise again."
+        )
     if first != other and not contents.agree(
         first, read(loader, indexes, one_by_one, not in_threads)[0], other
     ):

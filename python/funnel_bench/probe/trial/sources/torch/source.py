@@ -85,7 +85,10 @@ class DataLoaderSource(Source):
                 self.beside.skip_ahead()
         return self.beside
 
-    def feed_in_loop(self, epoch: Epoch, place: int) -> Feed:
+    def feed_in_loop(self, epoch: Epoch, place: int) -> Feed | None:
+        # A wrapper that fetches ahead has let go of it by the epoch's last batch.
+        if (iterator := self.iterator()) is None:
+            return None
         feed = self.new_feed()
-        feed.enter_loop(epoch.key, self.iterator())
+        feed.enter_loop(epoch.key, iterator)
         return feed
