@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from conftest import PYTORCH, needs_pytorch
 from pictures import picture
 from test_probe import write

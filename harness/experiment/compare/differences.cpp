@@ -173,11 +173,15 @@ bool is_disturbance(const Warning& warning) {
 
 std::vector<Warning> work_differences(const Result& one, const std::string& one_name,
                                       const Result& other, const std::string& other_name) {
+  // With the one of which it holds named first.
+  const auto contrast = [&](const char* id, bool holds_of_one, const char* what, const char* end) {
+    return Warning{
+        id, fmt::format("{} is {} and {} is not{}.", holds_of_one ? one_name : other_name, what,
+                        holds_of_one ? other_name : one_name, end)};
+  };
   if (one.plain_benchmarks != other.plain_benchmarks) {
-    return {{"kind_differs",
-             fmt::format("{} is a plain Google Benchmark file and {} is not, so no point matches.",
-                         one.plain_benchmarks ? one_name : other_name,
-                         one.plain_benchmarks ? other_name : one_name)}};
+    return {contrast("kind_differs", one.plain_benchmarks, "a plain Google Benchmark file",
+                     ", so no point matches")};
   }
   std::vector<Warning> found;
   if (!has_measured(one) || !has_measured(other)) {
@@ -195,9 +199,7 @@ std::vector<Warning> work_differences(const Result& one, const std::string& one_
        emulated_stages(one), emulated_stages(other));
   if ((one.method == kScriptMethod) != (other.method == kScriptMethod)) {
     found.push_back(
-        {"pipeline_differs", fmt::format("{} is of a script of your own, and {} is not.",
-                                         one.method == kScriptMethod ? one_name : other_name,
-                                         one.method == kScriptMethod ? other_name : one_name)});
+        contrast("pipeline_differs", one.method == kScriptMethod, "of a script of your own,", ""));
     return found;
   }
   if (one.method == kScriptMethod) {

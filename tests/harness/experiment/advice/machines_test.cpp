@@ -40,7 +40,7 @@ TEST(PriceList, TakesEachOfSkyPilotsMachinesWhereItIsCheapest) {
 
 TEST(PriceList, ReadsWhatSpreadsheetsAndPeopleWrite) {
   for (const std::string& text :
-       {kHeadings + ",,GiB,,,$\né,96,1152,A100,8,32.5\n,4,16,T4,1,1\n" + kHeadings,
+       {join({kHeadings, kHeadings}, ",,GiB,,,$\né,96,1152,A100,8,32.5\n,4,16,T4,1,1\n"),
         kHeadings + "é,96,\"1,152 GiB\",A100,8x,$32.50/hr\n",
         std::string("é, 96, 1152, A100, 8, 32.5\n"),
         std::string("Prices\r\n\r\nPrice (USD/hour);GPU;GPU count;Name;vCPU;RAM (GB)\r\n"
