@@ -225,9 +225,10 @@ void JobTrials::judge(Outcome& outcome, bool is_rehearsal) const {
   gain.predicted = is_rehearsal ? gain.measured : outcome.gain.value_or(Gain{}).predicted;
   const double rate = gain.measured * analysis_->measured.items_per_second;
   const Loop& loop = point_->loop();
-  if (rate > 0.8 * step_of(*analysis_).items_per_second) {
+  const double step_rate = step_of(*analysis_).items_per_second;
+  if (rate > 0.8 * step_rate) {
     gain.next_stage = kStepStage;
-  } else if (loop.between_epochs + loop.stalls < kStarvedShare && gain.cpu_share > 0.5) {
+  } else if (rate < 0.4 * step_rate && loop.between_epochs + loop.stalls < kStarvedShare) {
     gain.next_stage = kLoaderStage;
   }
   outcome.gain = gain;
