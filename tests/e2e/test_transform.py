@@ -122,7 +122,7 @@ def test_memory_is_reused_only_once_nothing_refers_to_it(tmp_path):
 def test_advice_reaches_a_dataset_that_opens_its_own_files(tmp_path):
     picture(200, 150).save(tmp_path / "a.jpg")
     code = """
-        from funnel_probe.trial import native_decode
+        from funnel_probe.fixes import native_decode
         from torchvision.transforms import v2
         STEPS = v2.Compose([v2.RandomResizedCrop((32, 48), ratio=(1, 2)), v2.PILToTensor()])
         class Own:
@@ -132,9 +132,9 @@ def test_advice_reaches_a_dataset_that_opens_its_own_files(tmp_path):
                 torch.manual_seed(1)
                 return STEPS(image.reduce(2) if blur else image).permute(1, 2, 0).numpy()
         before = Own()[False], Own()[True]
-        native_decode.install(Own())
-        print(json.dumps([native_decode.arguments_for(native_decode.crop_of(Own())),
-                          decibels(Own()[False], before[0]), decibels(Own()[True], before[1])]))
+        with native_decode.applied({}, Own()):
+            print(json.dumps([native_decode.arguments_for(native_decode.crop_of(Own())),
+                              decibels(Own()[False], before[0]), decibels(Own()[True], before[1])]))
     """
     arguments, taken, left_to_pillow = answer(tmp_path, code)
     assert arguments == "(32, 48), ratio=(1, 2)"

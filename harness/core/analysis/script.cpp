@@ -28,6 +28,22 @@ void add_stacks(const Charges& charges, ScriptAnalysis& analysis) {
   }
 }
 
+// Only the waits show which threads work for the loader.
+void take_loaders_threads(const Charges& by_time, Charges& by_cpu) {
+  std::map<const SampledStack*, double> shares;
+  for (const Charge& charge : by_time) {
+    if (charge.stage == 0 && charge.is_waited_for) {
+      shares[charge.stack] = charge.stage_share;
+    }
+  }
+  for (Charge& charge : by_cpu) {
+    if (charge.stage_share == 0 && shares.contains(charge.stack)) {
+      charge.stage_share = shares[charge.stack];
+      charge.stage = 0;
+    }
+  }
+}
+
 void append(const std::vector<Warning>& findings, ScriptAnalysis& analysis) {
   for (const Warning& finding : findings) {
     if (!analysis.has_finding(finding.id)) {
@@ -54,6 +70,7 @@ ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext&
     by_cpu = charges_by_cpu(profile, loops, *context.full_cores);
   }
   if (!by_cpu.empty() && loop->has_loader()) {
+    take_loaders_threads(charges, by_cpu);
     loops.front().loader_cpu_share =
         std::min(cost_of(by_cpu, [](const Charge& charge) { return charge.stage == 0; }), 1.0);
   }

@@ -101,7 +101,10 @@ class Helpers {
     for (Charge& helper : all_) {
       const double part = busy > 0 ? weight_of(helper, wait, at_work, depth) / busy : 0;
       helper.cost += passed * part;
-      helper.stage = wait == Wait::for_loader && part > 0 ? kLoader : helper.stage;
+      if (wait == Wait::for_loader && part > 0) {
+        helper.stage = kLoader;
+        helper.stage_share += part * passed / waited;
+      }
     }
     for (Charge& charge : leader) {
       charge.cost *= is_such(charge) ? 1 - (passed / waited) : 1;

@@ -8,7 +8,8 @@ namespace funnel::advise {
 namespace {
 
 // By package, its share of the time that goes to fetching items.
-std::map<std::string, double> library_shares(const LoaderProfile& loader) {
+std::map<std::string, double> library_shares(const ScriptPoint& point) {
+  const LoaderProfile& loader = point.loader;
   std::map<std::string, double> shares;
   double all = 0;
   for (const auto& [stack, time] : loader.stacks) {
@@ -19,6 +20,11 @@ std::map<std::string, double> library_shares(const LoaderProfile& loader) {
   }
   for (auto& [package, share] : shares) {
     share /= std::max(all, 1e-9);
+  }
+  // A loader's own threads are not among those stacks.
+  for (const CostlyFunction& function : point.script.functions) {
+    double& share = shares[function.inside.substr(0, function.inside.find('.'))];
+    share = std::max(share, function.stage_shares.front());
   }
   return shares;
 }
@@ -59,7 +65,7 @@ Json facts_of(const ScriptPoint& point, const Analysis& analysis, const Machine&
           {"batch_bytes", point.loader.batch_bytes()},
           {"batch_items", std::max(point.loader.batch_size(), 1.0)},
           {"image_side", point.record.image_side},
-          {"libraries", library_shares(point.loader)},
+          {"libraries", library_shares(point)},
           {"findings", findings}};
 }
 

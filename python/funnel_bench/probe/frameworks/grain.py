@@ -39,6 +39,7 @@ def epoch_of(iterator: Any) -> Epoch | None:
     if batches.is_in_loader() or any(module.startswith("grain.") for module in modules):
         return None
     epoch = Epoch("grain", batches.first_length if is_batched(iterator) else agreed_length)
+    epoch.loader = vars(iterator).get("_funnel_dataset")
     # Grain does nothing until it is asked for the first batch.
     epoch.open(int)
     return epoch

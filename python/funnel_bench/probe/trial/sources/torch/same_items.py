@@ -89,13 +89,17 @@ def read(
 def check(loader: Any, settings: Settings) -> None:
     in_threads = "fetch_threads" in settings
     who = "threads" if in_threads else "workers"
-    indexes = list(itertools.islice(loader._index_sampler, BATCHES))
+    indexes = list(itertools.islice(loader._index_sampler, BATCHES + 1))
     if loader.batch_sampler is not None:
         indexes = [index[:ITEMS_IN_EACH] for index in indexes]
     # What a dataset opens in this process, its later workers would share.
     one_by_one = {"num_workers": min(loader.num_workers, 1)}
     # Threads draw from one random generator, so only what is not random can be compared there.
     first, _ = read(loader, indexes, one_by_one, not in_threads)
+    if len(indexes) > 1:
+        # Or a shared file might end at the position where that pass has left it.
+        last = indexes.pop()
+        del first[-(1 if loader.batch_sampler is None else len(last)) :]
     workers = min(int(settings.get("num_workers", one_by_one["num_workers"])), BATCHES)
     try:
         other, moved = read(loader, indexes, {**settings, "num_workers": workers}, not in_threads)
