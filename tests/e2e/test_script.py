@@ -273,6 +273,22 @@ def test_a_get_batch_that_depends_on_the_loop_is_never_called_early(funnel, note
     assert point["stages"][0]["name"] == "step"
 
 
+@needs_pytorch
+def test_a_script_that_ends_at_its_second_epochs_first_batch_is_timed(funnel):
+    code = """
+        loader = DataLoader(range(40), 1)
+        for epoch in range(2):
+            for batch in loader:
+                time.sleep(0.01)
+                if epoch:
+                    break
+            time.sleep(0 if epoch else 1)
+    """
+    (point,) = run(funnel, "--max-seconds=9", *script(funnel, code))["points"]
+    # A whole epoch sleeps for 1.4 s.
+    assert point["measured"]["items_per_second"] <= 40 / 1.4
+
+
 def plain_script(funnel, code):
     write(funnel, "job.py", code)
     funnel.env["PYTHONPATH"] = str(funnel.source / "python")

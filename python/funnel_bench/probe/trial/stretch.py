@@ -89,14 +89,23 @@ class Stretch:
         windows = len(self.cuts()) - 1
         return windows >= (1 if self.seconds() >= most_seconds else WINDOWS_FOR_AN_INTERVAL)
 
-    def record(self) -> dict[str, Any] | None:
+    def marks(self) -> list[tuple[int, float]]:
+        """The steps so far and the time, at the windows' ends."""
         cuts = self.cuts()
-        count = min(len(cuts) - 1, MOST_WINDOWS)
-        if count < 1:
+        if (count := min(len(cuts) - 1, MOST_WINDOWS)) >= 1:
+            ends = (cuts[window * (len(cuts) - 1) // count] for window in range(count + 1))
+            return [(end, self.times[end]) for end in ends]
+        if len(self.epoch_starts) != 1 or len(self.times) < max(self.epoch_steps / 2, 3):
+            return []
+        # The script ended a few steps short of a whole epoch. Those are taken to be like the rest.
+        seconds = self.across_epochs + (self.epoch_steps - 1) * self.step_seconds()
+        return [(0, self.times[0]), (self.epoch_steps, self.times[0] + seconds)]
+
+    def record(self) -> dict[str, Any] | None:
+        if not (marks := self.marks()):
             return None
-        ends = [cuts[window * (len(cuts) - 1) // count] for window in range(count + 1)]
         return {
-            "marks": [[end, self.times[end]] for end in ends],
+            "marks": marks,
             "epochs_ended": len(self.epoch_starts),
             "epoch_steps": self.epoch_steps,
             "at_once": self.batches_at_once(),
