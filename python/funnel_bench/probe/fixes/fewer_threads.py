@@ -17,8 +17,4 @@ def propose(job: Job) -> Iterator[Proposal]:
     count = job.whole_cores
     if job.workers < 1.5 * count or not (job.cores_are_full or "workers_restart" in job.findings):
         raise NotTried("The workers do not crowd the cores.")
-    yield Proposal(
-        f"Use {count} worker{'s' * (count > 1)} in place of {job.workers}",
-        job.source.edit("num_workers", count),
-        {"num_workers": count},
-    )
+    yield job.with_workers(count)

@@ -29,11 +29,7 @@ def propose(job: Job) -> Iterator[Proposal]:
     count = min(wanted, job.workers + int(job.available_bytes / 2 / (job.worker_bytes + 1)))
     if count <= job.workers:
         raise NotTried("Another worker might not fit into the memory.")
-    proposal = Proposal(
-        f"Use {count} worker{'s' * (count > 1)} in place of {job.workers}",
-        job.source.edit("num_workers", count),
-        {"num_workers": count},
-    )
+    proposal = job.with_workers(count)
     job.source.check_items(proposal.settings)
     yield proposal
     # The step's own threads may then fight the workers for the cores.

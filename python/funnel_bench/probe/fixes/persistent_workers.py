@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from .proposal import NOTABLE_SHARE, Job, NotTried, Proposal
+from .proposal import Job, NotTried, Proposal
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -19,8 +19,7 @@ def propose(job: Job) -> Iterator[Proposal]:
     job.need_workers()
     if job.source.persistent:
         raise NotTried("They are persistent already.")
-    if job.opening_and_closing < NOTABLE_SHARE:
-        raise NotTried("Starting and ending epochs took under 5% of the time that was measured.")
+    job.need_costly_epoch_ends()
     yield Proposal(
         "Keep the workers from epoch to epoch",
         job.source.edit(KEY, True),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 
 from .. import loops
-from .proposal import NOTABLE_SHARE, Job, NotTried, Proposal, place_of
+from .proposal import Job, NotTried, Proposal, place_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -32,8 +32,7 @@ def edit(source: Any) -> str:
 def propose(job: Job) -> Iterator[Proposal]:
     job.source.need(KEY)
     job.need_workers()
-    if job.opening_and_closing < NOTABLE_SHARE:
-        raise NotTried("Starting and ending epochs took under 5% of the time that was measured.")
+    job.need_costly_epoch_ends()
     yield Proposal(
         "Prefetch across the ends of epochs",
         edit(job.source),

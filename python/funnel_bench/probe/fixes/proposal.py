@@ -60,7 +60,7 @@ class Proposal:
 
 @dataclass
 class Job:
-    """As it was measured. targets/job/script/orders.cpp fills it in. Times are for one batch."""
+    """As it was measured. Times are for one batch. See experiment/advice/job_facts.cpp."""
 
     source: Source
     # The path of funnel itself.
@@ -111,6 +111,19 @@ class Job:
     def need_workers(self) -> None:
         if not self.workers:
             raise NotTried("There are no workers.")
+
+    def need_costly_epoch_ends(self) -> None:
+        if self.opening_and_closing < NOTABLE_SHARE:
+            raise NotTried(
+                "Starting and ending epochs took under 5% of the time that was measured."
+            )
+
+    def with_workers(self, count: int) -> Proposal:
+        return Proposal(
+            f"Use {count} worker{'s' * (count > 1)} in place of {self.workers}",
+            self.source.edit("num_workers", count),
+            {"num_workers": count},
+        )
 
     def loaders_needed(self) -> float:
         """How many batches must be in the making to keep up with the step, or to fill the cores."""

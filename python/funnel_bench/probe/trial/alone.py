@@ -96,8 +96,6 @@ class LoaderAlone:
         # By the number of batches so far.
         self.readings: dict[int, Reading] = {}
         self.first = source.ahead
-        # Where the loop's own thread loads: the time between fetches, which is left out.
-        self.outside = Reading(0, 0, 0)
 
     def timing(self) -> dict[str, float] | None:
         if self.source.workers is None:
@@ -111,8 +109,7 @@ class LoaderAlone:
     def read(self) -> Reading:
         if self.source.workers != 0:
             return self.usage.read()
-        seconds, cpu, _ = self.outside
-        return Reading(time.monotonic() - seconds, time.process_time() - cpu, 0)
+        return Reading(time.monotonic(), time.process_time(), 0)
 
     def keep(self, batch: Any) -> bool:
         """Without workers, a loader may write its next batch into the same memory."""
@@ -137,24 +134,22 @@ class LoaderAlone:
                 self.buffer.error = error
                 break
             count = len(batches) + 1
-            if count >= self.source.ahead and (count - self.source.ahead) % self.burst == 0:
+            if asked:
+                # Where the loop's own thread loads, only the fetches are on the clock.
+                clocks = zip(self.readings[count - 1], asked, self.read())
+                self.readings[count] = Reading(
+                    *(so_far + end - start for so_far, start, end in clocks)
+                )
+            elif count >= self.source.ahead and (count - self.source.ahead) % self.burst == 0:
                 self.readings[count] = self.read()
             if count == 1 and self.source.pinned:
                 wanted = min(most, max(needed, MOST_PINNED_BATCHES))
                 most = min(most, reserve_pinned_memory(batch, wanted, most_bytes))
             can_go_on = self.keep(batch)
-            if asked:
-                self.leave_out(self.readings[count - 1], asked, count)
             timing = self.timing()
             if timing and timing["seconds"] >= seconds and timing["batches"] >= self.least:
                 break
         self.await_rest()
-
-    def leave_out(self, before: Reading, asked: Reading, count: int) -> None:
-        gap = asked.seconds - before.seconds, asked.cpu - before.cpu
-        seconds, cpu, _ = self.readings[count]
-        self.readings[count] = Reading(seconds - gap[0], cpu - gap[1], 0)
-        self.outside = Reading(self.outside.seconds + gap[0], self.outside.cpu + gap[1], 0)
 
     def await_rest(self) -> None:
         """The workers fill their queues again, and must be at rest for the step."""
