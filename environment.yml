@@ -14,6 +14,7 @@ dependencies:
   - cli11
   - fmt
   - nlohmann_json
+  - rapidjson
   - xxhash
   - libboost-devel
   - libarchive

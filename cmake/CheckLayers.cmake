@@ -5,17 +5,17 @@ cmake_minimum_required(VERSION 3.22)
 # tool may include only from its own folder and the shared ones.
 set(shared harness/include libs/base libs/image libs/dataset libs/remote libs/model libs/sampler)
 set(harness
-  core/spec core/analysis
+  core/trace core/spec core/analysis
   system/machine system/gpu
   planning/synthetic planning/config planning/plan
   results/result results/file
   targets/pipeline/plugin_host targets/pipeline/engine targets/pipeline/plugin_check
   targets/pipeline/process targets/pipeline/ranks
-  targets/job/profile targets/job/script targets/job/watch
+  targets/trace targets/job/profile targets/job/script targets/job/watch
   experiment/sweep experiment/compare experiment/advice experiment/diagnosis experiment/doctor
   experiment/plugin_check
-  views/document views/script views/sweep views/advice views/compare views/watch views/report
-  views/doctor views/plugin
+  views/document views/trace views/script views/sweep views/advice views/compare views/watch
+  views/report views/doctor views/plugin
   commands/run commands/advise commands/compare commands/watch commands/report
   commands/doctor commands/plugin commands/prepare
   cli)

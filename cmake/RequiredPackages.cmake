@@ -14,9 +14,9 @@ if(NOT CMAKE_PREFIX_PATH)
 endif()
 
 set(missing "")
-set(libraries fmt nlohmann_json CLI11 benchmark JPEG LibArchive "Boost CONFIG")
+set(libraries fmt nlohmann_json CLI11 benchmark JPEG LibArchive "Boost CONFIG" RapidJSON ZLIB)
 set(packages libfmt-dev nlohmann-json3-dev libcli11-dev libbenchmark-dev libjpeg-dev libarchive-dev
-  libboost-dev)
+  libboost-dev rapidjson-dev zlib1g-dev)
 foreach(library package IN ZIP_LISTS libraries packages)
   separate_arguments(library)
   find_package(${library} QUIET)

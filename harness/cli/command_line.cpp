@@ -109,7 +109,7 @@ CLI::App* add_advise(CLI::App& app, RunOptions& options) {
 }
 
 CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
-  CLI::App& compare = *app.add_subcommand("compare", "Set results against each other");
+  CLI::App& compare = *app.add_subcommand("compare", "Set results or traces against each other");
   compare.add_option("results", options.files, "The base, then the others; LABEL=FILE renames one")
       ->type_name("FILE");
   add_list(compare, "--price", options.prices, "LABEL=USD", "An instance's price for an hour");
@@ -121,13 +121,16 @@ CLI::App* add_compare(CLI::App& app, CompareOptions& options) {
 }
 
 CLI::App* add_report(CLI::App& app, ReportOptions& options) {
-  CLI::App& report = *app.add_subcommand("report", "Show results as a page with pictures");
+  CLI::App& report =
+      *app.add_subcommand("report", "Draw results as a page, or explain a GPU trace");
   report.add_option("results", options.files, "One or more; LABEL=FILE renames one")
       ->type_name("FILE");
   add_text(report, "-o,--output", options.output, "FILE", "The report: .html, .md, .csv or .svg");
   add_list(report, "--price", options.prices, "LABEL=USD", "An instance's price for an hour");
   report.add_flag("--json", options.json, "Print what was written as JSON");
-  report.footer("An .svg is the funnel alone. Files are pooled as for compare.");
+  report.footer(
+      "An .svg is the funnel alone. Files are pooled as for compare.\n"
+      "Traces of PyTorch's profiler (.json or .json.gz) need no -o.");
   return &report;
 }
 
@@ -150,6 +153,8 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
   watch.add_flag("--in-place", options.in_place, "Let those reruns really write their files");
   add_text(watch, "-o,--output", options.output, "FILE", "Save the verdict and the timeline");
   add_text(watch, "--trace", options.trace, "FILE", "Save a trace that Perfetto opens");
+  add_text(watch, "--gpu-steps", options.gpu_steps, "N",
+           "Also record N steps with PyTorch's profiler");
   watch.add_flag("--from-python", options.from_python)->group("");
   watch.add_flag("--no-probe", options.no_probe, "Do not look inside a Python job");
   watch.add_flag("--verbose", options.verbose, "Show all the evidence");

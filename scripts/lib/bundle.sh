@@ -11,7 +11,7 @@ NVIDIA_LIBRARY='^lib(cuda|cudart|cublas|cublasLt|cudnn[a-z_]*|nvjpeg|nvidia-ml)\
 # It must be that of the cluster's launcher.
 MPI_LIBRARY='^libmpi\.so\.'
 # Their code is compiled into the programs and plugins.
-HEADER_PACKAGES=(nlohmann-json3-dev libcli11-dev libstb-dev libxxhash-dev libboost-dev
+HEADER_PACKAGES=(nlohmann-json3-dev libcli11-dev libstb-dev libxxhash-dev libboost-dev rapidjson-dev
   libarchive-dev)
 
 # elf_files FOLDER...

@@ -5,7 +5,7 @@
 {
   BUILD_PACKAGES=(
     g++ cmake ninja-build
-    libbenchmark-dev nlohmann-json3-dev libcli11-dev libfmt-dev libxxhash-dev
+    libbenchmark-dev nlohmann-json3-dev rapidjson-dev libcli11-dev libfmt-dev libxxhash-dev
     libboost-dev libarchive-dev zlib1g-dev libbz2-dev liblzma-dev libzstd-dev liblz4-dev
     libcurl4-openssl-dev nettle-dev libsndfile1-dev libmpg123-dev libkissfft-dev
     libjpeg-dev libpng-dev libwebp-dev libtiff-dev libstb-dev liblmdb-dev

@@ -7,6 +7,7 @@
 #include "gpu_check/cases.hpp"
 #include "gpu_check/diagnostics.hpp"
 #include "gpu_check/judgement.hpp"
+#include "gpu_check/planted.hpp"
 #include "gpu_check/report.hpp"
 #include "gpu_check/whole_jobs.hpp"
 #include "support/errors.hpp"
@@ -174,6 +175,24 @@ TEST(GpuCheckDiagnostics, AWaitThatTheGpuCoversMustNotCount) {
   EXPECT_EQ(outcome(R"({"loop": {"shares": {"data_wait": 0.02}}})"), Outcome::passed);
   EXPECT_EQ(outcome(R"({"loop": {"shares": {"data_wait": 0.75}}})"), Outcome::failed);
   EXPECT_EQ(outcome(R"({"loop": null})"), Outcome::failed);
+}
+
+TEST(GpuCheckDiagnostics, APlantedFaultNeedsItsLineAndABoundThatHolds) {
+  const auto printed = [](const Json& json) {
+    return gpu_check::Run{.status = 0, .results = std::vector<Json>(1, json)};
+  };
+  const auto outcome = [&](int line, double fixed_seconds) {
+    Json point = Json::parse(R"({"step_time": {"seconds": 10}, "gpu_time": {"causes": [
+        {"kind": "sync", "line": 7, "least_step_seconds": 6}]}})");
+    return judge_planted("sync", printed(point), printed({{"step_seconds", 10}, {"line", line}}),
+                         printed({{"step_seconds", fixed_seconds}}))
+        .outcome;
+  };
+  EXPECT_EQ(outcome(7, 7), Outcome::passed);
+  EXPECT_EQ(outcome(8, 7), Outcome::failed);
+  EXPECT_EQ(outcome(7, 5), Outcome::failed);
+  EXPECT_EQ(outcome(7, 9), Outcome::failed);
+  EXPECT_EQ(judge_healthy(printed({{"gpu_time", nullptr}})).outcome, Outcome::failed);
 }
 
 TEST(GpuCheckDiagnostics, ABrokenChainFailsWithItsCause) {

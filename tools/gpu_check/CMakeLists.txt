@@ -2,7 +2,7 @@
 add_compile_options(-O0)
 
 add_library(funnel_gpu_check STATIC
-  cases.cpp checks.cpp diagnostics.cpp idle_context.cpp judgement.cpp report.cpp
+  cases.cpp checks.cpp diagnostics.cpp idle_context.cpp judgement.cpp planted.cpp report.cpp
   runner.cpp whole_jobs.cpp)
 target_include_directories(funnel_gpu_check PUBLIC "${PROJECT_SOURCE_DIR}/tools")
 target_link_libraries(funnel_gpu_check PUBLIC funnel_base)
@@ -13,7 +13,7 @@ set_target_properties(funnel-gpu-check PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/bin")
 add_dependencies(funnel-gpu-check funnel)
 
-set(files gpu_check/gpu-check-cases.json gpu_check/overlap_job.py
+set(files gpu_check/gpu-check-cases.json gpu_check/overlap_job.py gpu_check/planted_jobs.py
   pytorch_peer/plain_jobs.py pytorch_peer/pytorch_rate.py pytorch_peer/pytorch_work.py)
 list(TRANSFORM files PREPEND "${PROJECT_SOURCE_DIR}/tools/")
 set_property(GLOBAL PROPERTY FUNNEL_SHARED_FILES ${files})

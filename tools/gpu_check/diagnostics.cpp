@@ -7,6 +7,7 @@
 #include "base/subprocess.hpp"
 #include "base/text.hpp"
 #include "gpu_check/idle_context.hpp"
+#include "gpu_check/planted.hpp"
 
 namespace funnel::gpu_check {
 
@@ -116,6 +117,7 @@ std::vector<Row> check_diagnostics(const std::vector<Case>& busy_jobs, Runner& r
   rows.push_back(
       judge_covered_wait(watched, runner.run_watched(watched, {programs.python, "-B", script})));
   rows.push_back(judge_covered_wait(ran, runner.run_script(ran, {programs.python, "-B", script})));
+  std::ranges::copy(check_planted(runner), std::back_inserter(rows));
   return rows;
 }
 

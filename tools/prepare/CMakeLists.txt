@@ -4,7 +4,6 @@ if(NOT TARGET funnel_shrink)
   return()
 endif()
 
-find_package(ZLIB REQUIRED)  # libpng needs it too
 find_package(Boost 1.74 CONFIG REQUIRED)
 file(GLOB sources CONFIGURE_DEPENDS "*.cpp" "annotations/*.cpp")
 add_executable(funnel-prepare ${sources})

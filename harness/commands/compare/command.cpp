@@ -5,11 +5,36 @@
 #include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
+#include "base/json.hpp"
 #include "experiment/compare/prices.hpp"
 #include "planning/config/flag_values.hpp"
 #include "views/compare/comparison_view.hpp"
+#include "views/trace/traces_view.hpp"
 
 namespace funnel {
+
+namespace {
+
+int status_by(const std::optional<Gate>& gate) {
+  if (gate) {
+    write_all(STDERR_FILENO, '\n' + gate_text(*gate, Style::for_descriptor(STDERR_FILENO)));
+  }
+  return !gate || gate->passed() ? 0 : 1;
+}
+
+int compare_trace_files(const CompareOptions& options, const std::optional<double>& percent) {
+  if (!options.prices.empty()) {
+    reject("--price goes with results, and these are traces.");
+  }
+  const std::vector<ExplainedTrace> traces = explain_traces(options.files);
+  const TraceComparison comparison = compare_traces(traces, percent);
+  print(options.json ? dump(reporting::traces_json(traces, &comparison), 2) + '\n'
+                     : text_of(reporting::trace_comparison_document(traces, comparison),
+                               Style::for_descriptor(STDOUT_FILENO)));
+  return status_by(comparison.gate);
+}
+
+}  // namespace
 
 int compare_command(const CompareOptions& options) {
   std::optional<double> percent;
@@ -20,6 +45,9 @@ int compare_command(const CompareOptions& options) {
   if (options.files.size() < 2) {
     reject("compare needs two results or more: the base, then the others.");
   }
+  if (are_traces(options.files)) {
+    return compare_trace_files(options, percent);
+  }
   std::vector<Side> sides = sides_of(load_results(options.files));
   if (sides.size() < 2) {
     reject("every file has the label " + sides.front().label +
@@ -28,16 +56,12 @@ int compare_command(const CompareOptions& options) {
   apply_prices(sides, options.prices);
   const Outcome outcome = outcome_of(sides, percent);
 
-  const Style error_style = Style::for_descriptor(STDERR_FILENO);
   if (options.json) {
-    write_all(STDERR_FILENO, caveats_text(outcome, error_style));
+    write_all(STDERR_FILENO, caveats_text(outcome, Style::for_descriptor(STDERR_FILENO)));
   }
   print(options.json ? outcome_json(outcome)
                      : outcome_text(outcome, Style::for_descriptor(STDOUT_FILENO)));
-  if (outcome.gate) {
-    write_all(STDERR_FILENO, '\n' + gate_text(*outcome.gate, error_style));
-  }
-  return !outcome.gate || outcome.gate->passed() ? 0 : 1;
+  return status_by(outcome.gate);
 }
 
 }  // namespace funnel

@@ -17,6 +17,7 @@
 #include "views/compare/comparison_view.hpp"
 #include "views/report/report.hpp"
 #include "views/report/report_kinds.hpp"
+#include "views/trace/traces_view.hpp"
 #include "views/watch/charts.hpp"
 #include "views/watch/verdict_view.hpp"
 
@@ -87,13 +88,45 @@ bool report_on_watch(const ReportOptions& options, OutputFile& output, const std
   return true;
 }
 
+void report_on_traces(const ReportOptions& options) {
+  if (!options.prices.empty()) {
+    reject("--price goes with results, and these are traces.");
+  }
+  const std::string format = options.output ? report_format(*options.output) : "";
+  if (format == "csv" || format == "svg") {
+    reject("a trace's report is .html or .md. --json prints its figures.");
+  }
+  std::optional<OutputFile> output;
+  if (options.output) {
+    output.emplace(*options.output, reporting::report_kind(format));
+  }
+  const std::vector<ExplainedTrace> traces = explain_traces(options.files);
+  const reporting::Section document = reporting::traces_document(traces);
+  Json json = reporting::traces_json(traces, nullptr);
+  if (output) {
+    json["format"] = format;
+    save_report(options, *output, page_of(document, format), json);
+  } else {
+    print(options.json ? dump(json, 2) + '\n'
+                       : text_of(document, Style::for_descriptor(STDOUT_FILENO)));
+  }
+}
+
 }  // namespace
 
 int report_command(const ReportOptions& options) {
   if (options.files.empty()) {
     reject("report needs a result, as in: funnel report RESULT.json -o report.html");
   }
+  if (are_traces(options.files)) {
+    report_on_traces(options);
+    return 0;
+  }
   if (!options.output) {
+    // A file that is missing or cut short may have been meant as a trace, which needs no -o.
+    for (const std::string& argument : options.files) {
+      read_json_file(labelled_file(argument).file);
+    }
     reject(fmt::format("report needs -o FILE, with a name that ends in {}.", kReportEndings));
   }
   const std::string format = report_format(*options.output);

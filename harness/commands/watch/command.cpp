@@ -151,6 +151,16 @@ struct WatchedRun {
   bool was_cut = false;
 };
 
+std::string unrecorded_text(const ScriptProfile& profile) {
+  if (!profile.recorded.empty() && profile.recorded.begin()->second.trace) {
+    return "";
+  }
+  return '\n' + wrapped("No steps were recorded. " +
+                        (profile.recorded.empty()
+                             ? "That takes a PyTorch loop on the main thread, and 14 of its steps."
+                             : profile.recorded.begin()->second.failure));
+}
+
 // Ends one of the runs of --threads, and all that it started.
 void end_rerun(watch::Job& job, std::optional<Protection>& protection, WatchedRun& run) {
   run.was_cut = !job.wait(0);
@@ -168,6 +178,9 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
   const auto profiler =
       options.no_probe ? nullptr : std::make_unique<Profiler>(options.trace.has_value());
   std::map<std::string, std::string> added = variables;
+  if (options.gpu_steps) {
+    profiler->record_steps(parsed_count(*options.gpu_steps, "--gpu-steps", 100));
+  }
   if (profiler) {
     added.insert(profiler->variables().begin(), profiler->variables().end());
   }
@@ -185,6 +198,9 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
   WatchedRun run;
   run.recording = watcher.finish();
   run.recording.has_probe = profiler != nullptr;
+  if (options.gpu_steps) {
+    tell(unrecorded_text(*run.recording.script));
+  }
   if (options.threads) {
     end_rerun(job, protection, run);
   } else if (!job.wait(0)) {
@@ -258,6 +274,9 @@ int watch_command(const WatchOptions& options) {
   }
   if (options.in_place && !options.threads) {
     reject("--in-place goes with --threads. Without that, the command runs once, and as it is.");
+  }
+  if (options.gpu_steps && (options.command.empty() || options.no_probe || options.threads)) {
+    reject("--gpu-steps needs a command, and goes with neither --no-probe nor --threads.");
   }
   const std::optional<double> duration =
       options.duration ? std::optional(parsed_number(*options.duration, "--duration", 0.1, 1e7))

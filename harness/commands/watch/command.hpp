@@ -13,6 +13,7 @@ struct WatchOptions {
   std::optional<std::string> threads;
   std::optional<std::string> output;
   std::optional<std::string> trace;
+  std::optional<std::string> gpu_steps;
   bool in_place = false;
   bool no_probe = false;
   bool verbose = false;

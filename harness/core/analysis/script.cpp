@@ -52,6 +52,32 @@ void append(const std::vector<Warning>& findings, ScriptAnalysis& analysis) {
   }
 }
 
+std::optional<StepPace> pace_of(const ScriptProfile& profile, const Loop& loop,
+                                const RecordedSteps& recorded) {
+  if (std::ranges::count(loop.training, recorded.key) == 0 || loop.timed_steps < 1) {
+    return std::nullopt;
+  }
+  const double batches = recorded.batches_per_step / loop.timed_steps;
+  StepPace pace;
+  for (const std::string& key : loop.training) {
+    const LoaderProfile& loader = profile.loaders.at(key);
+    pace.wait_seconds += batches * loader.total("wait");
+    pace.seconds += batches * (loader.total("wait") + loader.total("step"));
+  }
+  return pace.seconds > 0 ? std::optional(pace) : std::nullopt;
+}
+
+std::optional<StepAnalysis> steps_of(const ScriptProfile& profile, const std::vector<Loop>& loops) {
+  const auto own = loops.empty() ? profile.recorded.begin() : profile.recorded.find(loops[0].rank);
+  if (own == profile.recorded.end() || !own->second.trace) {
+    return std::nullopt;
+  }
+  const RecordedSteps& recorded = own->second;
+  return analyse_trace(
+      *recorded.trace,
+      {recorded.steps, loops.empty() ? std::nullopt : pace_of(profile, loops[0], recorded)});
+}
+
 }  // namespace
 
 ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext& context) {
@@ -77,6 +103,7 @@ ScriptAnalysis analyse_script(const ScriptProfile& profile, const ScriptContext&
   analysis.functions = functions_of(by_cpu.empty() ? charges : by_cpu);
   add_stacks(charges, analysis);
   analysis.is_server = is_server(charges);
+  analysis.steps = steps_of(profile, loops);
   if (slow) {
     analysis.findings.push_back(slow->finding);
   }

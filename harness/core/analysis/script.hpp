@@ -8,6 +8,7 @@
 
 #include "base/warning.hpp"
 #include "core/spec/script_profile.hpp"
+#include "core/trace/step_analysis.hpp"
 
 namespace funnel {
 
@@ -117,6 +118,8 @@ struct ScriptAnalysis {
   std::map<std::vector<std::string>, double> stack_seconds;
   // Whether it was seen to answer requests. It is not stored.
   bool is_server = false;
+  // Of the first loop, if some of its steps were recorded.
+  std::optional<StepAnalysis> steps;
 
   [[nodiscard]] bool has_finding(std::string_view id) const;
 };

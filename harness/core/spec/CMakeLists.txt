@@ -1,1 +1,1 @@
-funnel_add_library(spec COLD funnel_base)
+funnel_add_library(spec COLD funnel_trace_analysis)

@@ -5,11 +5,13 @@
 #include <array>
 #include <deque>
 #include <map>
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
+#include "core/trace/trace.hpp"
 #include "sampler/sampled_stack.hpp"
 
 namespace funnel {
@@ -107,6 +109,18 @@ struct Span {
   bool is_sample = false;
 };
 
+// Some steps of one rank, as PyTorch's profiler recorded them.
+struct RecordedSteps {
+  // Of their loader.
+  std::string key;
+  // The first of the trace's steps is not among them, and neither is one that was cut short.
+  int steps = 0;
+  double batches_per_step = 1;
+  std::shared_ptr<const Trace> trace;
+  // Why there is no trace, as a sentence.
+  std::string failure;
+};
+
 struct ScriptProfile {
   // Whether a probe had anything to say, and whether a Python was sampled.
   bool has_reported = false;
@@ -127,6 +141,8 @@ struct ScriptProfile {
   bool has_lost_messages = false;
   // Settings for debugging that were in force, as the user writes them.
   std::set<std::string> debug_settings;
+  // By rank.
+  std::map<int, RecordedSteps> recorded;
 };
 
 }  // namespace funnel

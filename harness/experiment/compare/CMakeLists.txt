@@ -1,1 +1,1 @@
-funnel_add_library(comparison COLD funnel_config funnel_result_file)
+funnel_add_library(comparison COLD funnel_config funnel_result_file funnel_trace)

@@ -22,23 +22,27 @@ double change_of_pace(const Match& match) {
 }
 
 void judge(const Match& match, const std::string& label, Gate& gate) {
-  const double threshold = 1 - (gate.percent / 100);
   const double pace = change_of_pace(match);
-  Interval interval = match.ratio.interval(gate.points);
-  interval.low *= pace;
-  interval.high *= pace;
+  const Interval interval = match.ratio.interval(gate.points);
+  gate.judge(label, match.base->params, match.ratio.value * pace,
+             {interval.low * pace, interval.high * pace},
+             pace < 1 ? ", at a straggler's pace" : because_text(match));
+}
+
+}  // namespace
+
+void Gate::judge(const std::string& label, const Params& params, double ratio,
+                 const Interval& interval, const std::string& remark) {
+  const double threshold = 1 - (percent / 100);
   if (interval.low >= threshold) {
     return;
   }
   const bool past = interval.high < threshold;
-  (past ? gate.trips : gate.doubts)
-      .push_back(
-          {label, match.base->params, past ? "slower" : "unclear",
-           fmt::format("{:.2f}× ({:.2f} to {:.2f}){}", match.ratio.value * pace, interval.low,
-                       interval.high, pace < 1 ? ", at a straggler's pace" : because_text(match))});
+  (past ? trips : doubts)
+      .push_back({label, params, past ? "slower" : "unclear",
+                  fmt::format("{:.2f}× ({:.2f} to {:.2f}){}", ratio, interval.low, interval.high,
+                              remark)});
 }
-
-}  // namespace
 
 Gate gate_of(std::span<const Comparison> comparisons, double percent) {
   Gate gate{.percent = percent};

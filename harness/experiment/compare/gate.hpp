@@ -25,6 +25,9 @@ struct Gate {
   // Points that may be past the threshold, for all that the runs show.
   std::vector<GateFinding> doubts;
 
+  // Files one point under the trips or the doubts, if it belongs there.
+  void judge(const std::string& label, const Params& params, double ratio, const Interval& interval,
+             const std::string& remark);
   // A gate that compared no points fails.
   [[nodiscard]] bool passed() const { return trips.empty() && points > 0; }
 };

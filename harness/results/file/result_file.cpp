@@ -16,20 +16,25 @@ namespace funnel {
 namespace {
 
 StoredResult load_result(const std::string& argument) {
-  const std::size_t equals = argument.find('=');
-  std::error_code ignored;
-  const bool labelled =
-      equals != std::string::npos && equals > 0 && !std::filesystem::exists(argument, ignored);
-  const std::string file = labelled ? argument.substr(equals + 1) : argument;
+  const auto [label, file] = labelled_file(argument);
   StoredResult stored = result_from(read_json_file(file), file);
-  if (labelled) {
-    stored.result.label = argument.substr(0, equals);
+  if (!label.empty()) {
+    stored.result.label = label;
     stored.relabelled = true;
   }
   return stored;
 }
 
 }  // namespace
+
+LabelledFile labelled_file(const std::string& argument) {
+  const std::size_t equals = argument.find('=');
+  std::error_code ignored;
+  if (equals == std::string::npos || equals == 0 || std::filesystem::exists(argument, ignored)) {
+    return {"", argument};
+  }
+  return {argument.substr(0, equals), argument.substr(equals + 1)};
+}
 
 StoredResult result_from(Json document, const std::string& file) {
   if (document.contains("funnel")) {

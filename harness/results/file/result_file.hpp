@@ -8,6 +8,13 @@
 
 namespace funnel {
 
+// An argument that is FILE or LABEL=FILE.
+struct LabelledFile {
+  std::string label;
+  std::string file;
+};
+LabelledFile labelled_file(const std::string& argument);
+
 struct StoredResult {
   std::string file;
   Result result;

@@ -2,6 +2,8 @@
 
 #include <utility>
 
+#include "results/file/step_keys.hpp"
+
 namespace funnel {
 
 namespace {
@@ -74,8 +76,10 @@ void script_keys(Keys& keys, std::optional<ScriptAnalysis>& script) {
     }
     keys.nested("functions", script->functions, function_keys);
     stack_keys(keys, *script);
+    step_keys(keys, script->steps);
   }
-  keys.fill({"loop", "rank_loops", "loop_timeline", "functions", "stacks"}, nullptr);
+  keys.fill({"loop", "rank_loops", "loop_timeline", "functions", "stacks", "gpu_time", "step_time"},
+            nullptr);
 }
 
 }  // namespace funnel

@@ -5,6 +5,7 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "views/advice/sections.hpp"
+#include "views/script/script_figures.hpp"
 #include "views/sweep/setup.hpp"
 #include "views/sweep/verdict.hpp"
 
@@ -78,6 +79,9 @@ Section advice_answer(const Result& result, const Costs& costs) {
   Section verdict = verdict_section(result, advice.point, costs);
   verdict.add(sentences({proof_text(result), costly_items_text(advice), sustained_text(advice),
                          needs_remedy ? remedy : "", units_text(analysis)}));
+  if (analysis.script) {
+    verdict.add(recorded_steps_section(*analysis.script));
+  }
   return group(
       {verdict, fixes_section(result), sizing_section(result),
        page_only("The evidence", rest_of_sweep(result, costs, needs_remedy ? "" : remedy))});

@@ -17,7 +17,7 @@ struct Colour {
 };
 
 // No name starts with another.
-constexpr std::array<Colour, 21> kPalette{{
+constexpr std::array<Colour, 22> kPalette{{
     {"$paper", "#ffffff", "#12161c"}, {"$ink", "#1a212b", "#e7ebf0"},
     {"$dim", "#566170", "#a3aebc"},   {"$rule", "#d9dee5", "#333c48"},
     {"$panel", "#f3f5f8", "#1c222b"}, {"$caution", "#a86500", "#e3b04b"},
@@ -28,7 +28,7 @@ constexpr std::array<Colour, 21> kPalette{{
     {"$look4", "#856900", "#e3cb5a"}, {"$look5", "#566170", "#a3aebc"},
     {"$heat0", "#f0f5fb", "#19222e"}, {"$heat1", "#dae8f7", "#1c3049"},
     {"$heat2", "#bfd8f2", "#1f3f64"}, {"$heat3", "#a0c5eb", "#224e80"},
-    {"$heat4", "#7fb0e3", "#255d9c"},
+    {"$heat4", "#7fb0e3", "#255d9c"}, {"$amber", "#f2b33d", "#e3b04b"},
 }};
 
 constexpr const char* kPage = R"(
@@ -123,6 +123,9 @@ svg .heat1{fill:$heat1}
 svg .heat2{fill:$heat2}
 svg .heat3{fill:$heat3}
 svg .heat4{fill:$heat4}
+svg .launches{fill:$amber}
+svg .unknown{fill:$rule}
+svg .plain{stroke:none}
 )";
 
 std::string coloured(std::string rules, const char* Colour::* theme) {

@@ -25,6 +25,8 @@ constexpr std::string_view kPageStart = R"(<!DOCTYPE html>
 constexpr std::array kSignatures{
     Signature{"html", kPageStart, "\n<title>Funnel report: "},
     Signature{"html", kPageStart, "\n<title>Funnel watch: "},
+    Signature{"html", kPageStart, "\n<title>Funnel trace: "},
+    Signature{"md", "# Funnel trace: ", "| Host |"},
     Signature{"md", "# Funnel report: ", "\n## The machine"},
     Signature{"md", "# Funnel watch:", "\n\nGPU: "},
     Signature{"csv", R"("label","status","best","emulated","item","items_per_second",)", ""},

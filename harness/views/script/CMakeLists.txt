@@ -1,1 +1,1 @@
-funnel_add_library(script_views COLD funnel_document funnel_watcher)
+funnel_add_library(script_views COLD funnel_trace_views funnel_watcher)

@@ -10,6 +10,7 @@
 #include "core/analysis/script_point.hpp"
 #include "views/document/flame_graph.hpp"
 #include "views/script/time_series.hpp"
+#include "views/trace/step_section.hpp"
 
 namespace funnel::reporting {
 
@@ -136,6 +137,10 @@ Figure functions_figure(const ScriptAnalysis& script, std::size_t most) {
 }
 
 }  // namespace
+
+Section recorded_steps_section(const ScriptAnalysis& script, std::size_t most) {
+  return script.steps ? step_section(*script.steps, most) : Section{};
+}
 
 Section script_figures(const ScriptAnalysis& script, std::size_t most) {
   Section section = group({functions_figure(script, most)});

@@ -8,6 +8,8 @@
 
 namespace funnel::reporting {
 
+// Empty unless some were recorded. A terminal gets `most` causes.
+Section recorded_steps_section(const ScriptAnalysis& script, std::size_t most = 3);
 // The costliest functions, of which a terminal gets `most`, and the ranks' loops.
 Section script_figures(const ScriptAnalysis& script, std::size_t most = 3);
 // The function to look at first, or nothing.

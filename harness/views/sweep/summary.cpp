@@ -67,6 +67,9 @@ Section workload_section(const Result& result, std::size_t index, const Costs& c
   verdict.add(Paragraph{units_text(*point.analysis)});
   verdict.add(sentences(remarks_on_rate(point, result)));
   verdict.add(Paragraph{remedy_text(point, result)});
+  if (point.analysis->script) {
+    verdict.add(recorded_steps_section(*point.analysis->script));
+  }
   return group({verdict, evidence_section(point, result),
                 Paragraph{tells_cache ? cache_text(*point.analysis, result) : "", 2}});
 }

@@ -188,6 +188,7 @@ Section job_answer(const Field& root, const std::optional<ScriptAnalysis>& scrip
                           Paragraph{"GPU: " + judgement_text(gpu), 0, 2}});
   add_findings(root["findings"], detail.findings, answer);
   if (script) {
+    answer.add(recorded_steps_section(*script, detail.functions));
     answer.add(script_figures(*script, detail.functions));
     answer.add(Paragraph{where_to_start(root, *script)});
   }

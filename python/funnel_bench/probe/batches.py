@@ -138,7 +138,10 @@ class Epoch:
     def record(self, kind: str, start: int, value: Any = None) -> None:
         if kind == "batch":
             RECORDER.safely(self.framework, self.note_batch, value)
-        RECORDER.add(kind, self.key, start, now(), self.items)
+        end = now()
+        RECORDER.add(kind, self.key, start, end, self.items)
+        if RECORDER.on_batch and kind == "batch":
+            RECORDER.on_batch(self.key, (end - start) / 1e9)
 
     def note_batch(self, batch: Any) -> None:
         self.batches += 1

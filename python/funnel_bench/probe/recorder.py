@@ -52,6 +52,8 @@ class Recorder:
         self.debug_checks: dict[str, Callable[[], object]] = {}
         # Under funnel run and advise: what steps into the loop.
         self.conductor: Any = None
+        # Under funnel watch --gpu-steps: told of each batch or step, with the wait for it.
+        self.on_batch: Callable[[str, float], None] | None = None
         self.forget_parent()
 
     def forget_parent(self) -> None:

@@ -44,6 +44,7 @@ class Marks:
         self.kind = KINDS[0]
         self.rhythms = {kind: Rhythm() for kind in KINDS}
         self.keys: dict[str, str] = {}
+        self.updates = 0
 
     def is_beat(self, kind: str, caller: Any) -> bool:
         return RECORDER.is_on and not batches.is_in_loader() and self.rhythms[kind].is_beat(caller)
@@ -52,6 +53,7 @@ class Marks:
         if KINDS.index(kind) < KINDS.index(self.kind):
             return
         self.kind = kind
+        self.updates += kind != "model"
         if kind not in self.keys:
             self.keys[kind] = RECORDER.safely(framework, loops.announce, framework, kind) or ""
         time = now()
@@ -59,6 +61,8 @@ class Marks:
         RECORDER.send_if_due(time)
         if RECORDER.conductor:
             RECORDER.conductor.note_mark(self.keys[kind])
+        if RECORDER.on_batch and not batches.Epoch.has_looped:
+            RECORDER.on_batch(self.keys[kind], 0)
 
 
 MARKS = Marks()

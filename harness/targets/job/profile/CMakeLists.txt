@@ -1,1 +1,1 @@
-funnel_add_library(profile COLD funnel_machine funnel_sampler funnel_spec)
+funnel_add_library(profile COLD funnel_machine funnel_sampler funnel_spec funnel_trace)

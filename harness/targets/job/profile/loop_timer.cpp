@@ -44,6 +44,9 @@ void LoopTimer::add(const ProbeEvent& event) {
     restart(true);
     ledger_->count(event.key, "steps", 1);
     is_in_trial_ = true;
+  } else if (event.kind == "warmed_up") {
+    book_held();
+    restart(false);
   } else if (is_mark(event)) {
     add_mark(event);
   } else {

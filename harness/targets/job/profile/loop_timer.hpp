@@ -10,7 +10,8 @@ namespace funnel {
 
 struct ProbeEvent {
   // A request to a loader: "open", "batch", "miss" or "end". A mark: "model", "optimizer" or
-  // "marked". Or "no_grad", or "restart" at the end of a trial's own warm-up.
+  // "marked". Or "no_grad", "restart" at the end of a trial's own warm-up, or "warmed_up" once some
+  // steps have been recorded.
   std::string kind;
   std::string key;
   double start = 0;

@@ -13,6 +13,7 @@
 #include "base/subprocess.hpp"
 #include "system/machine/machine.hpp"
 #include "targets/job/profile/messages.hpp"
+#include "targets/job/profile/recorded_steps.hpp"
 
 namespace funnel {
 
@@ -54,6 +55,11 @@ Profiler::Profiler(bool keeps_spans)
   pthread_sigmask(SIG_SETMASK, &former, nullptr);
 }
 
+void Profiler::record_steps(int steps) {
+  variables_["FUNNEL_PROBE_STEPS"] =
+      std::to_string(steps) + ':' + recordings_.emplace("funnel-steps-").path().string();
+}
+
 void Profiler::receive() {
   std::string buffer(std::size_t{1} << 18U, '\0');
   while (true) {
@@ -92,6 +98,10 @@ const ScriptProfile& Profiler::finish() {
     thread_.join();
   }
   socket_ = {};
+  if (recordings_) {
+    builder_.profile().recorded = recorded_steps_in(recordings_->path());
+    recordings_.reset();
+  }
   return cut_off();
 }
 

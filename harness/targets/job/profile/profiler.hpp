@@ -3,6 +3,7 @@
 
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <thread>
 #include <vector>
@@ -26,6 +27,8 @@ class Profiler {
   Profiler(const Profiler&) = delete;
   Profiler& operator=(const Profiler&) = delete;
 
+  // Has the job's first loop recorded for this many steps. Call it before variables().
+  void record_steps(int steps);
   // To add to the command's environment.
   [[nodiscard]] const std::map<std::string, std::string>& variables() const { return variables_; }
   // The job's processes from now on.
@@ -40,6 +43,7 @@ class Profiler {
 
   FileDescriptor socket_;
   std::map<std::string, std::string> variables_;
+  std::optional<TemporaryFolder> recordings_;
   std::mutex mutex_;
   bool is_cut_off_ = false;
   ProfileBuilder builder_;

@@ -18,6 +18,7 @@
 #include "system/machine/descendants.hpp"
 #include "system/machine/machine.hpp"
 #include "targets/job/profile/deadline.hpp"
+#include "targets/job/profile/recorded_steps.hpp"
 
 namespace funnel {
 
@@ -154,12 +155,32 @@ ScriptRun ScriptStart::measure() {
   if (std::ranges::any_of(run.ranks, &LoopRecord::is_cut_short) && !is_stopped_) {
     ask({{"kind", "stop"}});
   }
+  if (plan_.model_rate == 0 && plan_.most_seconds > 0 && !is_stopped_) {
+    run.profile.recorded = record_steps();
+  }
   if (plan_.model_rate > 0) {
     for (auto& [key, loader] : run.profile.loaders) {
       std::erase_if(loader.stacks, [](const auto& entry) { return entry.first.phase == "step"; });
     }
   }
   return run;
+}
+
+std::map<int, RecordedSteps> ScriptStart::record_steps() {
+  constexpr int kSteps = 4;
+  try {
+    ask({{"kind", "record"}, {"steps", kSteps}, {"seconds", plan_.least_seconds / 2}});
+  } catch (const Error& error) {
+    // What has been measured stands, whatever the script does afterwards.
+    if (error.kind() != ErrorKind::failed && error.kind() != ErrorKind::out_of_memory) {
+      throw;
+    }
+  }
+  std::map<int, RecordedSteps> recorded = recorded_steps_in(control_.folder());
+  if (!recorded.empty() && !recorded.begin()->second.trace) {
+    tell_user("No steps were recorded. " + recorded.begin()->second.failure);
+  }
+  return recorded;
 }
 
 std::vector<Json> ScriptStart::ask(const Json& order, double deadline) {

@@ -29,7 +29,8 @@ class ScriptStart {
   // The folder is yet to be made. The script may write there, and beside it.
   ScriptStart(ScriptPlan plan, const std::filesystem::path& folder);
 
-  // Only as the first order. It leaves the script running, unless that has ended by itself.
+  // Only as the first order. It times the loop, and then records a few steps. It leaves the script
+  // running, unless that has ended by itself.
   ScriptRun measure();
   // Each rank's reply. None if the script has come to its end meanwhile, or was stopped because
   // wall_seconds() passed the deadline.
@@ -46,6 +47,7 @@ class ScriptStart {
  private:
   // False if the script has ended first.
   bool await_replies(double deadline);
+  std::map<int, RecordedSteps> record_steps();
   void wait_a_moment();
   [[noreturn]] void give_up();
   void throw_if_it_failed();

@@ -1,6 +1,7 @@
 """Steps into the training loop, and carries out funnel's orders there, one after the other.
 
-"measure" and "turn" need the loop's steps. "propose" and "rehearse" are done while it is held.
+"measure", "record" and "turn" need the loop's steps. "propose" and "rehearse" are done while it is
+held.
 A rank replies as soon as it is done, and waits for no other that may be waiting for it.
 """
 
@@ -22,6 +23,7 @@ from . import stopping
 from .control import CONTROL
 from .loops import LoopChoice
 from .measuring import Measuring
+from .recording import Recording
 from .run import Run
 from .sources import functions
 from .turn import Turn
@@ -55,7 +57,7 @@ class Conductor:
         self.choice = LoopChoice(CONTROL.plan["loop"])
         self.run: Run | None = None
         self.number = 0
-        self.task: Measuring | Turn | None = None
+        self.task: Measuring | Recording | Turn | None = None
         self.next_poll = self.handed_at = 0.0
         # Whether every rank is at this step, and will stay there until the next order.
         self.is_held = False
@@ -138,7 +140,7 @@ class Conductor:
         if self.task and self.task.is_done:
             task, self.task = self.task, None
             self.reply(task.reply())
-            self.is_held = isinstance(task, Measuring) and CONTROL.ranks() == 1
+            self.is_held = not isinstance(task, Turn) and CONTROL.ranks() == 1
 
     def reply(self, reply: dict[str, Any]) -> None:
         CONTROL.save(f"reply-{self.number}-{own_rank()}", {"rank": own_rank(), **reply})
@@ -173,6 +175,9 @@ class Conductor:
         if kind == "turn":
             self.task, self.is_held = Turn(run, order), False
             self.task.before()
+            return False
+        if kind == "record":
+            self.task, self.is_held = Recording(run, order), False
             return False
         if kind == "stop":
             stopping.stop()

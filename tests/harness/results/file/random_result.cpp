@@ -197,6 +197,21 @@ class Inventor {
     return made;
   }
 
+  StepAnalysis steps() {
+    const NamedShare share{text(), figure()};
+    const NamedSpan span{text(), figure(), figure()};
+    const IdleCause cause{
+        "sync",   {text(), text(), whole()}, flag(),         text(), text(), text(), "forward",
+        figure(), maybe(figure()),           maybe(figure())};
+    const GpuTime gpu{text(),   whole(),  figure(),
+                      figure(), figure(), figure(),
+                      figure(), {cause},  {{"sync", figure(), maybe(figure()), text()}},
+                      figure(), figure(), {{{text(), text(), maybe(flag())}, figure()}},
+                      {share},  {span}};
+    return {whole(), figure(), maybe(figure()), {figure(), figure(), figure(), figure(), figure()},
+            {share}, {span},   maybe(gpu)};
+  }
+
   ScriptAnalysis script() {
     const auto time = [this] { return LoopTime{figure(), figure(), figure(), figure(), figure()}; };
     const auto function = [this] {
@@ -209,7 +224,8 @@ class Inventor {
                       {time(), whole(), 1.0 * count(), maybe(figure())}},
             .functions = several(2, function),
             .findings = warnings(""),
-            .stack_seconds = {{texts(), figure()}}};
+            .stack_seconds = {{texts(), figure()}},
+            .steps = maybe(steps())};
   }
 
   Scaling scaling(std::size_t ranks) {

@@ -156,3 +156,7 @@ def install(torch: Any) -> None:
     install_updates(sys.modules["torch.optim.optimizer"])
     install_no_grad(torch)
     install_debug_checks(torch)
+    if setting := os.environ.get("FUNNEL_PROBE_STEPS"):
+        from ...profiling import FirstLoop
+
+        RECORDER.on_batch = FirstLoop(setting)

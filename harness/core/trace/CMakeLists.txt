@@ -1,0 +1,1 @@
+funnel_add_library(trace_analysis funnel_base)

@@ -1,0 +1,1 @@
+funnel_add_library(trace_views COLD funnel_document funnel_comparison)

@@ -1,0 +1,21 @@
+// Inside the step: why the GPU is idle, or without one where the host's time goes.
+#pragma once
+
+#include <string>
+
+#include "core/trace/step_analysis.hpp"
+#include "views/document/document.hpp"
+
+namespace funnel::reporting {
+
+// What holds the step back, in a sentence or two.
+std::string step_headline(const StepAnalysis& steps);
+// All that follows it, for a trace by itself.
+Section step_answer(const StepAnalysis& steps);
+// As a part of a job's verdict. A terminal gets only `most` causes.
+Section step_section(const StepAnalysis& steps, std::size_t most);
+
+// "waiting for data", for one of kGpuUseNames or kStepPartNames.
+std::string kind_text(const std::string& kind);
+
+}  // namespace funnel::reporting

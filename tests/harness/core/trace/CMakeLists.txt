@@ -1,0 +1,1 @@
+funnel_add_test(trace_analysis LIBRARIES funnel_trace_analysis)
