@@ -72,8 +72,27 @@ Runtime::Runtime(const std::filesystem::path& library) : library_(library) {
   if (table_ == nullptr) {
     throw Unavailable(version_ + " is too old: Funnel needs 1.17 or later");
   }
+  // Asking for a newer table than it has would print an error.
+  constexpr long kFirstWithEditor = 22;
+  if (std::strtol(version_.c_str() + version_.find('.') + 1, nullptr, 10) >= kFirstWithEditor) {
+    editor_ = entry<void* const*>(Function::get_model_editor_api)();
+  }
   environment_ = ask<void*>(Function::create_env, kLogOnlyFatal, "funnel");
   call(Function::disable_telemetry_events, environment_);
+}
+
+// An ordinary session needs a kernel for each node, and the CPU lacks some that the GPU has. The
+// editor's session only reads the graph.
+void* Runtime::session_to_look_at(const char* file, void* options) const {
+  if (editor_ == nullptr) {
+    return ask<void*>(Function::create_session, environment_, file, options);
+  }
+  constexpr int kCreateModelEditorSession = 15;
+  using Create = void* (*)(void*, const char*, void*, void**);
+  void* session = nullptr;
+  check(reinterpret_cast<Create>(editor_[kCreateModelEditorSession])(environment_, file, options,
+                                                                     &session));
+  return session;
 }
 
 void Runtime::check(void* status) const {

@@ -12,7 +12,7 @@
 
 namespace funnel::onnx {
 
-enum class Function : std::uint8_t {
+enum class Function : std::uint16_t {
   get_error_message = 2,
   create_env = 3,
   disable_telemetry_events = 6,
@@ -47,6 +47,7 @@ enum class Function : std::uint8_t {
   create_cuda_provider_options = 205,
   update_cuda_provider_options = 206,
   release_cuda_provider_options = 208,
+  get_model_editor_api = 291,
 };
 
 struct Failure : std::runtime_error {
@@ -77,6 +78,8 @@ class Runtime {
     call(function, arguments..., &answer);
     return answer;
   }
+  // A session that tells the model's inputs, but may not be able to run. Throws Failure.
+  [[nodiscard]] void* session_to_look_at(const char* file, void* options) const;
   [[nodiscard]] Handle owned(void* object, Function release) const {
     return {object, entry<void, void*>(release)};
   }
@@ -99,6 +102,8 @@ class Runtime {
 
   std::filesystem::path library_;
   void* const* table_ = nullptr;
+  // The model editor's table, which came with version 1.22.
+  void* const* editor_ = nullptr;
   std::string version_;
   void* environment_ = nullptr;
 };

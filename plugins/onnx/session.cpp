@@ -21,9 +21,24 @@ void append_cuda(const Runtime& runtime, void* options, int gpu) {
   runtime.call(Function::session_options_append_execution_provider_cuda_v2, options, cuda.get());
 }
 
+// The provider asks for these by name only once a node needs them, and never asks twice.
+void load_optional_libraries(const std::filesystem::path& packages) {
+  for (const char* name :
+       {"libcudnn.so.9", "libcufft.so.11", "libcufft.so.12", "libnvrtc.so.12", "libnvrtc.so.13"}) {
+    try {
+      cuda::load_by_name(name, packages);
+    } catch (const Unavailable&) {
+      // If the model needs it, ONNX Runtime will say so.
+      continue;
+    }
+  }
+}
+
 // Its CUDA provider does not look for NVIDIA's libraries where pip puts them.
 void use_gpu(const Runtime& runtime, void* options, int gpu) {
-  const std::filesystem::path folder = runtime.library().parent_path();
+  const std::filesystem::path packages =
+      runtime.library().parent_path().parent_path().parent_path();
+  load_optional_libraries(packages);
   for (std::set<std::string> sought;;) {
     try {
       append_cuda(runtime, options, gpu);
@@ -36,7 +51,7 @@ void use_gpu(const Runtime& runtime, void* options, int gpu) {
       if (end == std::string::npos || !sought.insert(name).second) {
         throw Unavailable("ONNX Runtime cannot use the GPU: " + message);
       }
-      cuda::load_by_name(name, folder.parent_path().parent_path());
+      cuda::load_by_name(name, packages);
     }
   }
 }
@@ -83,9 +98,11 @@ Session::Session(const Runtime& runtime, const std::string& file, const SessionS
     use_gpu(runtime, options, *settings.gpu);
   }
   try {
-    session_ = runtime.owned(
-        runtime.ask<void*>(Function::create_session, runtime.environment(), file.c_str(), options),
-        Function::release_session);
+    session_ = runtime.owned(settings.profile_prefix
+                                 ? runtime.ask<void*>(Function::create_session,
+                                                      runtime.environment(), file.c_str(), options)
+                                 : runtime.session_to_look_at(file.c_str(), options),
+                             Function::release_session);
   } catch (const Failure& failure) {
     throw BadInput(runtime.version() + " cannot load the model: " + failure.what());
   }

@@ -3,6 +3,7 @@
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 from conftest import PYTORCH, ROOT, needs_pytorch
@@ -11,11 +12,12 @@ BRIEF = ("--batch-size=2", "--threads=1", "--image-size=32", "--max-seconds=0.2"
 
 MAKE_MODELS = """
 from onnx import TensorProto as T, helper as h, save
-def model(file, nodes, *inputs):
+def model(file, nodes, *inputs, opset=17, **first):
     inputs = [h.make_tensor_value_info(*each) for each in inputs]
     output = h.make_empty_tensor_value_info("y")
     graph = h.make_graph([h.make_node(*each) for each in nodes], "g", inputs, [output])
-    save(h.make_model(graph, opset_imports=[h.make_opsetid("", 17)], ir_version=8), file)
+    graph.node[0].attribute.extend(h.make_attribute(*each) for each in first.items())
+    save(h.make_model(graph, opset_imports=[h.make_opsetid("", opset)], ir_version=8), file)
 pool = [("Relu", ["x"], ["r"], "first"), ("GlobalAveragePool", ["r"], ["y"], "second")]
 model("open.onnx", pool, ("x", T.FLOAT, ["n", 3, "h", "w"]))
 model("fixed.onnx", pool, ("x", T.FLOAT, [1, 3, 32, 32]))
@@ -23,6 +25,8 @@ model("large.onnx", pool, ("x", T.FLOAT, ["n", 3, 64, 64]))
 model("last.onnx", pool, ("x", T.FLOAT, ["n", 32, 32, 3]))
 text = [("ids", T.INT64, ["n", "t"]), ("mask", T.INT64, ["n", "t"])]
 model("text.onnx", [("Div", ["ids", "mask"], ["y"])], *text)
+half = [("Cast", ["x"], ["h"]), ("Conv", ["h", "h"], ["y"])]
+model("bf16.onnx", half, ("x", T.FLOAT, ["n", 3, "h", "w"]), opset=22, to=T.BFLOAT16)
 open("cut.onnx", "wb").write(open("open.onnx", "rb").read()[:50])
 open("empty.onnx", "wb")
 """
@@ -124,6 +128,7 @@ def test_inputs_that_the_batch_cannot_feed_are_made_up(funnel, models):
         ),
         ("last.onnx", "normalize.layout=hwc"),
         ("text.onnx", '"use_input": false'),
+        ("bf16.onnx", "Could not find an implementation for Conv"),
         ("cut.onnx", "cannot load the model"),
         ("empty.onnx", "cannot load the model"),
         ("gone.onnx", "gone.onnx does not exist"),
@@ -136,6 +141,77 @@ def test_a_model_that_cannot_run_is_refused_with_the_cause(funnel, photos, model
 @needs_pytorch
 def test_a_runtime_for_the_cpu_is_not_passed_off_as_the_gpu(gpu, photos, models):
     assert "onnxruntime-gpu" in run(gpu, photos, models / "open.onnx", status=3)
+
+
+# ONNX Runtime for the CPU, with a CUDA provider that only notes which libraries it can load.
+PROVIDER = r"""
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+static struct { void** (*table)(unsigned); void* version; } base, *real;
+static void* table[300];
+static void* nothing(void) { return 0; }
+static void* append(void) {
+  FILE* seen = fopen("seen", "w");
+  const char* names[] = {"libcudnn.so.9", "libcufft.so.11", "libcufft.so.12"};
+  for (int each = 0; each < 3; ++each) {
+    void* library = dlopen(names[each], RTLD_NOW);
+    fprintf(seen, "%d", library && dlsym(library, "from_pip"));
+  }
+  fclose(seen);
+  return 0;
+}
+static void** with_provider(unsigned version) {
+  memcpy(table, real->table(version), sizeof table);
+  table[204] = append;
+  table[205] = table[206] = table[208] = nothing;
+  return table;
+}
+void* OrtGetApiBase(void) {
+  real = ((void* (*)(void))dlsym(dlopen(getenv("REAL_ORT"), RTLD_NOW), "OrtGetApiBase"))();
+  base = *real;
+  base.table = with_provider;
+  return &base;
+}
+"""
+
+
+@pytest.fixture
+def onnx_for_gpu(gpu):
+    """The stage, on a stand-in for onnxruntime-gpu with NVIDIA's wheels beside it."""
+    provider = "onnxruntime/capi/libonnxruntime_providers_cuda.so"
+    libraries = {
+        "onnxruntime/capi/libonnxruntime.so": PROVIDER,
+        provider: "",
+        "nvidia/cudnn/lib/libcudnn.so.9": "int from_pip;",
+        "nvidia/cufft/lib/libcufft.so.11": "int from_pip;",
+        "nvidia/cu13/lib/libcufft.so.12": "int from_pip;",
+    }
+    files = [gpu.folder / "packages" / name for name in libraries]
+    for file, code in zip(files, libraries.values(), strict=True):
+        file.parent.mkdir(parents=True, exist_ok=True)
+        command = ["cc", "-shared", "-fPIC", f"-Wl,-soname,{file.name}", "-o", file, "-xc", "-"]
+        subprocess.run(command, input=code, text=True, check=True)
+    (real,) = Path(PYTORCH).parents[1].glob("lib/*/*/onnxruntime/capi/libonnxruntime.so*")
+    gpu.env["REAL_ORT"] = str(real)
+    return {"stage": "onnx", "backend": "cuda", "library": str(files[0])}
+
+
+@needs_pytorch
+def test_the_provider_finds_pips_libraries_where_the_system_has_none(gpu, onnx_for_gpu, models):
+    gpu.env.pop("LD_LIBRARY_PATH", None)
+    system = subprocess.check_output(["/sbin/ldconfig", "-p"], text=True)
+    names = ("libcudnn.so.9", "libcufft.so.11", "libcufft.so.12")
+    gpu.sweep([onnx_for_gpu | {"file": str(models / "open.onnx")}])
+    assert (gpu.folder / "seen").read_text() == "".join(str(int(n not in system)) for n in names)
+
+
+@needs_pytorch
+def test_a_model_with_no_kernel_for_the_cpu_reaches_the_gpus_provider(gpu, onnx_for_gpu, models):
+    # The stand-in has no such kernel either.
+    gpu.start("run", gpu.config([onnx_for_gpu | {"file": str(models / "bf16.onnx")}])).communicate()
+    assert (gpu.folder / "seen").exists()
 
 
 # Has PyTorch's calls for a GPU run on the CPU.
@@ -152,6 +228,22 @@ for name, answer in [("is_available", True), ("device_count", 1), ("set_device",
                      ("is_current_stream_capturing", False)]:
     setattr(torch.cuda, name, lambda *_, answer=answer: answer)
 """
+
+
+@needs_pytorch
+def test_on_a_gpu_inference_works_on_the_calls_own_batch_and_training_on_the_last():
+    code = """
+from funnel_bench.worker.torch_model import Step
+for training in (False, True):
+    step, seen = Step("resnet18", "cuda:0", training, "fp32", False, False, True), []
+    step._model.register_forward_pre_hook(lambda _, given: seen.append(int(given[0].max())))
+    for value in range(3):
+        step(torch.full([2, 3, 32, 32], value), torch.tensor([0, 1]))
+    print(seen)
+"""
+    command = [PYTORCH, "-B", "-c", PRETEND + code]
+    done = subprocess.run(command, cwd=ROOT / "python", capture_output=True, check=True)
+    assert done.stdout.splitlines() == [b"[0, 1, 2]", b"[0, 0, 1]"]
 
 
 @needs_pytorch

@@ -108,7 +108,9 @@ void* load_with_dependencies(const fs::path& file) {
 }
 
 void load_by_name(const std::string& name, const fs::path& first_place) {
-  load_with_dependencies(find_library(name, {first_place}));
+  if (dlopen(name.c_str(), RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) == nullptr) {
+    load_with_dependencies(find_library(name, {first_place}));
+  }
 }
 
 }  // namespace funnel::cuda

@@ -90,7 +90,8 @@ class Step:
         self._optimiser = torch.optim.SGD(model.parameters(), lr=1e-4, momentum=0.9)
         self._scaler = torch.amp.GradScaler(enabled=training and precision == "fp16")
         on_gpu = self._device.type == "cuda"
-        self._copies = torch.cuda.Stream() if on_gpu else None
+        # In inference a call is one batch's latency, so it must hold that batch's copy and work.
+        self._copies = torch.cuda.Stream() if on_gpu and training else None
         # On a GPU: the batch that the next step takes.
         self._ready: tuple[Any, Any] | None = None
 
@@ -113,7 +114,7 @@ class Step:
             raise BadInput(f"it takes RGB images, and is given batches of {list(batch.shape)}")
         images = batch if batch.shape[1] == 3 else batch.permute(0, 3, 1, 2)
         if self._copies is None:
-            self._finish(self._start(images, labels))
+            self._finish(self._start(images.to(self._device), labels))
             return
         # As a prefetching loop does, it copies this batch while the GPU works on the last.
         loss = self._start(*(self._ready or (images.to(self._device), labels.to(self._device))))
