@@ -118,7 +118,7 @@ def test_it_and_the_model_count_against_one_gpu(gpu, photos):
 
 def test_advise_tries_it_in_place_of_the_cpus_stages(gpu, photos):
     loader = [{"stage": name} for name in ("disk_read", "decode", "augment", "normalize", "h2d")]
-    loader.insert(1, {"stage": "simulate", "cpu_us": 20000})
+    loader.insert(1, {"stage": "simulate", "cpu_us": 2000})
     config = gpu.config([*loader, {"stage": "conv", "filters": 1, "stride": 16}])
     gpu("advise", config, "--data", photos, "-o", gpu.output)
     (fix,) = (fix for fix in gpu.result()["advice"] if fix["id"] == "gpu_decode")
@@ -126,6 +126,14 @@ def test_advise_tries_it_in_place_of_the_cpus_stages(gpu, photos):
     assert fix["settings"]["decode.crop"] == "true"
     assert fix["settings"]["h2d.enabled"] == "false"
     assert "decode_jpeg" in fix["code"] and "DALI" in fix["code"]
+
+
+def test_advise_tries_a_batch_at_which_the_gpu_decodes_huffman_codes(gpu, photos):
+    gpu.env["CUDA_DOUBLE_CC"] = "75"
+    config = gpu.config([READ, NVJPEG, {"stage": "conv", "filters": 1, "stride": 16}])
+    gpu("advise", config, "--data", photos, "-o", gpu.output)
+    (fix,) = (fix for fix in gpu.result()["advice"] if fix["id"] == "batch_size")
+    assert fix["settings"] == {"batch_size": "128"}
 
 
 def test_without_a_gpu_it_is_refused(funnel, photos):

@@ -141,19 +141,34 @@ Idea gpu_decode(const Situation& situation) {
           change};
 }
 
+// At a small batch it may gain nothing, and then the fix batch_size would never be added to it.
+Idea at_larger_batch(Idea idea) {
+  const std::string size = std::to_string(kBatchForGpuHuffman);
+  idea.change.value().settings["batch_size"] = size;
+  idea.fix.action += ", in batches of " + size;
+  idea.fix.config += " --batch-size " + size;
+  idea.fix.remark += " In training, the learning rate may have to change with the batch size.";
+  return idea;
+}
+
 }  // namespace
 
 std::vector<Idea> gpu_ideas(const Situation& situation) {
-  return {pinned_memory(situation), lower_precision(situation),
-          model_option(situation, {.id = "channels_last",
-                                   .action = "Keep the model's tensors channels-last",
-                                   .code = "model.to(memory_format=torch.channels_last)  # and "
-                                           "each batch too"}),
-          model_option(situation, {.id = "compile",
-                                   .action = "Compile the model",
-                                   .code = "model = torch.compile(model)",
-                                   .remark = "The time to compile it is left out."}),
-          gpu_decode(situation)};
+  std::vector<Idea> ideas{
+      pinned_memory(situation), lower_precision(situation),
+      model_option(situation, {.id = "channels_last",
+                               .action = "Keep the model's tensors channels-last",
+                               .code = "model.to(memory_format=torch.channels_last)  # and "
+                                       "each batch too"}),
+      model_option(situation, {.id = "compile",
+                               .action = "Compile the model",
+                               .code = "model = torch.compile(model)",
+                               .remark = "The time to compile it is left out."}),
+      gpu_decode(situation)};
+  if (ideas.back().change && situation.spec->environment.batch_size <= kMostForCpuHuffman) {
+    ideas.push_back(at_larger_batch(ideas.back()));
+  }
+  return ideas;
 }
 
 }  // namespace funnel::advise

@@ -12,6 +12,11 @@
 
 namespace funnel::advise {
 
+// On a card without JPEG engines, nvJPEG leaves the Huffman codes to the CPU unless the batch is
+// over 50, or in older versions over 100.
+inline constexpr int kMostForCpuHuffman = 100;
+inline constexpr int kBatchForGpuHuffman = 128;
+
 struct Situation {
   const PointSpec* spec = nullptr;
   const Analysis* analysis = nullptr;
@@ -25,7 +30,7 @@ struct Situation {
   const PrepareSource* source = nullptr;
 };
 
-// One for each id.
+// At least one for each id.
 std::vector<Idea> ideas_for(const Situation& situation);
 
 // The ones about the data, about how the work is spread, and about the model and its GPU.

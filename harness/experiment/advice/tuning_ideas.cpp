@@ -111,7 +111,12 @@ Idea more_readers(const Situation& situation) {
 Idea batch_size(const Situation& situation) {
   constexpr const char* kId = "batch_size";
   const int now = situation.spec->environment.batch_size;
-  const int larger = now * (has_a_real_model(*situation.spec) || now > 64 ? 2 : 4);
+  const bool has_hybrid_decoder =
+      std::ranges::any_of(situation.analysis->stages, [](const StageCost& stage) {
+        return stage.record.fact(FUNNEL_FACT_ALGORITHM) == "BACKEND_GPU_HYBRID";
+      });
+  const int larger = std::max(now * (has_a_real_model(*situation.spec) || now > 64 ? 2 : 4),
+                              has_hybrid_decoder ? kBatchForGpuHuffman : 0);
   Idea idea{.is_for_model = true};
   idea.fix = {kId,
               fmt::format("Use batches of {} in place of {}", larger, now),
