@@ -81,6 +81,7 @@ void LoopTimer::add_request(const ProbeEvent& event) {
     gap_.is_step = true;
     gap_.items = std::max(event.items, 0.0);
     ledger_->count(event.key, "steps", 1);
+    source.turns += follows_another ? 1 : 0;
     ledger_->count(event.key, "turns", follows_another ? 1 : 0);
   } else if (gap_.is_step) {
     gap_.items = -1;
@@ -186,7 +187,12 @@ void LoopTimer::note_work(Source& source, double seconds, bool trains) {
     const bool is_alone = std::ranges::none_of(sources_, [&](const auto& other) {
       return &other.second != &source && other.second.worked > kEarlySteps;
     });
-    begins_training || is_alone ? restart(false) : ledger_->end_warm_up(gap_.key);
+    if (begins_training || is_alone) {
+      restart(false);
+    } else if (source.turns <= kEarlySteps) {
+      // Otherwise it is zipped with a loader that is long warm, and this was a hiccup between them.
+      ledger_->end_warm_up(gap_.key);
+    }
     source.recent.clear();
     source.slowest_early = 0;
     return;

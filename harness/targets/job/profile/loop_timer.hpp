@@ -60,6 +60,8 @@ class LoopTimer {
     // Whether this pass follows one that was dropped after one batch.
     bool is_reopened = false;
     double batches = 0;
+    // Those that came straight after another loader's.
+    double turns = 0;
     // The gaps between its batches in which the loop did some work.
     double worked = 0;
     std::deque<double> recent;

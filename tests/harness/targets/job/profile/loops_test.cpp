@@ -102,6 +102,21 @@ TEST(Loops, TwoLoadersFeedOneLoop) {
   EXPECT_NEAR(loop.items_per_second.value(), 1600, kClose);
 }
 
+TEST(Loops, AHiccupBetweenTwoLoadersLosesNoItems) {
+  Job job;
+  job.open("labelled");
+  job.open("unlabelled");
+  for (int step = 0; step < 100; ++step) {
+    job.take("labelled", 0.01, 56);
+    job.now += step == 80 ? 0.001 : 0;
+    job.take("unlabelled", 0.02, 8);
+    job.spend(0.01);
+    job.mark();
+  }
+  job.end("labelled");
+  EXPECT_NEAR(job.loop().items_per_second.value(), 1600, 1);
+}
+
 TEST(Loops, TimeBetweenEpochsIsBrokenDown) {
   Job job;
   job.epoch("train", 1, 0, 0.1);
