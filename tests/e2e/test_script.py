@@ -257,6 +257,22 @@ def test_held_batches_stay_whole_and_with_their_own_loader(funnel, notes):
 
 
 @needs_pytorch
+def test_a_loop_that_leads_with_a_cycle_is_timed_with_all_its_items(funnel, notes):
+    code = """
+        from itertools import cycle
+        for few, many in zip(cycle(DataLoader(range(12), 4)), DataLoader(range(10**7), 2)):
+            note("pair", [few[0].item(), many[0].item()])
+            time.sleep(0.005)
+    """
+    (point,) = run(funnel, *script(funnel, code))["points"]
+    pairs = notes("pair")
+    assert pairs == [[4 * (step % 3), 2 * step] for step in range(len(pairs))]
+    assert point["status"] == "ok"
+    loop = point["loop"]
+    assert loop["items_per_second"] * loop["seconds"] == pytest.approx(6 * loop["steps"], rel=0.2)
+
+
+@needs_pytorch
 def test_a_get_batch_that_depends_on_the_loop_is_never_called_early(funnel, notes):
     code = """
         class Data:

@@ -7,6 +7,7 @@ import sys
 from collections import deque
 
 from . import loops
+from .cycles import kept_in_sight
 from .patching import replace
 from .recorder import RECORDER, now, raise_if_the_jobs, thread_id
 
@@ -187,7 +188,8 @@ def time_generator(loader_class: Any, epoch_of: Callable[[Any], Epoch]) -> None:
         def __iter__(loader: Any) -> Any:
             package = loader_class.__module__.partition(".")[0]
             epoch = None if is_in_loader() else RECORDER.safely(package, epoch_of, loader)
-            return epoch.each(original(loader)) if epoch else original(loader)
+            batches = original(loader)
+            return kept_in_sight(epoch, epoch.each(batches)) if epoch else batches
 
         return __iter__
 
