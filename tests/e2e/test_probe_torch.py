@@ -86,6 +86,54 @@ def test_an_isolated_python_runs_on_and_the_verdict_says_what_is_missing(funnel)
     assert "without -I" in seen["findings"][0]["message"]
 
 
+@pytest.mark.parametrize(
+    ("loop", "items"),
+    [
+        ("zip(many, cycle(few))", 64),
+        ("zip(itertools.cycle(opened), many)", 64),
+        ("zip(cycle(few))", 56),
+    ],
+)
+def test_batches_that_a_cycle_repeats_are_counted_and_unchanged(funnel, loop, items):
+    code = f"""\
+        import itertools, time, torch
+        from itertools import cycle
+        from torch.utils.data import DataLoader
+        many, few = DataLoader(range(8 * 100), 8), DataLoader(range(56 * 5), 56)
+        opened = iter(few) if "opened" in {loop!r} else None
+        batches = {loop}
+        for parts in itertools.islice(batches, 100):
+            print(max(parts, key=len)[0].item())
+            time.sleep(0.002)
+        """
+    write(funnel, "job.py", code)
+    seen = watch(funnel, PYTORCH, "job.py")["loop"]
+    assert funnel.last.stdout.split() == [str(56 * (step % 5)) for step in range(100)]
+    assert seen["steps"] == 100
+    # The warm-up takes one to four steps.
+    assert seen["items_per_second"] * seen["seconds"] == pytest.approx(97 * items, rel=0.04)
+
+
+@pytest.mark.parametrize("grows", ["nothing", "batch", "weights"])
+def test_steps_that_slow_are_a_leak_only_if_their_work_stays_the_same(funnel, grows):
+    code = """\
+        import sys, time, torch
+        size = lambda what: 10 + step * (sys.argv[1] == what)
+        step, collate = 0, lambda _: torch.zeros(size("batch"))
+        weights = [torch.zeros(1, requires_grad=True) for _ in range(200)]
+        optimizer = torch.optim.SGD(weights, 0.1)
+        for batch in torch.utils.data.DataLoader(range(120), collate_fn=collate):
+            for weight in weights[: size("weights")]:
+                weight.grad = torch.zeros(1)
+            optimizer.step()
+            step += 1
+            time.sleep(0.01 + 0.0005 * step)
+        """
+    write(funnel, "job.py", code)
+    findings = [finding["id"] for finding in watch(funnel, PYTORCH, "job.py", grows)["findings"]]
+    assert ("slowing_down" in findings) == (grows == "nothing")
+
+
 def test_a_stream_with_one_shard(funnel):
     code = """\
         import time, torch

@@ -75,6 +75,35 @@ std::optional<Warning> recompiling(const Charges& charges, const Loop& loop,
                   percent_text(cost), mostly_in(charges, tagged(kCompiling)))};
 }
 
+bool is_in_forward_pass(const Charge& charge) {
+  const SampledStack& stack = *charge.stack;
+  return !stack.has(kInWorker) && stack.phase == "step" &&
+         (std::ranges::count(stack.frames, "forward", &CodePlace::function) > 0 ||
+          stack.inside.starts_with("torch.nn."));
+}
+
+// What takes the same time in each step is spread like the steps, which thin out as they slow.
+// What grows with them is spread evenly, or later still.
+bool forward_pass_grows(const Charges& charges, const Loop& loop) {
+  double passed = 0;
+  double moment = 0;
+  for (const LoopTime& period : loop.timeline) {
+    moment += period.timed_steps * (passed + (period.seconds / 2));
+    passed += period.seconds;
+  }
+  const double of_steps = moment / loop.timed_steps / passed;
+  return cost_of(charges, is_in_forward_pass) >= kNotableLoss / 2 &&
+         mean_time_of(charges, loop, is_in_forward_pass) > (of_steps + 0.5) / 2;
+}
+
+// As with progressive resizing, a length curriculum or a growing model. On a busy GPU the host only
+// waits, wherever it next needs a result, so there the samples cannot show what grows.
+bool may_rightly_slow(const ScriptProfile& profile, const Charges& charges, const Loop& loop,
+                      const ScriptContext& context) {
+  return profile.work_grows || context.gpu_busy_share.value_or(0) > kBusyGpu ||
+         forward_pass_grows(charges, loop);
+}
+
 std::optional<Warning> slowing_down(const Charges& charges, const Loop& loop) {
   constexpr std::size_t kParts = 4;
   std::array<double, kParts> seconds{};
@@ -226,8 +255,11 @@ std::vector<Warning> code_findings(const ScriptProfile& profile, const Loop* loo
                                           serial_generator(charges), slow_thread(charges),
                                           blocked_event_loop(charges)};
   if (loop != nullptr) {
-    all.insert(all.end(), {recompiling(charges, *loop, profile.loaders.at(loop->training.front())),
-                           slowing_down(charges, *loop), write_stalls(charges, context)});
+    all.insert(all.end(),
+               {recompiling(charges, *loop, profile.loaders.at(loop->training.front())),
+                may_rightly_slow(profile, charges, *loop, context) ? std::nullopt
+                                                                   : slowing_down(charges, *loop),
+                write_stalls(charges, context)});
   }
   std::vector<Warning> found;
   for (const std::optional<Warning>& finding : all) {

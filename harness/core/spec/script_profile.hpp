@@ -127,6 +127,8 @@ struct ScriptProfile {
   bool has_lost_messages = false;
   // Settings for debugging that were in force, as the user writes them.
   std::set<std::string> debug_settings;
+  // Whether its batches, or the weights that it trains, are larger at the end than at first.
+  bool work_grows = false;
 };
 
 }  // namespace funnel

@@ -6,7 +6,7 @@ import os
 import sys
 from collections import deque
 
-from . import loops
+from . import growth, loops
 from .cycles import kept_in_sight
 from .patching import replace
 from .recorder import RECORDER, now, raise_if_the_jobs, thread_id
@@ -70,6 +70,10 @@ def field_bytes(batch: Any) -> dict[str, int]:
         except Exception as error:  # a sparse tensor has none
             raise_if_the_jobs(error)
     return sizes
+
+
+def total_bytes(batch: Any) -> int:
+    return sum(field_bytes(batch).values())
 
 
 class Epoch:
@@ -148,6 +152,7 @@ class Epoch:
             RECORDER.note("bytes", {self.key: field_bytes(batch)})
         elif self.batches == 3:
             Epoch.has_looped = True
+        growth.note_size(self.key, total_bytes, batch)
         self.items = int(self.sizes.popleft() if self.sizes else self.count(batch))
         if thread_id() != os.getpid():
             Epoch.in_background(self, batch)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 
-from . import batches, loops
+from . import batches, growth, loops
 from .recorder import RECORDER, now
 
 TYPE_CHECKING = False
@@ -67,6 +67,7 @@ MARKS = Marks()
 def mark_call(framework: str, function: Any, arguments: Any) -> None:
     """Call it as the job calls its outermost model or compiled function."""
     if MARKS.is_beat("model", function):
+        RECORDER.safely(framework, growth.note_size, "arguments", batches.total_bytes, arguments)
         MARKS.add(framework, "model", batches.first_length(arguments))
 
 

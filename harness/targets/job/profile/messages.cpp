@@ -82,6 +82,9 @@ void add_notes(const Json& json, int pid, ProfileBuilder& builder) {
       }
     }
   }
+  if (json.contains("work")) {
+    profile.work_grows = json.at("work").at("grows");
+  }
   for (const auto& [tid, name] : topic_of(json, "threads")) {
     builder.reader().name_thread(static_cast<int>(std::strtol(tid.c_str(), nullptr, 10)), name);
   }

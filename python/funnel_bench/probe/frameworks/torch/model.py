@@ -10,7 +10,7 @@ import os
 import sys
 from _thread import get_ident
 
-from ... import batches, steps
+from ... import batches, growth, steps
 from ...patching import UNDO, replace
 from ...recorder import RECORDER, now
 
@@ -52,6 +52,11 @@ def is_being_recorded(torch: Any) -> bool:
     return bool(torch._C._get_tracing_state() or modes())
 
 
+def trained_weights(optimizer: Any) -> int:
+    weights = (weight for group in optimizer.param_groups for weight in group["params"])
+    return sum(weight.numel() for weight in weights if weight.grad is not None)
+
+
 class Progress:
     """Counts the items that go through the model with gradients on, between two updates."""
 
@@ -75,6 +80,7 @@ class Progress:
         items = min(filter(None, self.items.values()), default=0)
         if steps.mark_update("pytorch", optimizer, items):
             self.items = {}
+            growth.note_size("weights", trained_weights, optimizer)
 
     def note_no_grad(self) -> None:
         time = now()

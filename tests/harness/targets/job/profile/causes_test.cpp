@@ -200,6 +200,33 @@ TEST(Findings, AFunctionThatGrowsButNotASuddenSlowness) {
               IsEmpty());
 }
 
+TEST(Findings, AModelThatDoesMoreIsNoLeakButAKeptGraphIs) {
+  const Doing forward{{installed("torch/nn/modules/conv", "forward"), own("work")}};
+  const Doing backward{{installed("torch/autograd/graph", "backward"), own("learn")}};
+  for (const bool model_grows : {true, false}) {
+    const auto findings = findings_with([&](Job& job, int step) {
+      job.spend(model_grows ? 0.002 * (step + 1) : 0.05, forward);
+      job.spend(0.004 * step, backward);
+    });
+    EXPECT_EQ(findings,
+              model_grows ? std::vector<std::string>{} : std::vector<std::string>{"slowing_down"});
+  }
+}
+
+TEST(Findings, NoLeakIsBlamedWhereTheWorkGrowsOrIsOnAGpu) {
+  for (const bool is_on_gpu : {true, false}) {
+    Job job;
+    job.builder.profile().work_grows = !is_on_gpu;
+    job.open("train");
+    for (int step = 0; step < 100; ++step) {
+      job.take("train", 0.001);
+      job.spend(0.1 + (0.003 * step));
+    }
+    EXPECT_FALSE(
+        job.analysis({.gpu_busy_share = is_on_gpu ? 0.95 : 0}).has_finding("slowing_down"));
+  }
+}
+
 TEST(Findings, ASamplerInTheMainProcess) {
   const Doing sampling{
       {own("choose"), installed("torch/utils/data/dataloader", "_next_index"), own("main")}};
