@@ -143,6 +143,8 @@ struct ScriptProfile {
   std::set<std::string> debug_settings;
   // By rank.
   std::map<int, RecordedSteps> recorded;
+  // Whether its batches, or the weights that it trains, are larger at the end than at first.
+  bool work_grows = false;
 };
 
 }  // namespace funnel

@@ -6,7 +6,8 @@ import os
 import sys
 from collections import deque
 
-from . import loops
+from . import growth, loops
+from .cycles import kept_in_sight
 from .patching import replace
 from .recorder import RECORDER, now, raise_if_the_jobs, thread_id
 
@@ -69,6 +70,10 @@ def field_bytes(batch: Any) -> dict[str, int]:
         except Exception as error:  # a sparse tensor has none
             raise_if_the_jobs(error)
     return sizes
+
+
+def total_bytes(batch: Any) -> int:
+    return sum(field_bytes(batch).values())
 
 
 class Epoch:
@@ -150,6 +155,7 @@ class Epoch:
             RECORDER.note("bytes", {self.key: field_bytes(batch)})
         elif self.batches == 3:
             Epoch.has_looped = True
+        growth.note_size(self.key, total_bytes, batch)
         self.items = int(self.sizes.popleft() if self.sizes else self.count(batch))
         if thread_id() != os.getpid():
             Epoch.in_background(self, batch)
@@ -190,7 +196,8 @@ def time_generator(loader_class: Any, epoch_of: Callable[[Any], Epoch]) -> None:
         def __iter__(loader: Any) -> Any:
             package = loader_class.__module__.partition(".")[0]
             epoch = None if is_in_loader() else RECORDER.safely(package, epoch_of, loader)
-            return epoch.each(original(loader)) if epoch else original(loader)
+            batches = original(loader)
+            return kept_in_sight(epoch, epoch.each(batches)) if epoch else batches
 
         return __iter__
 
