@@ -12,11 +12,18 @@ from suite.peer import ROOT
 from suite.probing import job_python, reported_jobs
 
 # Those on which a listed fix gains 1.25 times or more by hand, and those with nothing to fix.
-SLOW = ("pytorch", "trainer", "timm", "ultralytics", "fastai", "keras", "jax")
+SLOW = ("pytorch", "trainer", "timm", "ultralytics", "fastai", "keras", "jax", "convnet")
 SLOW_REPORTED = ("epoch_gap", "worker_startup", "lightning_job")
 HEALTHY = ("dqn", "model_bound")
 WORTH_HAVING = 1.25
-OPTIONS = {"num_workers": "--workers={}", "native_decode": "--native-decode", "cache": "--cache"}
+OPTIONS = {
+    "num_workers": "--workers={}",
+    "native_decode": "--native-decode",
+    "cache": "--cache",
+    "precision": "--precision={}",
+    "channels_last": "--channels-last",
+    "compile": "--compile",
+}
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -26,12 +27,15 @@ double seconds_allowed(const ScriptPlan& plan) {
   return kUsualSeconds * std::max(plan.least_seconds / 3, 1.0);
 }
 
+// On top of that. A real model often takes a minute.
+double seconds_to_compile(const ScriptPlan& plan) { return 40 * plan.least_seconds; }
+
 std::string names_of(const Outcome* outcome) {
   std::vector<std::string> ids;
   for (const Fix& step : outcome == nullptr ? std::vector<Fix>{} : outcome->steps) {
     ids.push_back(step.id);
   }
-  return ids.empty() ? "the loader as it is" : listed(ids);
+  return ids.empty() ? "the job as it is" : listed(ids);
 }
 
 Idea idea_of(const Json& json) {
@@ -56,8 +60,10 @@ JobTrials::JobTrials(JobTarget& target, const Layout& layout, Result& result)
       point_(&target.point_of(index_)),
       analysis_(&*result.points[index_].analysis),
       facts_(facts_of(*point_, *analysis_, result.machine)),
-      progress_(1, seconds_allowed(*plan_)) {
+      progress_(1, seconds_allowed(*plan_)),
+      compile_seconds_left_(seconds_to_compile(*plan_)) {
   facts_["in_place"] = plan_->in_place;
+  facts_["is_step_emulated"] = plan_->model_rate > 0;
   progress_.leave_out_counts();
   progress_.start_step("trying fixes", 1);
 }
@@ -75,6 +81,15 @@ ScriptStart* JobTrials::running_script() {
              : nullptr;
 }
 
+double JobTrials::deadline_for(const Outcome* outcome) const {
+  if (outcome != nullptr && traits_of(*outcome).compiles) {
+    // One that never ends must leave the other fixes their time.
+    return wall_seconds() + start_seconds_ + compile_seconds_left_ + (2 * turn_seconds_) +
+           kGraceSeconds;
+  }
+  return deadline_.value_or(ScriptStart::kNever) + kGraceSeconds;
+}
+
 std::vector<Json> JobTrials::ask(Json order, Outcome* outcome) {
   order["job"] = facts_;
   order["key"] = point_->record.key;
@@ -82,10 +97,16 @@ std::vector<Json> JobTrials::ask(Json order, Outcome* outcome) {
   bool has_begun = false;
   try {
     ScriptStart* script = running_script();
+    const double deadline = deadline_for(outcome);
     std::vector<Json> replies =
-        script == nullptr
-            ? std::vector<Json>{}
-            : script->ask(order, deadline_.value_or(ScriptStart::kNever) + kGraceSeconds);
+        script == nullptr ? std::vector<Json>{} : script->ask(order, deadline);
+    if (outcome != nullptr && traits_of(*outcome).compiles && replies.empty() &&
+        wall_seconds() >= deadline) {
+      outcome->error = fmt::format(
+          "Compiling did not end within {:g} s, so the gain was not measured. A larger "
+          "--max-seconds gives it longer.",
+          seconds_to_compile(*plan_));
+    }
     if (script != nullptr && script->loop_began()) {
       deadline_ = deadline_.value_or(*script->loop_began() + seconds_allowed(*plan_));
       start_seconds_ = *script->loop_began() - script->started();
@@ -139,7 +160,8 @@ std::vector<Idea> JobTrials::ideas() {
   for (const Json& json : replies.front().at("ideas")) {
     if (const Idea idea = idea_of(json); !refused.contains(idea.fix.id)) {
       ideas_.push_back(idea);
-      traits_[idea.fix.settings] = {json.at("needs_step"), json.at("can_feed_loop")};
+      traits_[idea.fix.settings] = {json.at("needs_step"), json.at("can_feed_loop"),
+                                    json.at("changes_model"), json.at("compiles")};
     }
   }
   std::vector<Idea> all = ideas_;
@@ -152,22 +174,47 @@ std::vector<Idea> JobTrials::ideas() {
 JobTrials::Traits JobTrials::traits_of(const Outcome& outcome) const {
   Traits all{.can_feed_loop = plan_->model_rate == 0};
   for (const Fix& step : outcome.steps) {
-    all.needs_step = all.needs_step || traits_.at(step.settings).needs_step;
-    all.can_feed_loop = all.can_feed_loop && traits_.at(step.settings).can_feed_loop;
+    const Traits& own = traits_.at(step.settings);
+    all.needs_step = all.needs_step || own.needs_step;
+    all.can_feed_loop = all.can_feed_loop && own.can_feed_loop;
+    all.changes_model = all.changes_model || own.changes_model;
+    all.compiles = all.compiles || own.compiles;
   }
   return all;
+}
+
+bool JobTrials::may_add(const Outcome& one, const Outcome& best) const {
+  const bool is_apart = std::ranges::none_of(one.change.settings, [&best](const auto& setting) {
+    return best.change.settings.contains(setting.first);
+  });
+  if (one.steps.size() != 1 || !one.gain || !one.error.empty() || !is_apart) {
+    return false;
+  }
+  const Traits own = traits_of(one);
+  const Traits bests = traits_of(best);
+  // A rehearsal has no model.
+  if ((own.changes_model || bests.changes_model) && !(own.can_feed_loop && bests.can_feed_loop)) {
+    return false;
+  }
+  // Together they are compiled anew.
+  for (const Outcome* part : {&one, &best}) {
+    if (compile_seconds_.contains(part) && compile_seconds_.at(part) > compile_seconds_left_) {
+      return false;
+    }
+  }
+  // Channels-last often gains only in 16 bits.
+  if (own.changes_model && bests.changes_model) {
+    return true;
+  }
+  // Once the step is the limit, only what speeds up the step can add anything.
+  return one.helps() && (best.gain->next_stage != kStepStage || own.needs_step);
 }
 
 std::vector<Idea> JobTrials::additions(const Outcome& best, const Outcomes& all) {
   constexpr std::size_t kMostAdditions = 2;
   std::vector<const Outcome*> others;
   for (const Outcome& one : all) {
-    const bool is_apart = std::ranges::none_of(one.change.settings, [&best](const auto& setting) {
-      return best.change.settings.contains(setting.first);
-    });
-    // Once the step is the limit, only what speeds up the step can add anything.
-    if (one.steps.size() == 1 && one.helps() && is_apart &&
-        (best.gain->next_stage != kStepStage || traits_of(one).needs_step)) {
+    if (may_add(one, best)) {
       others.push_back(&one);
     }
   }
@@ -177,7 +224,7 @@ std::vector<Idea> JobTrials::additions(const Outcome& best, const Outcomes& all)
   for (const Outcome* one : others) {
     // Each needs its turns, and so does the baseline.
     const auto turns = static_cast<double>((found.size() + 4) * kLeastTurns);
-    const bool both_decode = !one->steps.front().changes.empty() &&
+    const bool both_decode = one->steps.front().changes == "pixels" &&
                              std::ranges::count(best.steps, "pixels", &Fix::changes) > 0;
     if (found.size() < kMostAdditions && !both_decode && has_time(turns * turn_seconds_) &&
         (target_->running(index_) != nullptr || target_->starts_left() > 0)) {
@@ -185,6 +232,25 @@ std::vector<Idea> JobTrials::additions(const Outcome& best, const Outcomes& all)
     }
   }
   return found;
+}
+
+void JobTrials::charge_to_compiling(double seconds) {
+  const double charged = std::min(seconds, compile_seconds_left_);
+  deadline_ = deadline_.value_or(wall_seconds()) + charged;
+  compile_seconds_left_ -= charged;
+}
+
+void JobTrials::note_compiling(Outcome& outcome, double seconds) {
+  charge_to_compiling(seconds);
+  double& longest = compile_seconds_[&outcome];
+  longest = std::max(longest, seconds);
+  if (outcome.steps.size() == 1) {
+    Fix& fix = outcome.steps.front();
+    const auto idea = std::ranges::find(ideas_, outcome.change, &Idea::change);
+    fix.remark =
+        fmt::format("{}{}Compiling took {:.0f} s, which the gain leaves out.", idea->fix.remark,
+                    idea->fix.remark.empty() ? "" : " ", std::ceil(longest));
+  }
 }
 
 std::optional<Round> JobTrials::take_turn(const char* kind, Outcome* outcome) {
@@ -197,10 +263,20 @@ std::optional<Round> JobTrials::take_turn(const char* kind, Outcome* outcome) {
            {"seconds", plan_->least_seconds / 3}},
           outcome);
   if (replies.empty()) {
+    if (outcome != nullptr && traits_of(*outcome).compiles) {
+      charge_to_compiling(wall_seconds() - start);
+    }
     return std::nullopt;
   }
+  double compiling = 0;
+  for (const Json& reply : replies) {
+    compiling = std::max(compiling, reply.at("compile_seconds").get<double>());
+  }
+  if (outcome != nullptr && compiling > 0) {
+    note_compiling(*outcome, compiling);
+  }
   if (was_running) {
-    const double took = wall_seconds() - start;
+    const double took = wall_seconds() - start - compiling;
     turn_seconds_ = turn_seconds_ > 0 ? std::lerp(turn_seconds_, took, 0.3) : took;
   }
   // The slowest rank sets the pace.
@@ -217,20 +293,31 @@ std::optional<Round> JobTrials::take_turn(const char* kind, Outcome* outcome) {
       .pipeline = {.items = items, .seconds = seconds, .cpu_seconds = cpu, .cpu_items = items}};
 }
 
+// Empty where that is not clear.
+std::string JobTrials::next_stage(const Outcome& outcome, double speedup) const {
+  const double rate = speedup * analysis_->measured.items_per_second;
+  const Loop& loop = point_->loop();
+  const bool has_pauses = loop.between_epochs + loop.stalls >= kStarvedShare;
+  if (traits_of(outcome).changes_model) {
+    // The step's new rate is not known, but the loader's is.
+    const StageCost* loader = loader_of(*analysis_);
+    const bool keeps_up = loader == nullptr || rate < 0.4 * loader->items_per_second;
+    return keeps_up && !has_pauses ? kStepStage : "";
+  }
+  const double step_rate = step_of(*analysis_).items_per_second;
+  if (rate > 0.8 * step_rate) {
+    return kStepStage;
+  }
+  return rate < 0.4 * step_rate && !has_pauses ? kLoaderStage : "";
+}
+
 void JobTrials::judge(Outcome& outcome, bool is_rehearsal) const {
   const bool was_foreseen = outcome.gain && outcome.gain->predicted > 1.1;
   Gain gain = gain_of(outcome.base_rounds, outcome.rounds,
                       was_foreseen && !is_rehearsal ? 1 : static_cast<int>(ideas_.size()));
   gain.emulated = is_rehearsal;
   gain.predicted = is_rehearsal ? gain.measured : outcome.gain.value_or(Gain{}).predicted;
-  const double rate = gain.measured * analysis_->measured.items_per_second;
-  const Loop& loop = point_->loop();
-  const double step_rate = step_of(*analysis_).items_per_second;
-  if (rate > 0.8 * step_rate) {
-    gain.next_stage = kStepStage;
-  } else if (rate < 0.4 * step_rate && loop.between_epochs + loop.stalls < kStarvedShare) {
-    gain.next_stage = kLoaderStage;
-  }
+  gain.next_stage = next_stage(outcome, gain.measured);
   outcome.gain = gain;
   outcome.is_provisional = is_rehearsal && traits_of(outcome).can_feed_loop;
 }
@@ -260,6 +347,10 @@ void JobTrials::run(std::span<Outcome* const> outcomes, const std::string& /*lab
     if (traits_of(*outcome).can_feed_loop) {
       outcome->base_rounds.clear();
       outcome->rounds.clear();
+    }
+    // No rehearsal says what a fix for the model is worth, so each gets these turns.
+    const std::size_t turns = traits_of(*outcome).changes_model ? kLeastTurns : 0;
+    while (outcome->rounds.size() < turns && outcome->error.empty() && run_again(*outcome)) {
     }
   }
 }

@@ -1,7 +1,8 @@
 // Fixes for the user's own job, tried within the start that measured it.
 //
 // Each is first rehearsed: the loop is held, and the changed loader runs against a stand-in for the
-// step. Those that matter then take turns with the loader as it is, in the real loop.
+// step. Those that matter then take turns with the loader as it is, in the real loop. A fix for
+// the model is tried only there.
 #pragma once
 
 #include <map>
@@ -32,17 +33,27 @@ class JobTrials final : public Trials {
   struct Traits {
     bool needs_step = false;
     bool can_feed_loop = true;
+    bool changes_model = false;
+    bool compiles = false;
   };
 
   [[nodiscard]] Traits traits_of(const Outcome& outcome) const;
+  [[nodiscard]] bool may_add(const Outcome& one, const Outcome& best) const;
   [[nodiscard]] bool has_time(double seconds) const;
   // Starts the script again if it has ended. Null if that cannot be done.
   ScriptStart* running_script();
+  // By wall_seconds(): when an order that is given now is given up.
+  [[nodiscard]] double deadline_for(const Outcome* outcome) const;
   // Empty if the script has ended or failed. What went wrong under its change goes to the outcome.
   std::vector<Json> ask(Json order, Outcome* outcome);
   // The baseline's, if the outcome is null.
   std::optional<Round> take_turn(const char* kind, Outcome* outcome);
+  // That time is not taken from the trials' own.
+  void charge_to_compiling(double seconds);
+  // Also tells the user of it.
+  void note_compiling(Outcome& outcome, double seconds);
   bool take_pair(const char* kind, Outcome& outcome);
+  [[nodiscard]] std::string next_stage(const Outcome& outcome, double speedup) const;
   void judge(Outcome& outcome, bool is_rehearsal) const;
 
   JobTarget* target_;
@@ -58,6 +69,9 @@ class JobTrials final : public Trials {
   std::map<std::map<std::string, std::string>, Traits> traits_;
   // By wall_seconds().
   std::optional<double> deadline_;
+  // What all compiling may still take, and the longest that each outcome's has taken.
+  double compile_seconds_left_;
+  std::map<const Outcome*, double> compile_seconds_;
   // As they were lately.
   double turn_seconds_ = 0;
   double start_seconds_ = 0;

@@ -39,7 +39,7 @@ struct Outcome {
   std::optional<Measurement> measurement;
   Analysis analysis;
 
-  [[nodiscard]] bool helps() const { return gain && gain->verdict == "helps"; }
+  [[nodiscard]] bool helps() const { return error.empty() && gain && gain->verdict == "helps"; }
 };
 
 // It only grows, so that references to its members last.

@@ -4,6 +4,7 @@ A file has propose, which yields the forms of the fix that are worth trying, the
 raises NotTried. Among fixes that gain alike, the one with the lowest RANK is recommended. If the
 loader does not take its settings by itself, it has a KEY among them, and applied. ON_A_SAMPLE says
 that it is tried on a few items only, and SPANS_EPOCHS that it must be timed over whole epochs.
+A fix for the model has a KEY, and on_model in place of applied.
 """
 
 from __future__ import annotations
@@ -22,6 +23,7 @@ from .proposal import Job, NotTried, Proposal, Settings
 if TYPE_CHECKING:
     from collections.abc import Iterator
 
+    from ..trial.models.search import ModelSearch
     from ..trial.sources.base import Source
 
 # A worker that is spawned finds the settings there, after the key of the loop that they are for.
@@ -49,6 +51,15 @@ def spans_epochs(settings: Settings) -> bool:
     return any(hasattr(fix, "SPANS_EPOCHS") for fix in those_in(settings))
 
 
+def on_model(settings: Settings) -> list[Any]:
+    return [fix for fix in those_in(settings) if hasattr(fix, "on_model")]
+
+
+def job_of(source: Source, search: ModelSearch, facts: dict[str, Any]) -> Job:
+    names = {one.name for one in dataclasses.fields(Job)}
+    return Job(source, search, **{name: facts[name] for name in names & facts.keys()})
+
+
 @contextmanager
 def applied(settings: Settings, dataset: Any) -> Iterator[None]:
     with ExitStack() as stack:
@@ -71,23 +82,24 @@ def as_reply(name: str, proposal: Proposal, source: Source, in_place: bool) -> d
         or spans_epochs(settings)
         or not source.keeps_order
     )
+    changes_model = bool(on_model(settings))
+    can_feed_loop = source.can_feed_loop and not (in_place and is_other_data)
     return {
         **dataclasses.asdict(proposal),
         "id": name,
         "settings": {key: str(value) for key, value in settings.items()},
-        "can_feed_loop": source.can_feed_loop and not (in_place and is_other_data),
+        "changes_model": changes_model,
+        "can_feed_loop": can_feed_loop or changes_model,
     }
 
 
-def proposals(source: Source, facts: dict[str, Any]) -> dict[str, Any]:
-    names = {one.name for one in dataclasses.fields(Job)}
-    job = Job(source, **{name: facts[name] for name in names & facts.keys()})
+def proposals(job: Job) -> dict[str, Any]:
     ideas, not_tried = [], []
     for fix in all_fixes():
         name = fix.__name__.rpartition(".")[2]
         try:
             forms = list(fix.propose(job))
-            ideas += [as_reply(name, form, source, facts["in_place"]) for form in forms]
+            ideas += [as_reply(name, form, job.source, job.in_place) for form in forms]
         except NotTried as reason:
             not_tried.append({"id": name, "message": str(reason), "is_fault": reason.is_fault})
         except Exception as error:

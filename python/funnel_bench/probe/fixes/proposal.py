@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any, Dict
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from ..trial.models.model import Model
+    from ..trial.models.search import ModelSearch
     from ..trial.sources.base import Source
 
 # As they would be typed, or as numbers.
@@ -19,6 +21,8 @@ Settings = Dict[str, Any]
 # A loop that loses less than this has no more to gain than a trial could show.
 NOTABLE_SHARE = 0.05
 SAMPLE_ITEMS = 64
+# With more, the step calls a model's layers one by one.
+MOST_MODELS = 6
 # While a fix has files read from elsewhere: gives the path to read in place of one.
 REDIRECTS: list[Callable[[str], str]] = []
 
@@ -42,10 +46,12 @@ class Proposal:
     code: str
     settings: Settings
     remark: str = ""
-    # "pixels" or "numbers", if the model would see other data.
+    # "pixels" or "numbers", if the model would see other data or compute otherwise.
     changes: str = ""
     # Whether it changes the step too, so that a stand-in for that cannot show its gain.
     needs_step: bool = False
+    # Whether its first steps go to torch.compile.
+    compiles: bool = False
 
     def plus(self, other: Proposal, joint: str) -> Proposal:
         return Proposal(
@@ -63,6 +69,9 @@ class Job:
     """As it was measured. Times are for one batch. See experiment/advice/job_facts.cpp."""
 
     source: Source
+    search: ModelSearch
+    in_place: bool
+    is_step_emulated: bool
     # The path of funnel itself.
     program: str
     # For this rank.
@@ -118,6 +127,28 @@ class Job:
                 "Starting and ending epochs took under 5% of the time that was measured."
             )
 
+    def why_leave_model(self) -> str:
+        """Nothing, if the step's models are worth looking for."""
+        if self.is_step_emulated:
+            return "The step is emulated."
+        if self.step_seconds < 0.5 * self.seconds_per_step:
+            return "The step takes under half of the loop's time."
+        return "With --in-place, the job would keep what the trial computed." * self.in_place
+
+    def need_models(self) -> list[Model]:
+        if reason := self.why_leave_model():
+            raise NotTried(reason)
+        if not 0 < len(self.search.models) <= MOST_MODELS:
+            raise NotTried("Funnel saw no call of a whole PyTorch model in the step.")
+        # A GPU's work does not show in the time of the calls.
+        if not self.has_gpu and self.search.cpu_seconds < 2 * NOTABLE_SHARE * self.step_seconds:
+            raise NotTried("The model computes for under a tenth of the step.")
+        return self.search.models
+
+    def for_model(self, action: str, code: str, settings: Settings, remark: str = "") -> Proposal:
+        compiles = self.search.job_compiles
+        return Proposal(action, code, settings, remark, "numbers", True, compiles)
+
     def with_workers(self, count: int) -> Proposal:
         return Proposal(
             f"Use {count} worker{'s' * (count > 1)} in place of {self.workers}",
@@ -153,6 +184,13 @@ def transforms_of(dataset: Any) -> list[Any]:
 
 def place_of(line: str) -> str:
     return f"{line.rpartition('/')[2]}: " if line else ""
+
+
+def once_for_each(models: list[Model], method: str) -> str:
+    return "\n".join(
+        f"{place_of(model.called_at)}{model.name}.{method}  # once, before the loop"
+        for model in models
+    )
 
 
 def sample_indexes(length: int) -> list[int]:

@@ -5,14 +5,17 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
+from .. import fixes
 from . import sources
 from .alone import Buffer
+from .models.search import ModelSearch
 from .sources.base import Source
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from ..batches import Epoch
+    from ..fixes.proposal import Job
     from .feed import Feed
     from .loops import Loop
 
@@ -31,6 +34,7 @@ class Run:
         self.feed: Feed | None = None
         self.loader: Any = None
         self.described: Source | None = None
+        self.search = ModelSearch()
 
     def is_beside(self, epoch: Epoch) -> bool:
         """Whether that is a second loader which is opened at the same line, and read in turn."""
@@ -44,6 +48,16 @@ class Run:
             self.epoch, self.place, self.buffer = epoch, 0, Buffer()
             if self.feed and epoch:
                 self.feed.begin_epoch(epoch)
+
+    def job(self, order: dict[str, Any]) -> Job:
+        return fixes.job_of(self.source, self.search, order["job"])
+
+    def is_ready_for(self, order: dict[str, Any]) -> bool:
+        """False while the loop must take steps, to show the models that the order needs."""
+        may_propose = order["kind"] == "propose" and not self.job(order).why_leave_model()
+        if may_propose or fixes.on_model(order.get("settings", {})):
+            return self.search.go_on(self.step, int(order["job"]["at_once"]))
+        return True
 
     def drop_feed(self) -> None:
         if self.feed:

@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 from .. import fixes, gpu
 from ..usage import Reading, Usage
 from . import stand_in
+from .models.change import ModelChange
 
 if TYPE_CHECKING:
+    from .feed import Feed
     from .run import Run
 
 # Beyond this, a turn stays within an epoch, and is charged its share of the time between epochs.
@@ -36,6 +38,9 @@ class Turn:
         self.ramp = max(self.workers, at_once)
         self.usage = Usage()
         self.timing: dict[str, float] = {}
+        self.change = (
+            ModelChange(run.search, self.settings) if fixes.on_model(self.settings) else None
+        )
         self.start_afresh()
 
     def start_afresh(self) -> None:
@@ -45,24 +50,35 @@ class Turn:
 
     @property
     def is_done(self) -> bool:
-        return bool(self.timing)
+        return bool(self.timing or (self.change and self.change.error))
 
     def reply(self) -> dict[str, Any]:
-        return {"time": self.timing}
+        if self.change and self.change.error:
+            return {"error": self.change.error}
+        compile_seconds = self.change.compile_seconds if self.change else 0
+        return {"time": self.timing, "compile_seconds": compile_seconds}
 
     def before(self) -> None:
         run = self.run
         if self.seen or run.buffer or not (run.pull and run.epoch):
             return
-        if not run.feed and run.place > 0:
+        if not run.feed and run.place > 0 and run.source.can_feed_loop:
             run.feed = run.source.feed_in_loop(run.epoch, run.place)
         if run.feed:
             run.feed.wanted = self.settings
 
     def after(self, batch: Any, waited: float, worked: float) -> None:
-        feed = self.run.feed
-        if not feed:
-            return
+        if self.change and self.change.has_compiled():
+            self.start_afresh()
+        if self.run.feed:
+            self.note_fed_batch(self.run.feed)
+        elif not (self.run.source.can_feed_loop or self.run.buffer):
+            # Only the model can be changed, and the job's own loader goes on.
+            self.note_batch(self.run.place == 1)
+        if self.change and self.timing:
+            self.change.finish()
+
+    def note_fed_batch(self, feed: Feed) -> None:
         self.unfed, self.given = self.unfed + 1 if feed.given == self.given else 0, feed.given
         if self.unfed > MOST_HELD_BY_A_WRAPPER:
             # The script has opened a loader behind the feed's back.

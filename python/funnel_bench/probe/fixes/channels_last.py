@@ -1,0 +1,72 @@
+"""The weights of convolutions in NHWC order. Their outputs then follow."""
+
+from __future__ import annotations
+
+import sys
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+from .proposal import Job, NotTried, Proposal, Settings, once_for_each
+
+if TYPE_CHECKING:
+    from collections.abc import Iterator
+
+    from ..trial.models.model import Model
+    from ..trial.models.search import ModelSearch
+
+RANK = 80
+KEY = "channels_last"
+
+
+def is_in_other_order(weights: Any) -> bool:
+    layout = sys.modules["torch"].channels_last
+    return bool(weights.dim() == 4 and not weights.is_contiguous(memory_format=layout))
+
+
+def propose(job: Job) -> Iterator[Proposal]:
+    models = [one for one in job.need_models() if has_other_order(one)]
+    if not models:
+        raise NotTried("The model has no 2D convolutions, or they are channels-last already.")
+    code = once_for_each(models, "to(memory_format=torch.channels_last)")
+    yield job.for_model("Keep the model's tensors channels-last", code, {KEY: "true"})
+
+
+def has_other_order(model: Model) -> bool:
+    return any(map(is_in_other_order, model.module.parameters()))
+
+
+def follow_weights(model: Model, search: ModelSearch) -> None:
+    """An optimiser makes its state in the weights' order, and is slow or wrong in another."""
+    torch = sys.modules["torch"]
+    for optimizer in search.optimizers:
+        for weights in model.module.parameters():
+            state = optimizer.state.get(weights, {}) if weights.dim() == 4 else {}
+            for name, value in state.items():
+                if torch.is_tensor(value) and value.shape == weights.shape:
+                    state[name] = torch.empty_like(weights, dtype=value.dtype).copy_(value)
+    # Compiled code checks the weights' order again only if their dictionary has been written to.
+    for part in model.module.modules():
+        if isinstance(weights := part._parameters, dict):
+            same = dict(weights)
+            weights.clear()
+            weights.update(same)
+
+
+@contextmanager
+def on_model(settings: Settings, model: Model, search: ModelSearch) -> Iterator[None]:
+    torch = sys.modules["torch"]
+    if not has_other_order(model):
+        yield
+        return
+    tensors = [*model.module.parameters(), *model.module.buffers()]
+    strides = [(tensor, tensor.stride()) for tensor in tensors if tensor.dim() == 4]
+    try:
+        model.module.to(memory_format=torch.channels_last)
+        follow_weights(model, search)
+        yield
+    finally:
+        for tensor, stride in strides:
+            for one in (tensor, tensor.grad):
+                if one is not None:
+                    one.data = one.data.new_empty_strided(one.shape, stride).copy_(one.data)
+        follow_weights(model, search)

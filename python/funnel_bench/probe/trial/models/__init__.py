@@ -1,0 +1,1 @@
+"""The PyTorch models that the step calls: finding them, and changing them for a turn."""
