@@ -170,6 +170,9 @@ class Conductor:
             return False
         RECORDER.fall_silent()
         self.choice.is_final = True
+        if not run.is_ready_for(order):
+            self.is_held = False
+            return False
         if kind == "turn":
             self.task, self.is_held = Turn(run, order), False
             self.task.before()
@@ -199,7 +202,7 @@ class Conductor:
                 turn.rehearse()
                 return turn.reply()
             if not run.epoch:
-                return fixes.proposals(run.source, order["job"])
-            return dict(run.epoch.timed("open", fixes.proposals, run.source, order["job"]))
+                return fixes.proposals(run.job(order))
+            return dict(run.epoch.timed("open", fixes.proposals, run.job(order)))
         except Exception as error:
             return failure(error)
