@@ -31,9 +31,9 @@ MODEL = """
 """
 
 
-def advise(funnel, code, *options):
+def advise(funnel, code, *options, seconds=0.3):
     job = script(funnel, MODEL + code)
-    result = run(funnel, "--max-seconds=0.3", *options, *job, command="advise", timeout=400)
+    result = run(funnel, f"--max-seconds={seconds}", *options, *job, command="advise", timeout=400)
     reasons = {reason["id"]: reason["message"] for reason in result["not_tried"]}
     return result, {fix["id"]: fix for fix in result["advice"]}, reasons
 
@@ -95,7 +95,7 @@ def test_a_failed_backward_pass_and_an_endless_compile_leave_the_other_fix(funne
             self.policy = Fussy()
             self.optimizer = torch.optim.Adam(self.policy.parameters())
         def learn(self):
-            self.policy(images).sum().backward()
+            self.policy(images).view(-1).sum().backward()
             self.optimizer.step()
             state = self.optimizer.state[self.policy.weight]["exp_avg"]
             note("orders", [is_channels_last(self.policy.weight), is_channels_last(state)])
@@ -103,11 +103,13 @@ def test_a_failed_backward_pass_and_an_endless_compile_leave_the_other_fix(funne
     while True:
         agent.learn()
     """
-    result, fixes, _ = advise(funnel, code)
+    result, fixes, _ = advise(funnel, code, seconds=0.1)
     assert [step["id"] for step in result["combination"]["steps"]] == ["channels_last"]
-    assert "self.policy.to(memory_format=torch.channels_last)" in fixes["channels_last"]["code"]
+    once, each_step = fixes["channels_last"]["code"].splitlines()
+    assert once.startswith("self.policy.to(memory_format=torch.channels_last)")
+    assert each_step == place_of(funnel, "self.policy(images)") + "output = output.contiguous()"
     assert "The backward pass raised ZeroDivisionError" in fixes["lower_precision"]["message"]
-    assert "within 12 s, so the gain was not measured" in fixes["compile"]["message"]
+    assert "within 4 s, so the gain was not measured" in fixes["compile"]["message"]
     assert {tuple(pair) for pair in notes("orders")} == {(False, False), (True, True)}
 
 

@@ -1,4 +1,4 @@
-"""The weights of convolutions in NHWC order. Their outputs then follow."""
+"""The weights of convolutions in NHWC order. What the model gives keeps its usual order."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ import sys
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from .proposal import Job, NotTried, Proposal, Settings, once_for_each
+from ..trial.models.model import with_each_tensor
+from .proposal import Job, NotTried, Proposal, Settings, once_for_each, place_of
 
 if TYPE_CHECKING:
     from collections.abc import Iterator
@@ -28,11 +29,18 @@ def propose(job: Job) -> Iterator[Proposal]:
     if not models:
         raise NotTried("The model has no 2D convolutions, or they are channels-last already.")
     code = once_for_each(models, "to(memory_format=torch.channels_last)")
+    for model in filter(gives_user_images, models):
+        code += f"\n{place_of(model.called_at)}{model.line_for_output('contiguous()')}"
     yield job.for_model("Keep the model's tensors channels-last", code, {KEY: "true"})
 
 
 def has_other_order(model: Model) -> bool:
     return any(map(is_in_other_order, model.module.parameters()))
+
+
+def gives_user_images(model: Model) -> bool:
+    """The script may take a view of them, which fails in the other order."""
+    return model.gives_images and not model.called_by
 
 
 def follow_weights(model: Model, search: ModelSearch) -> None:
@@ -60,10 +68,16 @@ def on_model(settings: Settings, model: Model, search: ModelSearch) -> Iterator[
         return
     tensors = [*model.module.parameters(), *model.module.buffers()]
     strides = [(tensor, tensor.stride()) for tensor in tensors if tensor.dim() == 4]
+    inner = model.call
+
+    def call(*arguments: Any, **keys: Any) -> Any:
+        return with_each_tensor(inner(*arguments, **keys), torch.Tensor.contiguous)
+
     try:
         model.module.to(memory_format=torch.channels_last)
         follow_weights(model, search)
-        yield
+        with model.calling(call if gives_user_images(model) else inner):
+            yield
     finally:
         for tensor, stride in strides:
             for one in (tensor, tensor.grad):

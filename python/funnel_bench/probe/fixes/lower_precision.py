@@ -5,6 +5,7 @@ from __future__ import annotations
 import sys
 from typing import TYPE_CHECKING, Any
 
+from ..trial.models.model import with_each_tensor
 from .proposal import Job, NotTried, Proposal, Settings, place_of
 
 if TYPE_CHECKING:
@@ -48,7 +49,7 @@ def lines_for(model: Model, precision: str) -> str:
             f"{place}in place of the call of {model.name}:\n"
             f'with torch.autocast("{device}", torch.{TYPES[precision]}):\n'
             f"    output = {model.name}(...)\n"
-            f"output = output.float(){'' if model.gives_one_tensor else '  # each of its tensors'}"
+            f"{model.line_for_output('float()')}"
         )
     # fastai's option does nothing on a CPU.
     if library not in OPTIONS or (library, device) == ("fastai", "cpu"):
@@ -75,12 +76,9 @@ def on_model(settings: Settings, model: Model, search: ModelSearch) -> AbstractC
     torch, inner, device = sys.modules["torch"], model.call, model.device.type
     low = getattr(torch, TYPES[settings[KEY]])
 
-    def widened(value: Any) -> Any:
-        return value.float() if torch.is_tensor(value) and value.dtype == low else value
-
     def call(*arguments: Any, **keys: Any) -> Any:
         with torch.autocast(device, low):
             output = inner(*arguments, **keys)
-        return torch.utils._pytree.tree_map(widened, output)
+        return with_each_tensor(output, lambda one: one.float() if one.dtype == low else one)
 
     return model.calling(call)

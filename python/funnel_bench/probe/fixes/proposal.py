@@ -188,7 +188,8 @@ def place_of(line: str) -> str:
 
 def once_for_each(models: list[Model], method: str) -> str:
     return "\n".join(
-        f"{place_of(model.called_at)}{model.name}.{method}  # once, before the loop"
+        f"{model.name}.{method}  # once, before the loop"
+        + f" ({model.called_at.rpartition('/')[2]} calls it)" * bool(model.called_at)
         for model in models
     )
 

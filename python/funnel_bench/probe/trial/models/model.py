@@ -43,6 +43,11 @@ def name_in(frame: FrameType, module: Any) -> str:
     return ""
 
 
+def with_each_tensor(output: Any, change: Callable[[Any], Any]) -> Any:
+    torch = sys.modules["torch"]
+    return torch.utils._pytree.tree_map_only(torch.Tensor, change, output)
+
+
 class Model:
     def __init__(self, called: Any) -> None:
         """Make it while the job calls that module."""
@@ -57,7 +62,7 @@ class Model:
         self.called_by = "" if own is frames[0] else stacks.module_of(frames[0]).partition(".")[0]
         self.name = (own and name_in(own, called)) or f"<the {type(self.module).__name__}>"
         self.uses_autocast = False
-        self.gives_one_tensor = True
+        self.gives_one_tensor, self.gives_images = True, False
         self.compiled_call: Any = None
 
     @property
@@ -68,6 +73,15 @@ class Model:
     @property
     def call(self) -> Any:
         return vars(self.module).get(CALL) or self.module._call_impl
+
+    def note_output(self, output: Any) -> None:
+        torch = sys.modules["torch"]
+        parts, _ = torch.utils._pytree.tree_flatten(output)
+        self.gives_one_tensor &= torch.is_tensor(output)
+        self.gives_images |= any(torch.is_tensor(part) and part.dim() == 4 for part in parts)
+
+    def line_for_output(self, method: str) -> str:
+        return f"output = output.{method}" + "  # each of its tensors" * (not self.gives_one_tensor)
 
     @contextmanager
     def calling(self, call: Callable[..., Any]) -> Iterator[None]:

@@ -65,9 +65,9 @@ class ModelSearch:
     def note(self, frame: FrameType, event: str, value: Any) -> None:
         if event == "return" and frame is self.frame:
             self.cpu_seconds += time.thread_time() - self.entered
-            if self.model and not isinstance(value, self.torch.Tensor):
-                self.model.gives_one_tensor = False
-            self.frame = self.model = None
+            model, self.frame, self.model = self.model, None, None
+            if model:
+                model.note_output(value)
         elif event == "call" and self.model:
             # Accelerate turns it on only inside the call.
             self.model.uses_autocast |= self.torch._C._is_any_autocast_enabled()
