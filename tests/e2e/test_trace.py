@@ -1,6 +1,7 @@
 """funnel report and compare, on the traces of PyTorch's profiler."""
 
 import gzip
+import html
 import json
 import os
 import random
@@ -33,17 +34,19 @@ def flat(text):
 
 def loop_with(reads_loss=False, tiny=0, load=0, logging=0, kernel=10_000):
     def body(job):
-        job.load(load)
+        with job.call("torch/utils/data/dataloader.py(700): __next__", 8):
+            job.load(load + 1)
         with job.call("model.py(20): forward", 9):
             job.launch(kernel)
         with job.call("ema.py(80): update_ema", 10):
+            job.work(1)
             for _ in range(tiny):
                 with job.call("<built-in method add_ of Tensor object at 0x7f00>", 88):
                     job.launch(3, "tiny")
         if reads_loss:
             job.item(11)
         with job.call("train.py(30): log", 12):
-            job.work(logging)
+            job.work(logging + 1)
 
     return run(body)
 
@@ -54,7 +57,7 @@ def loop_with(reads_loss=False, tiny=0, load=0, logging=0, kernel=10_000):
         ({"reads_loss": True, "logging": 6000}, {"logging": 6000}, ("sync", "train", 11)),
         ({"tiny": 1500}, {}, ("launches", "update_ema", 88)),
         ({"logging": 25_000}, {}, ("host_code", "log", 30)),
-        ({"load": 25_000}, {}, ("data_wait", "train", 12)),
+        ({"load": 25_000}, {}, ("data_wait", "train", 8)),
     ],
 )
 def test_a_planted_fault_is_named_and_its_bound_is_what_the_fix_gives(funnel, fault, fixed, cause):
@@ -186,7 +189,7 @@ def test_a_trace_past_the_limit_is_refused_by_its_size(funnel):
 def test_the_page_draws_a_step_and_keeps_names_as_text(funnel):
     def body(job):
         with job.call("<b>.py(1): <img src=x>", 4):
-            job.launch(100, "&amp;\x1b[2J|k")
+            job.launch(100, "&lt\x1b[2J|k")
         with job.call("a<b>.py(1): <img src=x>", 4):
             job.work(5000)
 
@@ -196,8 +199,8 @@ def test_the_page_draws_a_step_and_keeps_names_as_text(funnel):
         funnel("report", trace, "-o", "page.md")
     page = (funnel.folder / "page.html").read_text()
     assert "A typical step" in page
-    assert "&amp;amp;" in page
-    assert "&lt;img src=x&gt;" in page
+    assert "&lt?[2J|k" in html.unescape(page)
+    assert "<img src=x>" in html.unescape(page)
     assert "<img" not in page
     assert "\x1b" not in page + funnel("report", trace).stdout
     assert "is .html or .md" in funnel("report", trace, "-o", "a.csv", status=2).stderr

@@ -45,7 +45,12 @@ std::size_t Contexts::Hash::operator()(const Context& context) const {
   return hash;
 }
 
-Contexts::Contexts(const Trace& trace) : trace_(&trace), known_(trace.names.size()) { id_of({}); }
+Contexts::Contexts(const Trace& trace) : trace_(&trace), known_(trace.names.size()) {
+  id_of({});
+  shows_model_ = std::ranges::any_of(trace.host, [this](const HostEvent& event) {
+    return event.stack != 0 || meaning(event).part == StepPart::forward;
+  });
+}
 
 ContextId Contexts::id_of(const Context& context) {
   const auto [entry, is_new] = ids_.try_emplace(context, static_cast<ContextId>(all_.size()));
@@ -87,6 +92,7 @@ Context Contexts::within(Context outer, const HostEvent& event) {
   if (own.role == Role::op) {
     outer.op = outer.op == 0 ? event.name : outer.op;
     outer.inner_op = event.name;
+    outer.part = outer.part == StepPart::other && !shows_model_ ? StepPart::forward : outer.part;
   } else if (event.kind == HostEventKind::gpu_call) {
     outer.call = event.name;
   }

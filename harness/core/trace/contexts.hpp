@@ -53,6 +53,8 @@ class Contexts {
   const std::vector<const Meaning*>& frames_of(NameId stack);
 
   const Trace* trace_;
+  // Otherwise the forward pass is every operator that belongs to nothing else.
+  bool shows_model_ = false;
   std::deque<Meaning> meanings_;
   // By a name, and the kind of its event.
   std::vector<std::array<const Meaning*, 4>> known_;

@@ -122,14 +122,20 @@ class Replay::Run {
     const std::vector<GpuWork>& all = timeline_->gpu;
     while (gpu_.size() < all.size() && all[gpu_.size()].issued < time) {
       const GpuWork& work = all[gpu_.size()];
-      run_work(work, starts_.back() + (pace * std::max(work.issued - stretch.start, 0.0)));
+      run_work(work, starts_.back() + (pace * std::max(work.issued - stretch.start, 0.0)), pace);
     }
   }
 
-  void run_work(const GpuWork& work, double issued) {
+  // The host takes `pace` times as long over the launch as it did.
+  void run_work(const GpuWork& work, double issued, double pace) {
     const Dependencies& needs = (*dependencies_)[gpu_.size()];
     const bool is_fused = work.kind == GpuUse::compute && removes(GpuUse::launches, work.context);
-    double start = work.issued == kBeforeTrace ? work.start : issued + needs.delay_after_launch;
+    double start = work.start;
+    if (work.issued != kBeforeTrace) {
+      const double delay = needs.delay_after_launch;
+      const double in_call = std::clamp(work.launch_end - work.issued, 0.0, std::max(delay, 0.0));
+      start = issued + delay - ((1 - pace) * in_call);
+    }
     for (const Dependency& need : {needs.own_stream, needs.other_stream}) {
       if (need.work) {
         const bool is_closed_up = is_fused && need.delay < kEventLatency;

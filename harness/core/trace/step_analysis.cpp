@@ -149,18 +149,11 @@ class Analyser {
 
   // Gives the time that is in operators.
   double add_parts(const std::vector<double>& seconds, double all) {
-    // Without stacks nothing shows a model's call, so it is all that is not something else.
-    bool shows_model = false;
-    for (ContextId id = 0; id < seconds.size(); ++id) {
-      shows_model = shows_model || (contexts_[id].part == StepPart::forward && seconds[id] > 0);
-    }
     std::map<std::string, double> operators;
     double in_operators = 0;
     for (ContextId id = 0; id < seconds.size() && all > 0; ++id) {
       const Context& context = contexts_[id];
-      const bool is_model = !shows_model && context.part == StepPart::other && context.op != 0;
-      analysis_.parts.at(static_cast<std::size_t>(is_model ? StepPart::forward : context.part)) +=
-          seconds[id] / all;
+      analysis_.parts.at(static_cast<std::size_t>(context.part)) += seconds[id] / all;
       operators[trace_->names[context.op]] += seconds[id];
       in_operators += context.op == 0 ? 0 : seconds[id];
     }

@@ -204,30 +204,32 @@ Table shares_table(const std::string& title, std::span<const NamedShare> shares)
   return table;
 }
 
-Section step_details(const StepAnalysis& steps) {
-  Section section = page_only("", {step_timeline(steps)});
+// A page has the timeline and every cause, and a terminal `most` of them.
+Section causes_section(const StepAnalysis& steps, std::size_t most) {
+  Figure timeline = step_timeline(steps);
   if (!steps.gpu) {
-    section.add(shares_table("operator", steps.operators));
-    return section;
+    return group({timeline, page_only("", {shares_table("operator", steps.operators)})});
   }
+  timeline.brief = cause_lines(steps, most);
   Table causes{{"the GPU is idle", "of the time", "gain at most"}, "lrr"};
   for (const IdleCause& cause : steps.gpu->causes) {
     causes.rows.push_back(
         {idle_cause_text(cause), percent_text(cause.share),
          cause.least_seconds ? gain_text(steps.seconds, *cause.least_seconds) : ""});
   }
+  return group({timeline, page_only("", {causes})});
+}
+
+Section kernel_details(const StepAnalysis& steps) {
   Table libraries{{"library", "precision", "tensor cores", "share"}, "lllr"};
   for (const KernelGroup& group : steps.gpu->libraries) {
     const char* cores = group.tensor_cores.value_or(false) ? "yes" : "no";
     libraries.rows.push_back({group.library, group.precision, group.tensor_cores ? cores : "",
                               percent_text(group.share)});
   }
-  section.add(causes);
-  section.add(details(
-      "The kernels' time",
-      {Paragraph{"By part of the step: " + parts_text(steps) + "."}, libraries,
-       shares_table("operator", steps.operators), shares_table("kernel", steps.gpu->kernels)}));
-  return section;
+  return details("The kernels' time", {Paragraph{"By part of the step: " + parts_text(steps) + "."},
+                                       libraries, shares_table("operator", steps.operators),
+                                       shares_table("kernel", steps.gpu->kernels)});
 }
 
 }  // namespace
@@ -260,40 +262,30 @@ std::string step_headline(const StepAnalysis& steps) {
   return fmt::format("The GPU computes {} of the time. {}", percent_text(gpu.compute), reason);
 }
 
-Section step_answer(const StepAnalysis& steps) {
+Section step_answer(const StepAnalysis& steps, std::size_t most) {
   if (!steps.gpu) {
-    return group({sentences({extent_text(steps), operators_text(steps), overhead_text(steps)}),
-                  step_details(steps)});
+    return group({Paragraph{operators_text(steps)}, causes_section(steps, most),
+                  sentences({extent_text(steps), overhead_text(steps)})});
   }
-  Section answer = group(cause_lines(steps, 6));
-  List remedies{"What to change"};
-  for (const Remedy& remedy : steps.gpu->remedies) {
+  const GpuTime& gpu = *steps.gpu;
+  List remedies{"What to change:"};
+  for (const Remedy& remedy : std::span(gpu.remedies).first(std::min(gpu.remedies.size(), most))) {
     remedies.items.push_back(remedy_line(remedy, steps));
   }
-  answer.add(group({remedies}));
-  answer.add(group({Paragraph{extent_text(steps)}, Paragraph{libraries_text(*steps.gpu)},
-                    Paragraph{overhead_text(steps)}}));
-  answer.add(step_details(steps));
-  return answer;
+  return group({causes_section(steps, most), group({remedies}), Paragraph{extent_text(steps)},
+                Paragraph{libraries_text(gpu)}, Paragraph{overhead_text(steps)},
+                kernel_details(steps)});
 }
 
 Section step_section(const StepAnalysis& steps, std::size_t most) {
   Section section{"Inside the step", {Paragraph{step_headline(steps)}}};
   if (steps.gpu) {
-    const GpuTime& gpu = *steps.gpu;
-    std::ranges::copy(cause_lines(steps, most), std::back_inserter(section.blocks));
-    for (const Remedy& remedy :
-         std::span(gpu.remedies).first(std::min(gpu.remedies.size(), most))) {
-      section.add(Paragraph{remedy_line(remedy, steps)});
-    }
-    section.add(Paragraph{libraries_text(gpu)});
-    section.add(Paragraph{overhead_text(steps)});
+    section.add(step_answer(steps, most));
   } else {
     section.add(Paragraph{operators_text(steps)});
+    section.add(page_only(
+        "", {causes_section(steps, most), sentences({extent_text(steps), overhead_text(steps)})}));
   }
-  section.add(page_only(
-      "", {Paragraph{extent_text(steps)}, Paragraph{steps.gpu ? "" : overhead_text(steps)}}));
-  section.add(step_details(steps));
   return section;
 }
 

@@ -10,9 +10,9 @@ namespace funnel::reporting {
 
 // What holds the step back, in a sentence or two.
 std::string step_headline(const StepAnalysis& steps);
-// All that follows it, for a trace by itself.
-Section step_answer(const StepAnalysis& steps);
-// As a part of a job's verdict. A terminal gets only `most` causes.
+// All that follows it. A terminal gets only `most` causes.
+Section step_answer(const StepAnalysis& steps, std::size_t most = 6);
+// Both, as a part of a job's verdict.
 Section step_section(const StepAnalysis& steps, std::size_t most);
 
 // "waiting for data", for one of kGpuUseNames or kStepPartNames.

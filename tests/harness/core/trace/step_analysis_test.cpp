@@ -33,11 +33,11 @@ Trace launching_loop(double wait, double launch, double kernel, double overhead)
 }
 
 TEST(RecordingOverhead, DoesNotMakeABusyGpuLookStarved) {
-  const Trace trace = launching_loop(0, 20e-6, 30e-6, 20e-6);
+  const Trace trace = launching_loop(0, 20e-6, 30e-6, 35e-6);
   EXPECT_EQ(analyse_trace(trace)->gpu->bound(), "host");
 
   const StepAnalysis steps = *analyse_trace(trace, {4, StepPace{3e-3, 0}});
-  EXPECT_NEAR(*steps.slowdown, 2, 0.01);
+  EXPECT_NEAR(*steps.slowdown, 3, 0.01);
   EXPECT_NEAR(steps.seconds, 3e-3, 0.15e-3);
   EXPECT_GT(steps.gpu->compute, 0.95);
 }

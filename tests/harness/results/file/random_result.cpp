@@ -201,11 +201,11 @@ class Inventor {
     const NamedShare share{text(), figure()};
     const NamedSpan span{text(), figure(), figure()};
     const IdleCause cause{
-        "sync",   {text(), text(), whole()}, flag(),         text(), text(), text(), "forward",
+        "sync",   {text(), text(), whole()}, flag(),         text(), text(), text(), text(),
         figure(), maybe(figure()),           maybe(figure())};
     const GpuTime gpu{text(),   whole(),  figure(),
                       figure(), figure(), figure(),
-                      figure(), {cause},  {{"sync", figure(), maybe(figure()), text()}},
+                      figure(), {cause},  {{text(), figure(), maybe(figure()), text()}},
                       figure(), figure(), {{{text(), text(), maybe(flag())}, figure()}},
                       {share},  {span}};
     return {whole(), figure(), maybe(figure()), {figure(), figure(), figure(), figure(), figure()},

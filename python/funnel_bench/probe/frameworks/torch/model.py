@@ -94,13 +94,14 @@ PROGRESS = Progress()
 
 
 def wrap_call(original: Any) -> Any:
-    def __call__(module: Any, /, *arguments: Any, **keys: Any) -> Any:
+    # PyTorch's profiler reads a variable named self here, and crashes if there is none.
+    def __call__(self: Any, /, *arguments: Any, **keys: Any) -> Any:
         if is_tracing() or get_ident() in INSIDE:
-            return original(module, *arguments, **keys)
-        RECORDER.safely("torch", PROGRESS.note_call, module, (arguments, keys))
+            return original(self, *arguments, **keys)
+        RECORDER.safely("torch", PROGRESS.note_call, self, (arguments, keys))
         INSIDE.add(get_ident())
         try:
-            return original(module, *arguments, **keys)
+            return original(self, *arguments, **keys)
         finally:
             INSIDE.discard(get_ident())
 
