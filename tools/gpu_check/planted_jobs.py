@@ -37,7 +37,7 @@ def update_average(averages: list[Any], weights: list[Any], is_fixed: bool) -> N
     if is_fixed:
         torch._foreach_lerp_(averages, weights, 0.01)
         return
-    for average, weight in zip(averages, weights):
+    for average, weight in zip(averages, weights, strict=True):
         average.mul_(0.99).add_(weight.mul(0.01))  # at fault: launches
 
 
