@@ -90,7 +90,7 @@ class Replay::Run {
     if (stretch.kind == GpuUse::data_wait && change_.wait_factor) {
       return seconds * *change_.wait_factor;
     }
-    return std::max(seconds - (stretch.events * change_.overhead_seconds),
+    return std::max(seconds - (stretch.overhead * change_.overhead_seconds),
                     kLeastOwnShare * seconds);
   }
 

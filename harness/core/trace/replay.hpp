@@ -17,7 +17,7 @@ struct ReplayChange {
   // What takes no time at all. With `only_at`, just in the contexts that are true there.
   std::optional<GpuUse> removed;
   const std::vector<bool>* only_at = nullptr;
-  // The profiler's own cost for each event, to take out.
+  // The time of each unit of the profiler's own work, to take out.
   double overhead_seconds = 0;
   // For the time in the loader.
   std::optional<double> wait_factor;

@@ -33,10 +33,10 @@ std::vector<NamedShare> costliest(const std::map<std::string, double>& seconds, 
   return shares;
 }
 
-// The profiler costs the host the same for each event, and the GPU next to nothing. So this looks
+// The profiler costs the host some time for each event, and the GPU next to nothing. So this looks
 // for the cost at which the steps take as long as they do without it. Gives the slowdown.
 double take_out_overhead(Timeline& timeline, const Contexts& contexts, const StepPace& pace) {
-  constexpr double kMostSecondsPerEvent = 50e-6;
+  constexpr double kMostSecondsPerUnit = 10e-6;
   // Where the GPU sets the pace, any cost gives about the same time.
   constexpr double kTolerance = 1.01;
   const auto steps = static_cast<double>(timeline.steps.size() - 2);
@@ -51,7 +51,7 @@ double take_out_overhead(Timeline& timeline, const Contexts& contexts, const Ste
   ReplayChange change{.wait_factor = waited > 0 ? steps * pace.wait_seconds / waited : 1};
   const double slowdown = replay.seconds_with({}) / (steps * pace.seconds);
   double too_little = 0;
-  double enough = kMostSecondsPerEvent;
+  double enough = kMostSecondsPerUnit;
   const double goal = std::max(
       steps * pace.seconds, kTolerance * replay.seconds_with({.overhead_seconds = enough,
                                                               .wait_factor = change.wait_factor}));

@@ -122,8 +122,12 @@ class Flattener {
     for (GpuWork& one : work) {
       one.context = open.context;
     }
+    // The profiler works on both sides of an event's start. Measured, an operator costs it about
+    // six times what a Python call does.
+    const std::uint32_t overhead = event.kind == HostEventKind::python ? 1 : 6;
+    stretches_.back().overhead += overhead;
     begin_stretch(event.start);
-    ++stretches_.back().events;
+    stretches_.back().overhead += overhead;
   }
 
   std::vector<HostStretch> finish(double end) && {

@@ -36,8 +36,8 @@ struct HostStretch {
   ContextId context = 0;
   // Who answers for it: where launches follow each other closely, the next of them.
   ContextId blamed = 0;
-  // How many of the profiler's events began in it.
-  std::uint32_t events = 0;
+  // The profiler's own work in it, in units whose time is not known.
+  std::uint32_t overhead = 0;
   Waits waits = Waits::no;
   // From data_wait to host_code.
   GpuUse kind = GpuUse::host_code;
