@@ -120,6 +120,41 @@ def test_each_share_leaves_out_what_those_before_it_cover(funnel):
     assert shares == pytest.approx(expected, abs=0.01)
 
 
+def test_a_small_copy_that_does_not_block_is_no_synchronisation(funnel):
+    def body(job):
+        job.load(20_000)
+        job.launch(2, "Memcpy HtoD (Pageable -> Device)", category="gpu_memcpy")
+        job.work(8000)
+        job.launch(10_000)
+
+    remedies = {one["kind"]: one for one in gpu_time(funnel, run(body))["remedies"]}
+    assert remedies["data_wait"]["least_step_seconds"] == pytest.approx(0.01, rel=0.01)
+
+
+@pytest.mark.parametrize("flaw", ["early clock", "no launches", "none of one stream", "NaN"])
+def test_a_flawed_trace_keeps_its_step_and_its_cause(funnel, flaw):
+    def body(job):
+        job.load(4000)
+        job.launch(10_000)
+        job.launch(2000, "ncclKernel", stream=8, after=7)
+        job.item(11)
+
+    job = run(body)
+    for event in job.events:
+        if event["pid"] == 0 and flaw == "early clock":
+            event["ts"] -= 3000
+        if event["pid"] == 0 and flaw == ("none of one stream" if event["tid"] == 8 else ""):
+            event["args"] = {}
+        if event["pid"] == 0 and flaw == "no launches":
+            event["args"] = {}
+    job.events[0]["ts"] = float("nan") if flaw == "NaN" else job.events[0]["ts"]
+    seen = explain(funnel, saved(funnel, job))
+    assert seen["step_time"]["seconds"] == pytest.approx(0.016, rel=0.01)
+    cause = seen["gpu_time"]["causes"][0]
+    assert cause["kind"] == "data_wait"
+    assert cause["least_step_seconds"] == pytest.approx(0.012, rel=0.01)
+
+
 def test_the_rank_that_comes_last_is_named(funnel):
     def rank_that_computes(micros, rank):
         def body(job):

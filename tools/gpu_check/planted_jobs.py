@@ -4,6 +4,8 @@ With "fixed" or "timed" it prints its own time for a step, with or without the f
 that is at fault.
 """
 
+from __future__ import annotations
+
 import json
 import sys
 import time
@@ -37,8 +39,8 @@ def update_average(averages: list[Any], weights: list[Any], is_fixed: bool) -> N
     if is_fixed:
         torch._foreach_lerp_(averages, weights, 0.01)
         return
-    for average, weight in zip(averages, weights, strict=True):
-        average.mul_(0.99).add_(weight.mul(0.01))  # at fault: launches
+    for index, average in enumerate(averages):
+        average.mul_(0.99).add_(weights[index].mul(0.01))  # at fault: launches
 
 
 def main(fault: str, mode: str = "") -> None:

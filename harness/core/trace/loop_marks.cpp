@@ -82,7 +82,7 @@ LoopMarks loop_marks(const Trace& trace, Contexts& contexts) {
     marks.steps = std::move(updates);
     std::ranges::sort(marks.steps);
   } else {
-    marks.steps.push_back(last_step_end);
+    marks.steps.push_back(std::max(last_step_end, marks.steps.back()));
   }
   marks.loader_waits = united(std::move(marks.loader_waits));
   marks.cpu_collective_seconds = covered_seconds(std::move(collectives));

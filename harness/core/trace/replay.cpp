@@ -143,7 +143,7 @@ class Replay::Run {
       }
     }
     double seconds = removes(work.kind, work.context) ? 0 : work.end - work.start;
-    seconds = is_fused ? std::max(seconds - kLeastKernel, kLeastOwnShare * seconds) : seconds;
+    seconds = is_fused ? std::max(seconds - kLeastKernel, 0.0) : seconds;
     gpu_.push_back({start, start + seconds});
     running_.emplace(work.end, start + seconds);
   }

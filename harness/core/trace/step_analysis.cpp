@@ -144,7 +144,7 @@ class Analyser {
     std::ranges::sort(sorted);
     const auto median = std::ranges::find(seconds, sorted[sorted.size() / 2]);
     const double start = timeline_.steps.end()[median - seconds.end() - 1];
-    return {start, start + *median};
+    return {start, start + (*median > 0 ? *median : analysis_.seconds)};
   }
 
   // Gives the time that is in operators.

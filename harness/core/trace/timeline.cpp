@@ -5,6 +5,7 @@
 #include <ranges>
 #include <span>
 
+#include "base/text.hpp"
 #include "core/trace/kernels.hpp"
 #include "core/trace/loop_marks.hpp"
 
@@ -39,6 +40,12 @@ class Launched {
                        .stream = event.stream,
                        .kind = kind->second});
     }
+    for (const HostEvent& call : trace.host) {
+      for (GpuWork& work : by(call)) {
+        work.launch_start = call.start;
+        work.launch_end = call.end;
+      }
+    }
   }
 
   std::span<GpuWork> by(const HostEvent& call) {
@@ -49,12 +56,38 @@ class Launched {
     return std::span(work_).subspan(same.begin() - correlations_.begin(), same.size());
   }
 
+  // The GPU's clock may be so early that work seems to start before its launch. Gives the change.
+  double set_clock() {
+    std::vector<double> delays;
+    for (const GpuWork& work : work_) {
+      if (work.launch_start != kBeforeTrace) {
+        delays.push_back(work.start - work.launch_start);
+      }
+    }
+    // Not the very least, which may be one stray event's.
+    const auto low = delays.begin() + (std::ssize(delays) / 100);
+    std::ranges::nth_element(delays, low);
+    const double early = delays.empty() ? 0 : std::max(-*low, 0.0);
+    for (GpuWork& work : work_) {
+      work.start += early;
+      work.end += early;
+      // With no launches in the trace, all that can be assumed is that each came just in time.
+      if (delays.empty()) {
+        work.launch_start = work.launch_end = work.start;
+      }
+    }
+    return early;
+  }
+
   std::vector<GpuWork> in_order_of_issue() && {
     std::ranges::sort(work_, {}, &GpuWork::start);
     std::map<std::uint32_t, double> latest;
+    double latest_of_all = kBeforeTrace;
     for (GpuWork& work : work_) {
+      latest_of_all = std::max(latest_of_all, work.launch_start);
       double& issued = latest.try_emplace(work.stream, kBeforeTrace).first->second;
-      work.issued = issued = std::max(issued, work.launch_start);
+      work.issued = issued =
+          work.launch_start == kBeforeTrace ? latest_of_all : std::max(issued, work.launch_start);
     }
     std::ranges::stable_sort(work_, {}, &GpuWork::issued);
     return std::move(work_);
@@ -94,12 +127,13 @@ Waits waits_in(const HostEvent& call, Role role, std::span<const GpuWork> work,
   const GpuWork& first = work.front();
   // As every launch does under CUDA_LAUNCH_BLOCKING.
   const bool saw_it_end = first.end <= call.end && first.end - first.start > kSlowLaunch;
-  if (saw_it_end || trace.names[first.name].find("Pageable") != std::string::npos) {
+  const bool is_slow = call.end - call.start > kSlowLaunch;
+  // A small copy to the GPU is staged at once. Any other copy of pageable memory waits.
+  const std::string& name = trace.names[first.name];
+  if (saw_it_end || name.ends_with("Pageable)") || (is_slow && mentions_any(name, {"Pageable"}))) {
     return Waits::for_all;
   }
-  return call.end - call.start > kSlowLaunch && first.start - call.end > kLongQueue
-             ? Waits::for_room_in_queue
-             : Waits::no;
+  return is_slow && first.start - call.end > kLongQueue ? Waits::for_room_in_queue : Waits::no;
 }
 
 // Cuts nested events into stretches, each of which belongs to the innermost.
@@ -228,16 +262,21 @@ TimeSpan extent_of(const Trace& trace) {
 
 // The profiler opens one more step just before it stops.
 void drop_idle_steps(Timeline& timeline) {
-  const auto launches_before = [&timeline](double time) {
-    return std::ranges::lower_bound(timeline.gpu, time, {}, &GpuWork::issued);
-  };
   std::vector<double>& steps = timeline.steps;
-  const double trifle = steps.size() < 2 ? 0 : (steps.back() - steps.front()) / 200;
-  const auto idle = std::ranges::unique(steps, [&](double start, double end) {
-    return timeline.gpu.empty() ? end == steps.back() && end - start < trifle
-                                : launches_before(start) == launches_before(end);
-  });
-  steps.erase(idle.begin(), idle.end());
+  const auto is_idle = [&](std::size_t step) {
+    const auto first = std::ranges::lower_bound(timeline.gpu, steps[step], {}, &GpuWork::issued);
+    return timeline.gpu.empty() ? step + 2 == steps.size() &&
+                                      steps[step + 1] - steps[step] < (steps[step] - steps[0]) / 200
+                                : first == timeline.gpu.end() || first->issued >= steps[step + 1];
+  };
+  while (steps.size() > 1 && is_idle(steps.size() - 2)) {
+    steps.pop_back();
+  }
+  std::size_t first = 0;
+  while (first + 1 < steps.size() && is_idle(first)) {
+    ++first;
+  }
+  steps.erase(steps.begin(), steps.begin() + static_cast<std::ptrdiff_t>(first));
   steps.resize(steps.size() < 2 ? 0 : steps.size());
 }
 
@@ -254,17 +293,13 @@ Timeline timeline_of(const Trace& trace, Contexts& contexts) {
   const LoopMarks marks = loop_marks(trace, contexts);
   Launched launched(trace);
   const std::vector<bool> belongs = threads_of_loop(trace, marks.thread, launched);
-  const TimeSpan extent = extent_of(trace);
+  TimeSpan extent = extent_of(trace);
+  extent.end += launched.set_clock();
   Flattener flattener(trace, contexts, marks.loader_waits, extent.start);
   for (const HostEvent& event : trace.host) {
-    const std::span<GpuWork> work = launched.by(event);
-    for (GpuWork& one : work) {
-      one.launch_start = event.start;
-      one.launch_end = event.end;
-    }
     const Role role = contexts.meaning(event).role;
     if (belongs[event.thread] && role != Role::step && role != Role::loader) {
-      flattener.add(event, work);
+      flattener.add(event, launched.by(event));
     }
   }
   Timeline timeline{std::move(flattener).finish(extent.end),

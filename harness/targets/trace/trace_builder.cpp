@@ -60,9 +60,9 @@ NameId TraceBuilder::id_of(std::string_view name) {
 void TraceBuilder::add(const RawEvent& event) {
   // The profiler gives an event whose time it has lost a start of zero, or an absurd length.
   constexpr double kLongestMicroseconds = 1e11;
-  if (!event.is_complete || event.start.value_or(-1) < 0 || event.start > 1e19 ||
-      !(event.duration >= 0 && event.duration < kLongestMicroseconds) ||
-      (event.start == 0 && origin_ > kLongestMicroseconds)) {
+  const bool has_times = event.start >= 0 && event.start < 1e19 && event.duration >= 0 &&
+                         event.duration < kLongestMicroseconds;
+  if (!event.is_complete || !has_times || (event.start == 0 && origin_ > kLongestMicroseconds)) {
     return;
   }
   const std::optional<HostEventKind> kind = look_up(kHostCategories, event.category);

@@ -35,6 +35,13 @@ def replace(owner: Any, name: str, wrap: Callable[[Any], Any]) -> Callable[[], N
     return undo
 
 
+def has_instances(*kinds: type) -> bool:
+    import gc
+
+    # Not isinstance, which would run the code of a proxy.
+    return any(issubclass(type(one), kinds) for one in gc.get_objects())
+
+
 def undo_all() -> None:
     while UNDO:
         UNDO.pop()()

@@ -7,7 +7,6 @@ warms up, and the steps that count.
 from __future__ import annotations
 
 import atexit
-import gc
 import json
 import os
 import sys
@@ -20,7 +19,7 @@ from typing import TYPE_CHECKING, Any
 from . import gpu, stacks
 from .batches import Epoch
 from .loops import own_rank
-from .patching import replace
+from .patching import has_instances, replace
 from .recorder import RECORDER, now, raise_if_the_jobs, thread_id
 from .steps import MARKS
 
@@ -30,10 +29,13 @@ if TYPE_CHECKING:
 # Each costs the job memory, and time to save. With more than this, stacks are left out.
 MOST_PYTHON_CALLS = 300_000
 MOST_ATTEMPTS = 2
+# Once its time is up, a recording gets this long to finish a step.
+GRACE_SECONDS = 15
 # Of funnel watch. It is a count, so that all ranks begin together.
 WARM_UP_BATCHES = 10
 # An optimiser that has not stepped for this many batches does not tell where a step ends.
 MOST_ACCUMULATED = 256
+WATCH_SECONDS = 45
 OWN_PROFILER = "The job runs a profiler of its own."
 
 
@@ -46,13 +48,18 @@ def profiler_classes() -> list[Any]:
 def has_own_profiler() -> bool:
     """One with a schedule is not yet running, and would fail to start beside another."""
     monitoring = getattr(sys, "monitoring", None)
-    kinds = tuple(profiler_classes())
     return bool(
         sys.getprofile()
         or (monitoring and monitoring.get_tool(monitoring.PROFILER_ID))
         or os.environ.keys() & {"CUDA_INJECTION64_PATH", "ROCP_TOOL_LIBRARIES", "KINETO_USE_DAEMON"}
-        or any(issubclass(type(one), kinds) for one in gc.get_objects())
+        or has_instances(*profiler_classes())
     )
+
+
+def is_capturing() -> bool:
+    """Starting or stopping the profiler waits for the GPU, which spoils a CUDA graph's capture."""
+    cuda = sys.modules["torch"].cuda
+    return bool(cuda.is_initialized() and cuda.is_current_stream_capturing())
 
 
 def users_files() -> list[str]:
@@ -99,7 +106,7 @@ class CallCounter:
 class StepRecording:
     def __init__(self, folder: Path, key: str, steps: int, most_seconds: float) -> None:
         self.path = folder / str(os.getpid())
-        self.key, self.steps, self.most_seconds = key, steps, most_seconds
+        self.key, self.steps, self.deadline = key, steps, time.monotonic() + most_seconds
         self.thread = thread_id()
         self.is_done = False
         self.attempts = 0
@@ -112,7 +119,6 @@ class StepRecording:
         self.step_mark: Any = None
         # Of each step that has been recorded whole.
         self.batches_of_steps: list[int] = []
-        self.began = 0.0
         self.undoings: list[Callable[[], None]] = []
         atexit.register(self.guarded, self.interrupt)
         os.register_at_fork(before=lambda: self.guarded(self.interrupt))
@@ -131,6 +137,13 @@ class StepRecording:
     def note_batch(self, waited: float) -> None:
         """Call it when a batch has come, or in a loop without any at each step."""
         self.guarded(self.advance, waited)
+        self.guarded(self.end_if_late)
+
+    def end_if_late(self) -> None:
+        if time.monotonic() > self.deadline + GRACE_SECONDS and not is_capturing():
+            self.interrupt()
+            if not self.is_done:
+                self.give_up("The loop's steps take too long.")
 
     def advance(self, waited: float) -> None:
         torch = sys.modules["torch"]
@@ -139,7 +152,8 @@ class StepRecording:
                 pass
         self.batches += 1
         # With gradient accumulation, a step is all the batches from one update to the next.
-        if 0 < MARKS.updates == self.updates and self.batches < MOST_ACCUMULATED:
+        is_accumulating = 0 < MARKS.updates == self.updates and self.batches < MOST_ACCUMULATED
+        if is_accumulating or is_capturing():
             return
         batches, self.batches, self.updates = self.batches, 0, MARKS.updates
         if self.profiler:
@@ -174,7 +188,7 @@ class StepRecording:
         torch = sys.modules["torch"]
         self.pause()
         calls = counter.events // 2 * (self.steps + 1)
-        self.has_stacks = calls <= MOST_PYTHON_CALLS
+        self.has_stacks = calls < MOST_PYTHON_CALLS
         gpu.finish_work()
         activities = [torch.profiler.ProfilerActivity.CPU]
         activities += [torch.profiler.ProfilerActivity.CUDA] if torch.cuda.is_initialized() else []
@@ -185,7 +199,7 @@ class StepRecording:
                 activities=activities, with_stack=self.has_stacks, experimental_config=config
             )
             profiler.start()
-        self.profiler, self.began, self.batches_of_steps = profiler, time.monotonic(), []
+        self.profiler, self.batches_of_steps = profiler, []
         self.step_aside_for_job()
         self.begin_step()
 
@@ -199,8 +213,7 @@ class StepRecording:
         self.step_mark = None
         self.batches_of_steps.append(batches)
         recorded = len(self.batches_of_steps) - 1
-        is_late = time.monotonic() > self.began + self.most_seconds
-        if recorded >= self.steps or (recorded and is_late):
+        if recorded >= self.steps or (recorded and time.monotonic() > self.deadline):
             self.save()
         else:
             self.begin_step()
@@ -266,16 +279,22 @@ class FirstLoop:
         self.batches: dict[str, int] = {}
         self.recording: StepRecording | None = None
 
-    def __call__(self, key: str, waited: float) -> None:
-        if thread_id() != os.getpid() or not RECORDER.is_on:
+    def __call__(self, key: str, waited: float | None) -> None:
+        """A step's mark has no wait."""
+        if thread_id() != os.getpid():
             return
         if not self.recording:
-            self.batches[key] = self.batches.get(key, 0) + 1
+            # Where there is a loader, its batches tell the loop.
+            is_loop = waited is not None or not Epoch.has_looped
+            self.batches[key] = self.batches.get(key, 0) + is_loop
             if self.batches[key] >= WARM_UP_BATCHES:
-                self.recording = StepRecording(self.folder, key, self.steps, float("inf"))
-        elif key == self.recording.key and self.recording.is_done:
-            # A whole step has passed since, so the loop is at its own pace again.
-            RECORDER.add("warmed_up", key, now(), now())
-            RECORDER.on_batch = None
+                self.recording = StepRecording(self.folder, key, self.steps, WATCH_SECONDS)
+        elif self.recording.is_done:
+            if key == self.recording.key:
+                # A whole step has passed since, so the loop is at its own pace again.
+                RECORDER.add("warmed_up", key, now(), now())
+                RECORDER.on_batch = None
         elif key == self.recording.key:
-            self.recording.note_batch(waited)
+            self.recording.note_batch(waited or 0)
+        else:
+            self.recording.guarded(self.recording.end_if_late)

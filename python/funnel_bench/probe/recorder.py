@@ -53,7 +53,7 @@ class Recorder:
         # Under funnel run and advise: what steps into the loop.
         self.conductor: Any = None
         # Under funnel watch --gpu-steps: told of each batch or step, with the wait for it.
-        self.on_batch: Callable[[str, float], None] | None = None
+        self.on_batch: Callable[[str, float | None], None] | None = None
         self.forget_parent()
 
     def forget_parent(self) -> None:
@@ -98,8 +98,8 @@ class Recorder:
         except Exception as error:
             self.has_lost_some = True
             raise_if_the_jobs(error)
-            # Funnel has gone, or else is stopped or slow.
-            self.is_on = not isinstance(error, ConnectionError)
+            # Funnel has gone, or else is stopped or slow. A recording must still be ended.
+            self.is_on = not isinstance(error, ConnectionError) or self.on_batch is not None
         finally:
             self.sending.release()
 

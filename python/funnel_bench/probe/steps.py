@@ -61,8 +61,8 @@ class Marks:
         RECORDER.send_if_due(time)
         if RECORDER.conductor:
             RECORDER.conductor.note_mark(self.keys[kind])
-        if RECORDER.on_batch and not batches.Epoch.has_looped:
-            RECORDER.on_batch(self.keys[kind], 0)
+        if RECORDER.on_batch:
+            RECORDER.on_batch(self.keys[kind], None)
 
 
 MARKS = Marks()

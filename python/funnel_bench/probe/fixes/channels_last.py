@@ -6,6 +6,7 @@ import sys
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from ..patching import has_instances
 from ..trial.models.model import with_each_tensor
 from .proposal import Job, NotTried, Proposal, Settings, once_for_each, place_of
 
@@ -28,6 +29,8 @@ def propose(job: Job) -> Iterator[Proposal]:
     models = [one for one in job.need_models() if has_other_order(one)]
     if not models:
         raise NotTried("The model has no 2D convolutions, or they are channels-last already.")
+    if has_instances(sys.modules["torch"].cuda.CUDAGraph):
+        raise NotTried("The job has captured a CUDA graph, which reads the weights where they are.")
     code = once_for_each(models, "to(memory_format=torch.channels_last)")
     for model in filter(gives_user_images, models):
         code += f"\n{place_of(model.called_at)}{model.line_for_output('contiguous()')}"

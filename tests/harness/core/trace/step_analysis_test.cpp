@@ -4,8 +4,13 @@
 
 #include <algorithm>
 
+#include "support/property.hpp"
+
 namespace funnel {
 namespace {
+
+using test::Chance;
+using test::for_each_seed;
 
 // Each step waits for data, and then launches 100 kernels. The profiler adds to every event.
 Trace launching_loop(double wait, double launch, double kernel, double overhead) {
@@ -54,6 +59,46 @@ TEST(RecordingOverhead, GivesBackTheWaitThatASlowerHostHid) {
       *analyse_trace(launching_loop(1e-4, 20e-6, 20e-6, 20e-6), {4, StepPace{6e-3, 4e-3}});
   EXPECT_NEAR(steps.gpu->data_wait, 4.0 / 6, 0.02);
   EXPECT_EQ(steps.gpu->bound(), "data");
+}
+
+// Its events follow no rule: they overlap, have no length, and lack their launches.
+Trace jumbled_trace(Chance& chance) {
+  Trace trace{.names = {"", "ProfilerStep#1", "enumerate(DataLoader)#", "aten::mm", "a.py(3): f",
+                        "cudaStreamSynchronize", "cudaEventSynchronize", "Optimizer.step#SGD",
+                        "ncclKernel", "Memcpy DtoH (Device -> Pageable)"}};
+  const auto time = [&chance] { return chance.uniform(0, 20) * chance.among({0.0, 1e-6, 1e-3}); };
+  const auto one_of = [&chance](int count) {
+    return static_cast<std::uint32_t>(chance.uniform(0, count - 1));
+  };
+  for (int left = chance.uniform(0, 30); left > 0; --left) {
+    const double start = time();
+    if (chance.one_in(4)) {
+      trace.gpu.push_back(
+          {start, start + time(), one_of(4), one_of(10), one_of(2), chance.one_in(4)});
+    } else {
+      trace.host.push_back({start, start + time(), one_of(4), one_of(10), 0, one_of(2), one_of(3),
+                            static_cast<HostEventKind>(one_of(4))});
+    }
+  }
+  std::ranges::sort(trace.host, {}, &HostEvent::start);
+  return trace;
+}
+
+TEST(AnyTrace, HasSharesThatSumToOneAndBoundsWithinItsStep) {
+  for_each_seed(3000, [](Chance& chance) {
+    const TraceSetting setting =
+        chance.one_in(2) ? TraceSetting{} : TraceSetting{2, StepPace{1e-3, 1e-4}};
+    const std::optional<StepAnalysis> steps = analyse_trace(jumbled_trace(chance), setting);
+    if (!steps || !steps->gpu) {
+      return;
+    }
+    const GpuTime& gpu = *steps->gpu;
+    EXPECT_NEAR(gpu.compute + gpu.communication + gpu.copies + gpu.data_wait + gpu.host, 1, 1e-6);
+    for (const IdleCause& cause : gpu.causes) {
+      EXPECT_THAT(cause.least_seconds.value_or(0),
+                  ::testing::AllOf(::testing::Ge(0), ::testing::Le(steps->seconds)));
+    }
+  });
 }
 
 struct KnownKernel {
