@@ -32,11 +32,12 @@ def test_watch_splits_a_step_of_accumulated_batches_and_leaves_the_job_as_it_was
     seen, output, verdict = watched(
         funnel,
         "for index, batch in enumerate(loader):\n"
-        "    train(batch, index % 2)\n"
+        "    train(batch, index % 16 == 15)\n"
         "print(sys.getprofile(), torch.autograd._profiler_enabled())\n",
+        batches=130,
     )
     steps = seen["step_time"]
-    assert (steps["steps"], seen["gpu_time"], seen["loop"]["steps"]) == (3, None, 40)
+    assert (steps["steps"], seen["gpu_time"], seen["loop"]["steps"]) == (3, None, 130)
     assert all(steps["shares"][part] > 0 for part in ("forward", "backward", "optimizer"))
     assert {"aten::conv2d", "aten::convolution_backward"} <= {
         operator["name"] for operator in steps["operators"]

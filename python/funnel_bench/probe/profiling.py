@@ -111,6 +111,8 @@ class StepRecording:
         self.is_done = False
         self.attempts = 0
         self.updates = MARKS.updates
+        # With gradient accumulation, a step is all the batches from one update to the next.
+        self.awaits_updates: bool | None = None
         # Since the last step ended.
         self.batches = 0
         self.counter: CallCounter | None = None
@@ -151,9 +153,11 @@ class StepRecording:
             with torch.profiler.record_function(f"funnel: waited for data#{1e6 * waited:.0f}"):
                 pass
         self.batches += 1
-        # With gradient accumulation, a step is all the batches from one update to the next.
-        is_accumulating = 0 < MARKS.updates == self.updates and self.batches < MOST_ACCUMULATED
-        if is_accumulating or is_capturing():
+        if self.awaits_updates is None:
+            may_train = torch.is_grad_enabled() and has_instances(torch.optim.Optimizer)
+            self.awaits_updates = MARKS.updates > 0 or may_train
+        self.awaits_updates &= self.batches < MOST_ACCUMULATED
+        if (self.awaits_updates and MARKS.updates == self.updates) or is_capturing():
             return
         batches, self.batches, self.updates = self.batches, 0, MARKS.updates
         if self.profiler:
