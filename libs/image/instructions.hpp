@@ -21,7 +21,7 @@ inline const char* name_of(Instructions instructions) {
 
 #ifdef __x86_64__
 template <typename Body>
-[[gnu::target("avx2,bmi2"), gnu::flatten]] auto compiled_for_avx2(const Body& body) {
+[[gnu::target("avx2,bmi,bmi2"), gnu::flatten]] auto compiled_for_avx2(const Body& body) {
   return body();
 }
 #endif

@@ -26,7 +26,7 @@ class NativeDecode {
         .stage = "decode",
         .backend = "native",
         .help =
-            "As turbojpeg, with Funnel's own quicker decoder for scaled or cropped baseline JPEG",
+            "As turbojpeg, with Funnel's own quicker decoder for scaled, cropped or resized JPEG",
         .priority = 5,
         .takes = FUNNEL_KIND_BYTES,
         .gives = FUNNEL_KIND_IMAGE,
@@ -51,22 +51,22 @@ class NativeDecode {
 
   void process(const Call& call) {
     const Bytes file = call.input().bytes();
+    const ImageHeader header = inspect_image(file);
     if (chooser_.is_used()) {
-      write_crop(call, file);
-      return;
-    }
-    const DecodePlan plan = planner_.plan(file);
-    if (resize_) {
-      write_resized(call, plan, decoder_.decode_for_resizing(file, plan));
+      write_crop(call, file, header);
+    } else if (resize_) {
+      write_resized(call, file, header,
+                    {{0, 0, static_cast<int>(header.width), static_cast<int>(header.height)}});
     } else {
+      const DecodePlan plan = decoder_.start_whole(
+          file, header, planner_.is_scaled() ? std::optional<std::uint64_t>(side_) : std::nullopt);
       output_.write(call, plan,
-                    [&](std::span<std::uint8_t> rgb) { decoder_.decode(file, plan, rgb); });
+                    [&](std::span<std::uint8_t> rgb) { decoder_.write_whole(file, plan, rgb); });
     }
   }
 
  private:
-  void write_crop(const Call& call, Bytes file) {
-    ImageHeader header = inspect_image(file);
+  void write_crop(const Call& call, Bytes file, ImageHeader header) {
     std::pair sides(static_cast<int>(header.width), static_cast<int>(header.height));
     if (header.orientation >= 5) {
       std::swap(sides.first, sides.second);
@@ -76,17 +76,18 @@ class NativeDecode {
     if (header.orientation != kUpright && std::exchange(crop.flipped, false)) {
       header.orientation = mirrored_orientation(header.orientation);
     }
-    const CropPlan plan(header, crop,
-                        planner_.is_scaled() ? std::optional(Size{side_, side_}) : std::nullopt);
-    write_resized(call, plan.whole, decoder_.decode_for_resizing(file, plan));
+    write_resized(call, file, header, crop);
     call.add_part_time("entropy decoding", decoder_.entropy_seconds());
   }
 
-  void write_resized(const Call& call, DecodePlan plan, const ResizeSource& source) {
+  void write_resized(const Call& call, Bytes file, const ImageHeader& header, const Crop& crop) {
+    DecodePlan plan = plan_reduced(header, 1);
     plan.width = plan.height = side_;
+    decoder_.decode(file, header, {.box = crop.box, .size = {side_, side_}, .mirrored = crop.flipped},
+                    planner_.is_scaled());
     output_.write(call, plan, [&](std::span<std::uint8_t> rgb) {
       const auto start = std::chrono::steady_clock::now();
-      resizer_.resize(source, {side_, side_}, rgb.data());
+      decoder_.resize(ResizeTarget::packed(rgb.data(), side_));
       const std::chrono::duration<double> taken = std::chrono::steady_clock::now() - start;
       call.add_part_time("resize", taken.count());
     });
@@ -98,7 +99,6 @@ class NativeDecode {
   int side_;
   UprightOutput output_;
   ShrinkingDecoder decoder_;
-  BilinearResizer resizer_;
 };
 
 }  // namespace

@@ -2,17 +2,15 @@
 #include <cstddef>
 
 #include "funnel/plugin.hpp"
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/resize/resizer.hpp"
 #include "params.hpp"
 
 namespace funnel::image {
 namespace {
 
-ResizeSource central_square(const ResizeSource& whole) {
-  const int side = std::min(whole.size.width, whole.size.height);
-  const std::size_t top = (whole.size.height - side) / 2;
-  const std::size_t left = (whole.size.width - side) / 2;
-  return {whole.rgb + top * whole.stride + left * 3, {side, side}, whole.stride};
+Box central_square(const Box& whole) {
+  const int side = std::min(whole.width, whole.height);
+  return {(whole.width - side) / 2, (whole.height - side) / 2, side, side};
 }
 
 class NativeResize {
@@ -34,25 +32,27 @@ class NativeResize {
   explicit NativeResize(const Setup& setup)
       : side_(static_cast<int>(setup->image_size)),
         crop_(setup.text("fit") == "crop"),
-        resizer_(setup.boolean("antialias")) {
+        filter_(setup.boolean("antialias") ? Filter::kBilinear : Filter::kLinear) {
     setup.fact("vector_instructions", name_of(best_instructions()));
   }
 
   void process(const Call& call) {
     const Input input = call.input();
-    const ResizeSource whole{input.bytes().data(),
-                             {static_cast<int>(input.width()), static_cast<int>(input.height())}};
-    if (whole.size.rgb_bytes() == 0) {
+    const Box whole{0, 0, static_cast<int>(input.width()), static_cast<int>(input.height())};
+    if (whole.width == 0 || whole.height == 0) {
       throw Skip("the image has no pixels");
     }
-    resizer_.resize(crop_ ? central_square(whole) : whole, {side_, side_},
-                    call.output(image_format(side_, side_)).bytes().data());
+    resizer_.resize(
+        {input.bytes().data(), std::size_t{3} * whole.width},
+        {.box = crop_ ? central_square(whole) : whole, .size = {side_, side_}, .filter = filter_},
+        ResizeTarget::packed(call.output(image_format(side_, side_)).bytes().data(), side_));
   }
 
  private:
   int side_;
   bool crop_;
-  BilinearResizer resizer_;
+  Filter filter_;
+  Resizer resizer_;
 };
 
 }  // namespace

@@ -3,12 +3,13 @@
 from .commands import advise, compare, run
 from .program import BadInput, Failed, FunnelError, Unavailable
 from .results import Comparison, Diagnosis, Record, Result, load
-from .transform import DecodeRandomCrop
+from .transform import DecodeCenterCrop, DecodeRandomCrop
 from .watching import step, watch
 
 __all__ = [
     "BadInput",
     "Comparison",
+    "DecodeCenterCrop",
     "DecodeRandomCrop",
     "Diagnosis",
     "Failed",

@@ -70,8 +70,9 @@ std::string Converter::resize_jpeg(image::Bytes file, const image::ImageHeader& 
   const image::Size size = with_shorter_side(size_of(header), request_.size);
   if (!header.inks && !shrinker.is_named_mask()) {
     const std::span<std::uint8_t> pixels = resized_.take(size.rgb_bytes());
-    resizer_.resize(decoder_.decode_for_resizing(file, image::plan_decoding(header, request_.size)),
-                    size, pixels.data());
+    const image::Size whole = size_of(header);
+    decoder_.decode(file, header, {{0, 0, whole.width, whole.height}, size}, /*scaled=*/true);
+    decoder_.resize(image::ResizeTarget::packed(pixels.data(), size.width));
     return encode_jpeg(pixels, size, header, request_.quality);
   }
   Raster stored(header.width, header.height, header.inks ? 32 : 24, Sample::kByte);
@@ -79,7 +80,7 @@ std::string Converter::resize_jpeg(image::Bytes file, const image::ImageHeader& 
   if (header.inks) {
     image::decode_jpeg_inks(file, plan, stored.bytes);
   } else {
-    decoder_.decode(file, plan, stored.bytes);
+    decoder_.write_whole(file, plan, stored.bytes);
   }
   Raster small = shrinker.shrink(stored, true);
   // No JPEG keeps a mask's values exactly, but one of the highest quality comes nearest.

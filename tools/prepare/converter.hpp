@@ -33,7 +33,6 @@ class Converter {
 
   const Request& request_;
   image::ShrinkingDecoder decoder_;
-  image::BilinearResizer resizer_;
   image::Scratch<> resized_;
 };
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/box.hpp"
 #include "prepare/destination.hpp"
 
 namespace funnel::prepare {

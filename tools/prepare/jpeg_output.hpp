@@ -6,7 +6,7 @@
 #include <string>
 
 #include "image/formats/image_header.hpp"
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/box.hpp"
 
 namespace funnel::prepare {
 

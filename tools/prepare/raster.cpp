@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "funnel/cpp/context.hpp"
+#include "image/resize/resizer.hpp"
 
 namespace funnel::prepare {
 
@@ -24,9 +25,9 @@ void copy_pixel(const std::uint8_t* from, std::uint64_t from_x, std::uint8_t* to
   }
 }
 
-image::TriangleFilter filter_between(int source, int target) {
-  image::TriangleFilter filter;
-  filter.reshape({.source = source, .extent = static_cast<double>(source), .target = target});
+image::FilterWeights filter_between(int source, int target) {
+  image::FilterWeights filter;
+  filter.reshape({.length = source, .resized = target});
   return filter;
 }
 
@@ -34,8 +35,8 @@ template <typename Number>
 void blend_numbers(const Raster& stored, Raster& result) {
   constexpr double kScale = 1.0 / (1U << (2U * image::kWeightBits));
   constexpr double kRounding = std::is_integral_v<Number> ? 0.5 : 0;
-  const image::TriangleFilter across = filter_between(stored.size().width, result.size().width);
-  const image::TriangleFilter down = filter_between(stored.size().height, result.size().height);
+  const image::FilterWeights across = filter_between(stored.size().width, result.size().width);
+  const image::FilterWeights down = filter_between(stored.size().height, result.size().height);
   const std::size_t channels = stored.pixel_bits / 8 / sizeof(Number);
   std::vector<double> sums(stored.width * channels);
   for (int y = 0; y < down.target(); ++y) {
@@ -106,8 +107,9 @@ Raster blended(const Raster& stored, image::Size size) {
   } else if (stored.sample == Sample::kWord) {
     blend_numbers<std::uint16_t>(stored, result);
   } else if (stored.pixel_bits == 24) {
-    image::BilinearResizer().resize({stored.bytes.data(), stored.size()}, size,
-                                    result.bytes.data());
+    image::Resizer().resize({stored.bytes.data(), stored.row_bytes},
+                            {{0, 0, stored.size().width, stored.size().height}, size},
+                            image::ResizeTarget::packed(result.bytes.data(), size.width));
   } else {
     blend_numbers<std::uint8_t>(stored, result);
   }

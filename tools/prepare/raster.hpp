@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/box.hpp"
 
 namespace funnel::prepare {
 

@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "base/files.hpp"
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/box.hpp"
 #include "prepare/source.hpp"
 
 namespace funnel::prepare {

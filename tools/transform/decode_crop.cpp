@@ -1,52 +1,77 @@
-// The native half of python/funnel_bench/transform. False leaves a file to Pillow.
+// The native half of python/funnel_bench/transform/native.py, which checks the arguments.
+#include <array>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <exception>
+#include <memory>
 
-#include "image/normalization.hpp"
-#include "image/reduced_jpeg/crop_plan.hpp"
-#include "image/reduced_jpeg/reduced_jpeg.hpp"
+#include "image/reduced_jpeg/crop_decoder.hpp"
 
 namespace funnel::image {
 namespace {
 
-struct Workspace {
-  ReducedJpegDecoder decoder;
-  Scratch<> decoded;
-  BilinearResizer resizer;
+// As Python's struct module packs it.
+struct Request {
+  Geometry geometry;
+  ResizeTarget target;
 };
+static_assert(sizeof(Request) == 96);
+
+Request unpack(const void* packed) {
+  Request request{};
+  std::memcpy(&request, packed, sizeof request);
+  return request;
+}
+
+struct Workspace {
+  CropDecoder decoder;
+  Resizer resizer;
+};
+
+// On the heap, since a thread that cannot get its thread-local storage ends the process.
+Workspace& workspace() {
+  thread_local const auto work = std::make_unique<Workspace>();
+  return *work;
+}
 
 }  // namespace
 
 #pragma GCC visibility push(default)
 extern "C" {
 
-bool funnel_jpeg_size(const std::uint8_t* file, std::size_t bytes, Size* size) try {
-  const ImageHeader header = inspect_image({file, bytes});
-  *size = {static_cast<int>(header.width), static_cast<int>(header.height)};
-  return header.format == Format::kJpeg && !header.progressive;
-} catch (const std::exception&) {
-  return false;
+// Width, height, components, and whether it is progressive.
+bool funnel_jpeg_header(const std::uint8_t* file, std::size_t bytes, std::array<int, 4>* fields) {
+  JpegHeaders headers;
+  const bool usual = headers.read_first({file, bytes}) && headers.read_to_end();
+  const JpegFrame& frame = headers.frame();
+  *fields = {frame.width, frame.height, static_cast<int>(frame.component_count),
+             frame.progressive ? 1 : 0};
+  return usual;
 }
 
-// The box lies within that size.
-bool funnel_decode_crop(const std::uint8_t* file, std::size_t bytes, const Box* box, int flipped,
-                        const Size* size, std::uint8_t* rgb) try {
-  thread_local Workspace work;
-  const CropPlan plan(inspect_image({file, bytes}), {*box, flipped != 0}, *size);
-  const std::span<std::uint8_t> decoded = work.decoded.take(plan.region_bytes());
-  if (!work.decoder.decode({file, bytes}, plan.whole, plan.region, decoded)) {
+// False leaves the file to Pillow.
+bool funnel_decode(const std::uint8_t* file, std::size_t bytes, const void* packed,
+                   bool scaled) try {
+  const auto [geometry, target] = unpack(packed);
+  auto& [decoder, resizer] = workspace();
+  if (!decoder.read({file, bytes}, geometry, scaled ? largest_reduction_for(geometry) : 1,
+                    resizer)) {
     return false;
   }
-  work.resizer.resize(plan.source(decoded.data(), std::size_t{3} * plan.region.width), *size, rgb);
+  resizer.resize(decoder.region(), target);
   return true;
 } catch (const std::exception&) {
   return false;
 }
 
-void funnel_normalize(const std::uint8_t* rgb, std::size_t pixels, const Normalization* by,
-                      float* planes) {
-  run_with(best_instructions(), [=] { to_planes(rgb, pixels, *by, planes); });
+// False if memory runs out.
+bool funnel_resize(const std::uint8_t* rgb, std::size_t stride, const void* packed) try {
+  const auto [geometry, target] = unpack(packed);
+  workspace().resizer.resize({rgb, stride}, geometry, target);
+  return true;
+} catch (const std::exception&) {
+  return false;
 }
 }
 #pragma GCC visibility pop

@@ -51,9 +51,7 @@ DecodePlan plan_reduced(const ImageHeader& header, int reduction) {
           .reduction = reduction,
           .width = reduced(header.width, reduction),
           .height = reduced(header.height, reduction),
-          .orientation = header.orientation,
-          .covered_width = static_cast<double>(header.width) / reduction,
-          .covered_height = static_cast<double>(header.height) / reduction};
+          .orientation = header.orientation};
 }
 
 }  // namespace funnel::image

@@ -17,8 +17,6 @@ struct DecodePlan {
   int width;      // after the reduction, before the orientation applies
   int height;
   int orientation;
-  double covered_width;  // the sides without that rounding
-  double covered_height;
 
   [[nodiscard]] std::size_t row_bytes() const { return static_cast<std::size_t>(width) * 3; }
 };

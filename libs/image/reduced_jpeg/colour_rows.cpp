@@ -13,8 +13,8 @@ namespace {
 
 // JFIF's factors, in 32768ths. Those above 1 are given less 1, to fit in 16 bits.
 constexpr std::int16_t kRedFromCr = 13173;
-constexpr std::int16_t kGreenFromCb = 11277;
-constexpr std::int16_t kGreenFromCr = 23401;
+constexpr std::int16_t kGreenFromCb = -11277;
+constexpr std::int16_t kGreenFromCr = -23401;
 constexpr std::int16_t kBlueFromCb = 25297;
 
 inline int rounded_product(int value, int factor) { return (value * factor + (1 << 14)) >> 15; }
@@ -29,8 +29,7 @@ inline void convert_colours(YCbCrRow row, std::size_t pixels, std::uint8_t* __re
     const int cb = row.blue[x] - 128;
     const int cr = row.red[x] - 128;
     rgb[3 * x] = clamped_level(luma + cr + rounded_product(cr, kRedFromCr));
-    rgb[3 * x + 1] =
-        clamped_level(luma - rounded_product(cb, kGreenFromCb) - rounded_product(cr, kGreenFromCr));
+    rgb[3 * x + 1] = clamped_level(luma + rounded_product(cb * kGreenFromCb + cr * kGreenFromCr, 1));
     rgb[3 * x + 2] = clamped_level(luma + cb + rounded_product(cb, kBlueFromCb));
   }
 }
@@ -65,13 +64,20 @@ struct Channels {
   return _mm256_mulhrs_epi16(values, _mm256_set1_epi16(factor));
 }
 
+[[gnu::target("avx2")]] inline __m256i green_change(__m256i cb_and_cr) {
+  const __m256i factors =
+      _mm256_unpacklo_epi16(_mm256_set1_epi16(kGreenFromCb), _mm256_set1_epi16(kGreenFromCr));
+  return _mm256_srai_epi32(
+      _mm256_add_epi32(_mm256_madd_epi16(cb_and_cr, factors), _mm256_set1_epi32(1 << 14)), 15);
+}
+
 // In 16-bit words, not yet clamped.
 [[gnu::target("avx2")]] inline Channels convert_words(__m256i luma, __m256i blue, __m256i red) {
   const __m256i cb = _mm256_sub_epi16(blue, _mm256_set1_epi16(128));
   const __m256i cr = _mm256_sub_epi16(red, _mm256_set1_epi16(128));
   return {_mm256_add_epi16(_mm256_add_epi16(luma, cr), rounded_products(cr, kRedFromCr)),
-          _mm256_sub_epi16(_mm256_sub_epi16(luma, rounded_products(cb, kGreenFromCb)),
-                           rounded_products(cr, kGreenFromCr)),
+          _mm256_add_epi16(luma, _mm256_packs_epi32(green_change(_mm256_unpacklo_epi16(cb, cr)),
+                                                    green_change(_mm256_unpackhi_epi16(cb, cr)))),
           _mm256_add_epi16(_mm256_add_epi16(luma, cb), rounded_products(cb, kBlueFromCb))};
 }
 
@@ -113,7 +119,7 @@ inline void blend_chroma(const ChromaRows rows, std::uint8_t* __restrict full) {
   };
   if (!rows.doubled_across) {
     for (std::size_t x = 0; x < rows.samples; ++x) {
-      full[x] = between(x, x, 8);
+      full[x] = between(x, x, rows.even_rounding);
     }
     return;
   }
@@ -122,7 +128,7 @@ inline void blend_chroma(const ChromaRows rows, std::uint8_t* __restrict full) {
   const auto fill_gaps = [&](std::size_t start, std::size_t count) {
     for (std::size_t x = start; x < start + count; ++x) {
       const auto both =
-          static_cast<std::uint16_t>(between(x, x + 1, 7) | between(x + 1, x, 8) << 8U);
+          static_cast<std::uint16_t>(between(x, x + 1, rows.odd_rounding) | between(x + 1, x, rows.even_rounding) << 8U);
       std::memcpy(&full[2 * x + 1], &both, sizeof both);
     }
   };
@@ -131,8 +137,8 @@ inline void blend_chroma(const ChromaRows rows, std::uint8_t* __restrict full) {
   if (gaps > kStep) {  // overlapping is quicker than a scalar tail
     fill_gaps(gaps - kStep, kStep);
   }
-  full[0] = between(0, 0, 8);
-  full[2 * gaps + 1] = between(gaps, gaps, 7);
+  full[0] = between(0, 0, rows.even_rounding);
+  full[2 * gaps + 1] = between(gaps, gaps, rows.odd_rounding);
 }
 
 inline void repeat_grey(const std::uint8_t* grey, std::size_t pixels,

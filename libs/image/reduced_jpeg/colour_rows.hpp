@@ -20,9 +20,12 @@ struct ChromaRows {
   const std::uint8_t* far;
   std::size_t samples;
   bool doubled_across;
+  // In sixteenths, for the even and the odd pixels. libjpeg varies it, to spread the error evenly.
+  int even_rounding;
+  int odd_rounding;
 };
 
-// Linearly, as libjpeg does.
+// All give libjpeg's very bytes.
 void upsample_chroma(const ChromaRows& rows, std::uint8_t* full, Instructions instructions);
 void ycbcr_to_rgb(YCbCrRow row, std::size_t pixels, std::uint8_t* rgb, Instructions instructions);
 void grey_to_rgb(const std::uint8_t* grey, std::size_t pixels, std::uint8_t* rgb,

@@ -1,6 +1,7 @@
 #include "image/reduced_jpeg/huffman_table.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstddef>
 
 namespace funnel::image {
@@ -10,8 +11,9 @@ constexpr unsigned kSixteenZeros = 0xF0;
 
 // The byte has the zeros before the coefficient, and the bits of its value, in four bits each.
 HuffmanSymbol symbol_for(unsigned byte, int code_length, HuffmanTable::Kind kind) {
-  const unsigned value_bits = byte & 15U;
-  const bool ends = kind == HuffmanTable::Kind::kAc && value_bits == 0 && byte != kSixteenZeros;
+  const bool ends = kind != HuffmanTable::Kind::kDc && (byte & 15U) == 0 && byte != kSixteenZeros;
+  const unsigned value_bits =
+      ends && kind == HuffmanTable::Kind::kProgressiveAc ? byte >> 4U : byte & 15U;
   return {
       .bits = static_cast<std::uint8_t>(code_length + value_bits),
       .advance = static_cast<std::uint8_t>(ends ? HuffmanSymbol::kEndOfBlock : (byte >> 4U) + 1),
@@ -20,43 +22,61 @@ HuffmanSymbol symbol_for(unsigned byte, int code_length, HuffmanTable::Kind kind
 
 }  // namespace
 
-bool HuffmanTable::assign(Bytes codes, Kind kind) {
-  if (std::ranges::equal(codes, codes_)) {
-    return true;
+void HuffmanTable::assign(Bytes codes, Kind kind) {
+  if (kind == kind_ && std::ranges::equal(codes, codes_)) {
+    return;
   }
   codes_.clear();
-  if (!fill_symbols(codes, kind)) {
-    return false;
-  }
+  fill_symbols(codes, kind);
   if (kind == Kind::kAc) {
+    fill_pairs();
     skips_.fill({.advance = HuffmanSkip::kTooLong});
     fill_skips(0, 0, {});
   }
+  kind_ = kind;
   codes_.assign(codes.begin(), codes.end());
-  return true;
 }
 
-bool HuffmanTable::fill_symbols(Bytes codes, Kind kind) {
+void HuffmanTable::fill_symbols(Bytes codes, Kind kind) {
   short_symbols_.fill({});
   std::uint32_t code = 0;
   int index = 0;
   for (int length = 1; length <= kLongestCode; ++length, code *= 2) {
     lengths_[length] = {code + codes[length - 1], index - static_cast<int>(code)};
-    if (lengths_[length].end >= 1U << length) {  // no code may be all ones
-      return false;
-    }
     for (; code < lengths_[length].end; ++code, ++index) {
-      const unsigned byte = codes[kLongestCode + index];
-      if (kind == Kind::kDc && byte > 15) {
-        return false;
-      }
-      symbols_[index] = symbol_for(byte, length, kind);
+      symbols_[index] = symbol_for(codes[kLongestCode + index], length, kind);
       if (const int spare = kSymbolBits - length; spare >= 0) {
         std::fill_n(&short_symbols_[code << spare], 1U << spare, symbols_[index]);
       }
     }
   }
-  return true;
+}
+
+void HuffmanTable::fill_pairs() {
+  const auto advance_of = [](const HuffmanSymbol& symbol) {
+    return symbol.advance == HuffmanSymbol::kEndOfBlock ? HuffmanSkip::kEndsBlock : symbol.advance;
+  };
+  for (std::size_t window = 0; window < pairs_.size(); ++window) {
+    const HuffmanSymbol first = short_symbols_[window];
+    const int spare = kSymbolBits - first.bits;
+    const bool may_pair = spare > 0 && first.advance != HuffmanSymbol::kEndOfBlock;
+    const HuffmanSymbol second =
+        may_pair ? short_symbols_[(window << first.bits) % pairs_.size()] : HuffmanSymbol{};
+    if (first.bits == 0) {
+      pairs_[window] = {};
+    } else if (second.bits == 0 || second.bits - std::countr_one(second.value_mask) > spare) {
+      pairs_[window] = {.bits = first.bits,
+                        .advance = static_cast<std::uint8_t>(advance_of(first)),
+                        .value_mask = first.value_mask};
+    } else {
+      const int value = static_cast<int>(window >> spare) & first.value_mask;
+      pairs_[window] = {static_cast<std::uint8_t>(first.bits + second.bits),
+                        static_cast<std::uint8_t>(first.advance + advance_of(second)),
+                        first.advance,
+                        static_cast<std::int16_t>(signed_value(value, first.value_mask)),
+                        second.value_mask};
+    }
+  }
 }
 
 // Extends so_far by each code that fits in the window after the prefix. The last symbol's value may

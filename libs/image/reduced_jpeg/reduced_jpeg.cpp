@@ -1,6 +1,9 @@
 #include "image/reduced_jpeg/reduced_jpeg.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <tuple>
+#include <utility>
 
 #include "image/reduced_jpeg/colour_rows.hpp"
 
@@ -17,60 +20,72 @@ std::size_t pieces(std::size_t length, std::size_t piece) { return (length + pie
 
 }  // namespace
 
-bool ReducedJpegDecoder::decode(Bytes file, const DecodePlan& plan, const Box& region,
-                                std::span<std::uint8_t> rgb) {
+bool ReducedJpegDecoder::read(JpegHeaders headers, int reduction, const Box& region) {
   entropy_time_ = {};
-  const std::optional<BaselineJpeg> jpeg =
-      plan.format == Format::kJpeg ? read_baseline_jpeg(file) : std::nullopt;
-  if (!jpeg || static_cast<int>(pieces(jpeg->width, plan.reduction)) != plan.width ||
-      static_cast<int>(pieces(jpeg->height, plan.reduction)) != plan.height) {
-    return false;
-  }
+  reduction_ = reduction;
   const Clock::time_point start = Clock::now();
-  const bool sound = set_up(*jpeg, plan, region) && read_units(plan);
+  const bool sound =
+      set_up(headers.frame(), region) &&
+      (headers.frame().progressive ? read_progressive(headers) : read_sequential(headers));
   entropy_time_ += Clock::now() - start;
-  if (sound) {
-    write_rows(region, rgb);
-  }
   return sound;
 }
 
-bool ReducedJpegDecoder::set_up(const BaselineJpeg& jpeg, const DecodePlan& plan,
-                                const Box& region) {
-  const int unit_width = jpeg.components[0].blocks_across * 8 / plan.reduction;
-  const int unit_height = jpeg.components[0].blocks_down * 8 / plan.reduction;
-  kept_ = {.left = region.left / unit_width, .top = region.top / unit_height};
-  kept_.width = (region.left + region.width - 1) / unit_width + 1 - kept_.left;
-  kept_.height = (region.top + region.height - 1) / unit_height + 1 - kept_.top;
-  const std::size_t strip_units =
-      pieces(static_cast<std::size_t>(kept_.width) * kept_.height, kUnitsAtOnce) * kUnitsAtOnce;
+bool ReducedJpegDecoder::set_up(const JpegFrame& frame, const Box& region) {
+  const int unit_width = frame.components[0].blocks_across * 8 / reduction_;
+  const int unit_height = frame.components[0].blocks_down * 8 / reduction_;
+  // A pixel whose chroma is doubled needs its neighbour's too.
+  const auto units_for = [](int start, int length, int unit, int units) {
+    const int margin = unit > 8 ? 1 : 0;
+    const int first = std::max(start - margin, 0) / unit;
+    return std::pair(first, std::min((start + length - 1 + margin) / unit + 1, units) - first);
+  };
+  std::tie(kept_.left, kept_.width) =
+      units_for(region.left, region.width, unit_width, frame.units_across());
+  std::tie(kept_.top, kept_.height) =
+      units_for(region.top, region.height, unit_height, frame.units_down());
+  const std::size_t strip_units = pieces(kept_units(), kUnitsAtOnce) * kUnitsAtOnce;
 
-  planes_ = std::span(all_planes_).first(jpeg.component_count);
-  std::array<std::size_t, 3> last_places{};
+  planes_ = std::span(all_planes_).first(frame.component_count);
   for (std::size_t index = 0; index < planes_.size(); ++index) {
-    const JpegComponent& component = jpeg.components[index];
+    const JpegComponent& component = frame.components[index];
     const int width = unit_width / component.blocks_across;
     const int height = unit_height / component.blocks_down;
-    if (width > 16 || height > 16) {
+    // libjpeg repeats samples that are this wide, or this few, and does not blend them.
+    if (width > 16 || height > 16 || (width > 8 && frame.width <= 4)) {
       return false;
     }
     Plane& plane = planes_[index];
     plane.idct = ReducedIdct(std::min(width, 8), std::min(height, 8), component.quantisation);
     plane.unit_width = plane.idct.width() * component.blocks_across;
     plane.unit_height = plane.idct.height() * component.blocks_down;
+    plane.width = kept_.width * plane.unit_width;
+    plane.height = kept_.height * plane.unit_height;
+    if (reduction_ == 1) {
+      plane.width = std::min(plane.width, pieces(frame.width - kept_.left * unit_width, width / 8));
+      plane.height =
+          std::min(plane.height, pieces(frame.height - kept_.top * unit_height, height / 8));
+    }
     plane.stride = strip_units * plane.unit_width + kStagger;
     plane.pixels = plane.storage.take(plane.stride * plane.unit_height);
-    last_places[index] = plane.idct.last_place();
   }
-  return units_.start(jpeg, last_places);
+  if (reduction_ > 1) {
+    loss_.start(frame, reduction_, kept_.width);
+  }
+  return true;
 }
 
-bool ReducedJpegDecoder::read_units(const DecodePlan& plan) {
-  const std::size_t across = pieces(plan.width, planes_[0].unit_width);
-  const std::size_t down = pieces(plan.height, planes_[0].unit_height);
-  const std::size_t wanted = static_cast<std::size_t>(kept_.width) * kept_.height;
+bool ReducedJpegDecoder::read_sequential(const JpegHeaders& headers) {
+  if (!units_.start(headers.frame(), headers.scan())) {
+    return false;
+  }
+  Batch batch{};
+  for (std::size_t index = 0; index < planes_.size(); ++index) {
+    batch[index] = units_.batch(index);
+  }
+  const std::size_t across = headers.frame().units_across();
   std::size_t passed = 0;
-  for (std::size_t done = 0; done < wanted;) {
+  for (std::size_t done = 0; done < kept_units();) {
     const std::size_t column = done % kept_.width;
     const std::size_t lane = done % kUnitsAtOnce;
     const std::size_t next = (kept_.top + done / kept_.width) * across + kept_.left + column;
@@ -80,55 +95,79 @@ bool ReducedJpegDecoder::read_units(const DecodePlan& plan) {
     }
     passed = next + count;
     done += count;
-    if (done % kUnitsAtOnce == 0 || done == wanted) {
-      const Clock::time_point start = Clock::now();
-      transform_units(done - count - lane);
-      entropy_time_ -= Clock::now() - start;
+    if ((done % kUnitsAtOnce == 0 || done == kept_units()) &&
+        !transform_batch(batch, done - count - lane)) {
+      return false;
     }
   }
-  return passed < across * down || units_.used_up_scan();
+  return passed < across * headers.frame().units_down() || units_.used_up_scan();
 }
 
-void ReducedJpegDecoder::transform_units(std::size_t first_unit) {
+bool ReducedJpegDecoder::read_progressive(JpegHeaders& headers) {
+  bool sound = progressive_.read(headers, kept_);
+  for (std::size_t unit = 0; sound && unit < kept_units(); unit += kUnitsAtOnce) {
+    Batch batch{};
+    for (std::size_t index = 0; index < planes_.size(); ++index) {
+      batch[index] = progressive_.batch(index, unit / kUnitsAtOnce);
+    }
+    sound = transform_batch(batch, unit);
+  }
+  return sound;
+}
+
+bool ReducedJpegDecoder::transform_batch(const Batch& batch, std::size_t first_unit) {
+  const Clock::time_point start = Clock::now();
+  if (reduction_ > 1) {
+    loss_.add(batch, std::min(kept_units() - first_unit, kUnitsAtOnce));
+  }
+  bool sound = true;
   for (std::size_t index = 0; index < planes_.size(); ++index) {
     const Plane& plane = planes_[index];
-    BlockGroup* group = units_.groups(index).data();
+    BlockGroup* group = batch[index];
     for (std::size_t y = 0; y < plane.unit_height; y += plane.idct.height()) {
       for (std::size_t x = 0; x < plane.unit_width; x += plane.idct.width()) {
-        const std::size_t start = y * plane.stride + first_unit * plane.unit_width;
-        plane.idct.transform(*group++, &plane.pixels[start + x * kUnitsAtOnce], plane.stride,
-                             instructions_);
+        const std::size_t at = y * plane.stride + first_unit * plane.unit_width + x * kUnitsAtOnce;
+        sound &= plane.idct.transform(*group++, &plane.pixels[at], plane.stride, instructions_);
       }
     }
   }
+  entropy_time_ -= Clock::now() - start;
+  return sound;
 }
 
 // A row of the kept units, with as many samples as luma has.
 const std::uint8_t* ReducedJpegDecoder::full_row(Plane& plane, std::size_t y) {
-  const std::size_t width = kept_.width * plane.unit_width;
   const auto row = [&](std::size_t own_y) {
-    return &plane.pixels[own_y % plane.unit_height * plane.stride +
-                         own_y / plane.unit_height * width];
+    return &plane.pixels[(own_y & (plane.unit_height - 1)) * plane.stride +
+                         (own_y >> std::countr_zero(plane.unit_height)) * kept_.width *
+                             plane.unit_width];
   };
   const bool wider = plane.unit_width < planes_[0].unit_width;
   const bool taller = plane.unit_height < planes_[0].unit_height;
   if (!wider && !taller) {
     return row(y);
   }
-  const std::size_t near = taller ? y / 2 : y;
-  const std::size_t last = kept_.height * plane.unit_height - 1;
-  const std::size_t far = !taller      ? near
-                          : y % 2 == 1 ? std::min(near + 1, last)
-                                       : std::max<std::size_t>(near, 1) - 1;
-  std::uint8_t* doubled = plane.doubled_row.take(2 * width).data();
-  upsample_chroma({row(near), row(far), width, wider}, doubled, instructions_);
+  ChromaRows rows{nullptr, nullptr, plane.width, wider, 4, 8};
+  if (taller) {
+    const std::size_t near = y / 2;
+    const bool lower = y % 2 == 1;
+    rows.near = row(near);
+    rows.far =
+        row(lower ? std::min(near + 1, plane.height - 1) : std::max<std::size_t>(near, 1) - 1);
+    rows.even_rounding = wider || lower ? 8 : 4;
+    rows.odd_rounding = 7;
+  } else {
+    rows.near = rows.far = row(y);
+  }
+  std::uint8_t* doubled = plane.doubled_row.take(2 * plane.width).data();
+  upsample_chroma(rows, doubled, instructions_);
   return doubled;
 }
 
-void ReducedJpegDecoder::write_rows(const Box& region, std::span<std::uint8_t> rgb) {
-  const std::size_t left = region.left % planes_[0].unit_width;
-  const std::size_t top = region.top % planes_[0].unit_height;
-  const std::size_t width = region.width;
+void ReducedJpegDecoder::write_rgb(const Box& part, std::span<std::uint8_t> rgb) {
+  const std::size_t left = part.left - kept_.left * planes_[0].unit_width;
+  const std::size_t top = part.top - kept_.top * planes_[0].unit_height;
+  const std::size_t width = part.width;
   for (std::size_t y = top; !rgb.empty(); ++y, rgb = rgb.subspan(3 * width)) {
     const auto row = [&](std::size_t index) { return full_row(planes_[index], y) + left; };
     if (planes_.size() == 1) {

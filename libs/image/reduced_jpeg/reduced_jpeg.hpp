@@ -1,5 +1,4 @@
-// Decodes a region of a baseline JPEG, at its full size or at 1/2, 1/4 or 1/8. libjpeg-turbo works
-// out every coefficient even then; this passes over those that the picture cannot show.
+// Decodes a region of a JPEG: at its full size, to libjpeg-turbo's very bytes, or at 1/2, 1/4 or 1/8.
 #pragma once
 
 #include <array>
@@ -9,8 +8,10 @@
 #include <span>
 
 #include "image/box.hpp"
-#include "image/formats/decode_plan.hpp"
 #include "image/instructions.hpp"
+#include "image/reduced_jpeg/progressive_reader.hpp"
+#include "image/reduced_jpeg/reduced_idct.hpp"
+#include "image/reduced_jpeg/reduction_loss.hpp"
 #include "image/reduced_jpeg/unit_reader.hpp"
 
 namespace funnel::image {
@@ -18,14 +19,21 @@ namespace funnel::image {
 class ReducedJpegDecoder {
  public:
   explicit ReducedJpegDecoder(Instructions instructions = best_instructions())
-      : instructions_(instructions), units_(instructions) {}
+      : instructions_(instructions),
+        units_(instructions),
+        progressive_(instructions),
+        loss_(instructions) {}
 
-  // Fills rgb with a region of the plan's picture, in the stored orientation. False for a file of
-  // another kind or with a flaw, which is for a library to decode or to refuse. Below the region,
-  // only the markers are checked.
-  bool decode(Bytes file, const DecodePlan& plan, const Box& region, std::span<std::uint8_t> rgb);
+  // The region is of the reduced picture, in the stored orientation, and may reach to the end of the
+  // last blocks. False for a file with a flaw or an unusual layout, which is for a library to decode
+  // or to refuse. Below the region, only the markers are checked.
+  bool read(JpegHeaders headers, int reduction, const Box& region);
+  // Of any part of that region.
+  void write_rgb(const Box& part, std::span<std::uint8_t> rgb);
 
-  // The part of the last call that went to Huffman decoding.
+  // Of the last read, if it had a reduction.
+  [[nodiscard]] const ReductionLoss& loss() const { return loss_; }
+  // The part of the last read that went to Huffman decoding.
   [[nodiscard]] std::chrono::duration<double> entropy_time() const { return entropy_time_; }
 
  private:
@@ -36,20 +44,28 @@ class ReducedJpegDecoder {
     ReducedIdct idct;
     std::size_t unit_width = 0;
     std::size_t unit_height = 0;
+    std::size_t width = 0;  // of the samples that are both kept and in the picture
+    std::size_t height = 0;
     std::size_t stride = 0;
     std::span<std::uint8_t> pixels;
     Scratch<> storage;
     Scratch<> doubled_row;
   };
 
-  bool set_up(const BaselineJpeg& jpeg, const DecodePlan& plan, const Box& region);
-  bool read_units(const DecodePlan& plan);
-  void transform_units(std::size_t first_unit);
+  bool set_up(const JpegFrame& frame, const Box& region);
+  [[nodiscard]] std::size_t kept_units() const {
+    return static_cast<std::size_t>(kept_.width) * kept_.height;
+  }
+  bool read_sequential(const JpegHeaders& headers);
+  bool read_progressive(JpegHeaders& headers);
+  bool transform_batch(const Batch& batch, std::size_t first_unit);
   const std::uint8_t* full_row(Plane& plane, std::size_t y);
-  void write_rows(const Box& region, std::span<std::uint8_t> rgb);
 
   Instructions instructions_;
   UnitReader units_;
+  ProgressiveReader progressive_;
+  ReductionLoss loss_;
+  int reduction_ = 1;
   std::array<Plane, 3> all_planes_;
   std::span<Plane> planes_;
   Box kept_;  // in units

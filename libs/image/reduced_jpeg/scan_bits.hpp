@@ -5,9 +5,11 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <optional>
 #include <vector>
 
 #include "image/formats/byte_reader.hpp"
+#include "image/reduced_jpeg/jpeg_headers.hpp"
 #include "image/scratch.hpp"
 
 namespace funnel::image {
@@ -48,15 +50,33 @@ class BitReader {
 // Taking out the escapes and markers beforehand spares the decoder a test for each byte.
 class ScanBits {
  public:
-  // False unless the scan ends with the image's end marker, and its restart markers are in order.
-  bool assign(Bytes scan);
+  // False unless a marker ends the scan, and its restart markers are in order.
+  bool assign(const JpegScan& scan);
 
-  // The data from one restart marker to the next. A unit's worth of bytes can be read past each.
-  [[nodiscard]] const std::vector<Bytes>& intervals() const { return intervals_; }
+  // From that marker on.
+  [[nodiscard]] Bytes rest() const { return rest_; }
+  [[nodiscard]] bool ends_image() const;
+
+  // Counts a unit. If that begins the data after a restart marker, gives the reader's new position,
+  // or null for a flaw. A unit's worth of bytes can be read past the end of those data.
+  std::optional<const std::uint8_t*> begin_unit(const std::uint8_t* position) {
+    return units_left_-- > 0 ? std::nullopt : std::optional(begin_interval(position));
+  }
+  [[nodiscard]] const std::uint8_t* start() const { return intervals_[0].data(); }
+  [[nodiscard]] bool is_overrun(const std::uint8_t* position) const { return position > end_; }
+  // After the last unit. Data that is left over is a sign of damage.
+  [[nodiscard]] bool is_used_up(const std::uint8_t* position) const;
 
  private:
+  const std::uint8_t* begin_interval(const std::uint8_t* position);
+
   Scratch<> bytes_;
-  std::vector<Bytes> intervals_;
+  std::vector<Bytes> intervals_;  // from one restart marker to the next
+  Bytes rest_;
+  std::size_t units_per_interval_ = 0;
+  std::size_t units_left_ = 0;  // in this interval
+  std::size_t intervals_begun_ = 0;
+  const std::uint8_t* end_ = nullptr;  // of this interval
 };
 
 }  // namespace funnel::image

@@ -1,5 +1,5 @@
 add_library(funnel_resize STATIC
-  bilinear_resizer.cpp resize_kernels.cpp resize_kernels_avx2.cpp triangle_filter.cpp)
+  filter_weights.cpp resize_kernels.cpp resize_kernels_avx2.cpp resize_target.cpp resizer.cpp)
 target_link_libraries(funnel_resize PUBLIC funnel_headers PRIVATE funnel_kernel_options)
 
 find_package(OpenCVModules QUIET COMPONENTS core imgproc)

@@ -1,12 +1,12 @@
-// The two passes of BilinearResizer. They use whole numbers, so every version gives the same bytes.
+// The passes of Resizer. Every version of one gives the same bytes.
 #pragma once
 
-#include <array>
 #include <cstddef>
 #include <cstdint>
 #include <span>
 
-#include "image/resize/triangle_filter.hpp"
+#include "image/instructions.hpp"
+#include "image/resize/filter_weights.hpp"
 
 namespace funnel::image {
 
@@ -18,22 +18,33 @@ struct WeightedRows {
   int count;
 };
 
-// Two rows of packed RGB. Each source has readable_past_row(filter) bytes after its end.
-struct RowPair {
-  std::array<const std::uint8_t*, 2> sources;
-  std::array<std::uint8_t*, 2> targets;
+inline constexpr std::size_t kRowsAtOnce = 4;
+
+// kRowsAtOnce rows of packed RGB, each with some room after its end.
+struct RowBand {
+  const std::uint8_t* source;
+  std::size_t source_stride;
+  std::uint8_t* target;
+  std::size_t target_stride;
 };
 
-inline std::size_t readable_past_row(const TriangleFilter& filter) {
+inline constexpr std::size_t kWritablePastRow = 16;
+inline std::size_t readable_past_row(const FilterWeights& filter) {
   return std::size_t{3} * filter.padded_taps() + 16;
 }
 
-void blend_rows(const WeightedRows& rows, std::span<std::uint8_t> blended);
-void resize_rows(const TriangleFilter& filter, const RowPair& rows);
+void blend_rows(const WeightedRows& rows, std::span<std::uint8_t> blended,
+                Instructions instructions);
+void resize_rows(const FilterWeights& filter, const RowBand& rows, Instructions instructions);
+// Both passes, with no rounding between. sums has room for a source row's bytes, and one more.
+void blend_and_resize(const WeightedRows& rows, const FilterWeights& across, bool ties_to_even,
+                      std::span<float> sums, std::span<std::uint8_t> resized,
+                      Instructions instructions);
 
 #ifdef __x86_64__
+inline constexpr std::size_t kBlendedAtOnce = 32;  // and the least that it takes
 void blend_rows_avx2(const WeightedRows& rows, std::span<std::uint8_t> blended);
-void resize_rows_avx2(const TriangleFilter& filter, const RowPair& rows);
+void resize_rows_avx2(const FilterWeights& filter, const RowBand& rows);
 #endif
 
 }  // namespace funnel::image

@@ -49,82 +49,106 @@ namespace {
   return sums_to_bytes(a, b, c, d);
 }
 
-// The sums for red, green, blue and nothing. Each half of the vector is for one row.
-[[gnu::target("avx2")]] inline __m256i pixel_sums(const RowPair& rows, std::ptrdiff_t first,
-                                                  const std::int16_t* weights, int taps) {
+// Sums for red, green, blue and nothing, in each of four rows.
+struct BandSums {
+  __m256i upper;
+  __m256i lower;
+};
+
+[[gnu::target("avx2")]] inline __m256i load_two_rows(const std::uint8_t* row, std::size_t stride) {
+  return _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(row + stride),
+                             reinterpret_cast<const __m128i*>(row));
+}
+
+[[gnu::target("avx2"), gnu::always_inline]] inline BandSums pixel_sums(
+    const std::uint8_t* source, std::size_t stride, const std::int16_t* weights, int taps) {
   const __m256i first_two = _mm256_broadcastsi128_si256(
       _mm_setr_epi8(0, -1, 3, -1, 1, -1, 4, -1, 2, -1, 5, -1, -1, -1, -1, -1));
   const __m256i next_two = _mm256_broadcastsi128_si256(
       _mm_setr_epi8(6, -1, 9, -1, 7, -1, 10, -1, 8, -1, 11, -1, -1, -1, -1, -1));
-  __m256i sums = _mm256_set1_epi32(kHalfWeight);
-  for (int tap = 0; tap < taps; tap += TriangleFilter::kGroup) {
-    const std::ptrdiff_t start = 3 * (first + tap);
-    const __m256i pixels =
-        _mm256_loadu2_m128i(reinterpret_cast<const __m128i*>(rows.sources[1] + start),
-                            reinterpret_cast<const __m128i*>(rows.sources[0] + start));
-    sums = add_weighted(sums, _mm256_shuffle_epi8(pixels, first_two), two_weights(weights + tap));
-    sums =
-        add_weighted(sums, _mm256_shuffle_epi8(pixels, next_two), two_weights(weights + tap + 2));
+  BandSums sums{_mm256_set1_epi32(kHalfWeight), _mm256_set1_epi32(kHalfWeight)};
+  for (int tap = 0; tap < taps; tap += FilterWeights::kGroup, source += 12) {
+    const __m256i upper = load_two_rows(source, stride);
+    const __m256i lower = load_two_rows(source + 2 * stride, stride);
+    __m256i both = two_weights(weights + tap);
+    sums.upper = add_weighted(sums.upper, _mm256_shuffle_epi8(upper, first_two), both);
+    sums.lower = add_weighted(sums.lower, _mm256_shuffle_epi8(lower, first_two), both);
+    if (tap + 2 < taps) {
+      both = two_weights(weights + tap + 2);
+      sums.upper = add_weighted(sums.upper, _mm256_shuffle_epi8(upper, next_two), both);
+      sums.lower = add_weighted(sums.lower, _mm256_shuffle_epi8(lower, next_two), both);
+    }
   }
   return sums;
 }
 
-[[gnu::target("avx2")]] inline void store_pixels(__m128i pixels, std::uint8_t* target,
-                                                 std::size_t capacity) {
-  if (capacity >= sizeof pixels) {
-    _mm_storeu_si128(reinterpret_cast<__m128i*>(target), pixels);
-  } else {
-    const __m128i last = pixels;
-    std::memcpy(target, &last, capacity);
-  }
+[[gnu::target("avx2")]] inline void store_two_rows(__m256i pixels, std::uint8_t* row,
+                                                   std::size_t stride) {
+  const __m256i close_gaps = _mm256_broadcastsi128_si256(
+      _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, -1, -1, -1, -1));
+  _mm256_storeu2_m128i(reinterpret_cast<__m128i*>(row + stride), reinterpret_cast<__m128i*>(row),
+                       _mm256_shuffle_epi8(pixels, close_gaps));
 }
 
 // The rows come by value, or else each store might change them for all that the compiler knows.
 [[gnu::target("avx2"), gnu::always_inline]] inline void resize_with_taps(
-    const TriangleFilter& filter, const RowPair rows, int taps) {
-  const __m256i close_gaps = _mm256_broadcastsi128_si256(
-      _mm_setr_epi8(0, 1, 2, 4, 5, 6, 8, 9, 10, 12, 13, 14, -1, -1, -1, -1));
+    const FilterWeights& filter, const RowBand rows, int taps) {
   const int width = filter.target();
   const std::int16_t* weights = filter.weights(0);
-  const std::ptrdiff_t step = taps;
-  for (int x = 0; x < width; x += TriangleFilter::kGroup, weights += 4 * step) {
-    const __m256i pixels = _mm256_shuffle_epi8(
-        sums_to_bytes(pixel_sums(rows, filter.first(x), weights, taps),
-                      pixel_sums(rows, filter.first(x + 1), weights + step, taps),
-                      pixel_sums(rows, filter.first(x + 2), weights + 2 * step, taps),
-                      pixel_sums(rows, filter.first(x + 3), weights + 3 * step, taps)),
-        close_gaps);
-    const std::size_t start = std::size_t{3} * x;
-    const std::size_t capacity = std::size_t{3} * (width - x);
-    store_pixels(_mm256_castsi256_si128(pixels), rows.targets[0] + start, capacity);
-    store_pixels(_mm256_extracti128_si256(pixels, 1), rows.targets[1] + start, capacity);
+  const std::ptrdiff_t step = (taps + 3) / 4 * 4;
+  const std::size_t stride = rows.source_stride;
+  std::uint8_t* target = rows.target;
+  for (int x = 0; x < width; x += FilterWeights::kGroup, weights += 4 * step, target += 12) {
+    const auto start = [&](int pixel) {
+      return rows.source + std::ptrdiff_t{3} * filter.first(x + pixel);
+    };
+    const BandSums a = pixel_sums(start(0), stride, weights, taps);
+    const BandSums b = pixel_sums(start(1), stride, weights + step, taps);
+    const BandSums c = pixel_sums(start(2), stride, weights + 2 * step, taps);
+    const BandSums d = pixel_sums(start(3), stride, weights + 3 * step, taps);
+    store_two_rows(sums_to_bytes(a.upper, b.upper, c.upper, d.upper), target, rows.target_stride);
+    store_two_rows(sums_to_bytes(a.lower, b.lower, c.lower, d.lower),
+                   target + 2 * rows.target_stride, rows.target_stride);
+  }
+}
+
+[[gnu::target("avx2"), gnu::always_inline]] inline void blend_with_count(
+    WeightedRows rows, int count, std::span<std::uint8_t> blended) {
+  rows.count = count;
+  for (std::size_t done = 0; done < blended.size(); done += kBlendedAtOnce) {
+    // The last step overlaps the one before, so as not to read past the source.
+    const std::size_t start = std::min(done, blended.size() - kBlendedAtOnce);
+    _mm256_storeu_si256(reinterpret_cast<__m256i*>(&blended[start]), blend_32_bytes(rows, start));
   }
 }
 
 }  // namespace
 
+// Both passes are quicker with a constant number of taps, and most resizes have few.
 [[gnu::target("avx2")]] void blend_rows_avx2(const WeightedRows& rows,
                                              std::span<std::uint8_t> blended) {
-  constexpr std::size_t kStep = sizeof(__m256i);
-  if (blended.size() < kStep) {
-    blend_rows(rows, blended);
-    return;
-  }
-  const WeightedRows unchanging = rows;
-  for (std::size_t done = 0; done < blended.size(); done += kStep) {
-    // The last step overlaps the one before, so as not to read past the source.
-    const std::size_t start = std::min(done, blended.size() - kStep);
-    _mm256_storeu_si256(reinterpret_cast<__m256i*>(&blended[start]),
-                        blend_32_bytes(unchanging, start));
+  switch (rows.count) {
+    case 2:
+      return blend_with_count(rows, 2, blended);
+    case 3:
+      return blend_with_count(rows, 3, blended);
+    default:
+      return blend_with_count(rows, rows.count, blended);
   }
 }
 
-[[gnu::target("avx2")]] void resize_rows_avx2(const TriangleFilter& filter, const RowPair& rows) {
-  // Scaled decoding leaves at most a halving along the shorter side, which takes four taps.
-  if (filter.padded_taps() == TriangleFilter::kGroup) {
-    resize_with_taps(filter, rows, TriangleFilter::kGroup);
-  } else {
-    resize_with_taps(filter, rows, filter.padded_taps());
+[[gnu::target("avx2")]] void resize_rows_avx2(const FilterWeights& filter, const RowBand& rows) {
+  switch ((filter.most_taps() + 1) / 2) {
+    case 1:
+      return resize_with_taps(filter, rows, 2);
+    case 2:
+      return resize_with_taps(filter, rows, 4);
+    case 3:
+      return resize_with_taps(filter, rows, 6);
+    case 4:
+      return resize_with_taps(filter, rows, 8);
+    default:
+      return resize_with_taps(filter, rows, filter.padded_taps());
   }
 }
 

@@ -1,34 +1,41 @@
 #include "image/shrink/shrinking_decoder.hpp"
 
+#include <algorithm>
+
 namespace funnel::image {
 
-void ShrinkingDecoder::decode(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb) {
-  // At full size libjpeg-turbo has the very pixels that other loaders give.
-  if (plan.reduction == 1 ||
-      !reduced_jpeg_.decode(file, plan, {0, 0, plan.width, plan.height}, rgb)) {
+void ShrinkingDecoder::decode(Bytes file, const ImageHeader& header, const Geometry& geometry,
+                              bool scaled) {
+  if (own_.read(file, geometry, scaled ? largest_reduction_for(geometry) : 1, resizer_)) {
+    region_ = own_.region();
+    return;
+  }
+  const DecodePlan plan = plan_reduced(header, 1);
+  const std::span<std::uint8_t> rgb = decoded_.take(plan.row_bytes() * plan.height);
+  libraries_.decode(file, plan, rgb);
+  region_ = RgbRows{rgb.data(), plan.row_bytes()}.from(resizer_.prepare(geometry));
+}
+
+DecodePlan ShrinkingDecoder::start_whole(Bytes file, const ImageHeader& header,
+                                         std::optional<std::uint64_t> least_side) {
+  const DecodePlan most = plan_decoding(header, least_side);
+  if (!least_side || most.reduction == 1) {
+    return most;
+  }
+  const auto resized = [&](std::uint64_t side) {
+    return static_cast<int>(side * *least_side / std::min(header.width, header.height));
+  };
+  const Geometry later{{0, 0, static_cast<int>(header.width), static_cast<int>(header.height)},
+                       {resized(header.width), resized(header.height)}};
+  return plan_reduced(header, own_.read(file, later, most.reduction, resizer_) ? own_.reduction() : 1);
+}
+
+void ShrinkingDecoder::write_whole(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb) {
+  if (plan.reduction > 1) {
+    own_.write_whole({plan.width, plan.height}, rgb);
+  } else {
     libraries_.decode(file, plan, rgb);
   }
-}
-
-ResizeSource ShrinkingDecoder::decode_for_resizing(Bytes file, const DecodePlan& plan) {
-  const std::span<std::uint8_t> rgb = decoded_.take(plan.row_bytes() * plan.height);
-  decode(file, plan, rgb);
-  return {.rgb = rgb.data(),
-          .size = {plan.width, plan.height},
-          .covered_width = plan.covered_width,
-          .covered_height = plan.covered_height};
-}
-
-ResizeSource ShrinkingDecoder::decode_for_resizing(Bytes file, const CropPlan& plan) {
-  const Box& region = plan.region;
-  std::span<std::uint8_t> rgb = decoded_.take(plan.region_bytes());
-  if (reduced_jpeg_.decode(file, plan.whole, region, rgb)) {
-    return plan.source(rgb.data(), std::size_t{3} * region.width);
-  }
-  const std::size_t stride = plan.whole.row_bytes();
-  rgb = decoded_.take(stride * plan.whole.height);
-  libraries_.decode(file, plan.whole, rgb);
-  return plan.source(&rgb[region.top * stride + std::size_t{3} * region.left], stride);
 }
 
 }  // namespace funnel::image

@@ -2,34 +2,38 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "image/codecs/codecs.hpp"
-#include "image/reduced_jpeg/crop_plan.hpp"
-#include "image/reduced_jpeg/reduced_jpeg.hpp"
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/reduced_jpeg/crop_decoder.hpp"
+#include "image/resize/resizer.hpp"
 
 namespace funnel::image {
 
-// Pixels keep their stored orientation. Throws Skip for a bad file.
+// Pixels keep their stored orientation. Throws Skip for a bad file. Only Funnel's own JPEG decoder
+// reduces the scale, since only it can tell what that loses.
 class ShrinkingDecoder {
  public:
-  // At the plan's size.
-  void decode(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
+  // Decodes what the geometry needs. Then resize() finishes the job.
+  void decode(Bytes file, const ImageHeader& header, const Geometry& geometry, bool scaled);
+  void resize(const ResizeTarget& target) { resizer_.resize(region_, target); }
 
-  // The source is valid until the next call. It says how much of its last row and column the
-  // picture covers, so that resizing it moves nothing.
-  ResizeSource decode_for_resizing(Bytes file, const DecodePlan& plan);
-  // The same, for a crop. A baseline JPEG is decoded no further than that needs.
-  ResizeSource decode_for_resizing(Bytes file, const CropPlan& plan);
+  // Starts on a whole picture that another stage will resize, to a shorter side of least_side if it
+  // may be reduced. Then write_whole() finishes the job, at the size of the plan that this gives.
+  DecodePlan start_whole(Bytes file, const ImageHeader& header,
+                         std::optional<std::uint64_t> least_side);
+  void write_whole(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
 
-  // Of the last crop, if Funnel's own decoder took it.
-  [[nodiscard]] double entropy_seconds() const { return reduced_jpeg_.entropy_time().count(); }
+  // Of the last file, if Funnel's own decoder took it.
+  [[nodiscard]] double entropy_seconds() const { return own_.entropy_seconds(); }
 
  private:
-  ReducedJpegDecoder reduced_jpeg_;
+  CropDecoder own_;
   Decoder libraries_;
+  Resizer resizer_;
   Scratch<> decoded_;
+  RgbRows region_{};
 };
 
 }  // namespace funnel::image

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/box.hpp"
 
 namespace funnel::prepare {
 

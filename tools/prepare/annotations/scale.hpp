@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/box.hpp"
 
 namespace funnel::prepare {
 
