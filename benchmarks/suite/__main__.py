@@ -12,6 +12,7 @@ from suite import (
     advising,
     comparing,
     doctor,
+    faithfulness,
     fast_loader,
     field_cases,
     footprint,
@@ -73,6 +74,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "remote": streams.remote,
     "fast-loader": fast_loader.against_peers,
     "training-loader": training_loader.against_peers,
+    "fidelity": faithfulness.against_torchvision,
     "prepare": preparing.against_pillow,
     "advise": advising.photos,
     "advise-dataloader": advising.dataloader,
@@ -108,6 +110,7 @@ NEED_PHOTOS = {
     "watch",
     "fast-loader",
     "training-loader",
+    "fidelity",
     "prepare",
 }
 

@@ -16,7 +16,7 @@ from suite.peer import ROOT, Ask, peer, peer_in, python_with_pytorch
 CONFIG = ROOT / "configs/fast-loader.json"
 USER_CODE = ROOT / "benchmarks/user_code"
 CORES, BATCH_SIZE, SECONDS, RUNS = 2, 64, 3, 3
-LEAST_PSNR = 34
+LEAST_PSNR, FAITHFUL_PSNR = 34, 50  # at a reduced scale, and by default
 FUNNEL, PLAIN, DRAFT, DALI = "Funnel", "DataLoader", "DataLoader with draft()", "DALI on the CPU"
 Loaders = dict[str, Callable[[], float]]
 
@@ -126,12 +126,11 @@ def fidelity_row(bench: Bench, case: Case) -> Row:
     bench.run_config(config | {"dataset": {"path": str(listing)}})
     by_label = dict(line.split() for line in log.read_text().splitlines())
     figures = [float(figure) for figure in by_label.values()]
-    mean = statistics.mean(figures)
     return Row(
-        f"  Mean PSNR against Pillow, of {len(figures)} of the {len(originals)} images",
-        f"{mean:.1f} dB (worst {min(figures):.1f})",
-        f">= {LEAST_PSNR} dB, of all",
-        mean >= LEAST_PSNR and len(figures) == len(originals),
+        f"  PSNR against Pillow, of {len(figures)} of the {len(originals)} images",
+        f"mean {statistics.mean(figures):.1f} dB, worst {min(figures):.1f}",
+        f">= {FAITHFUL_PSNR} dB, each",
+        min(figures) >= FAITHFUL_PSNR and len(figures) == len(originals),
     )
 
 

@@ -6,8 +6,8 @@ from suite.bench import Bench, Json, Row, rate_of
 from suite.fast_loader import (
     CORES,
     DALI,
+    FAITHFUL_PSNR,
     FUNNEL,
-    LEAST_PSNR,
     PLAIN,
     USER_CODE,
     Case,
@@ -56,7 +56,7 @@ def rows_for(bench: Bench, case: Case, pytorch: Ask, dali: Ask | None) -> list[R
     median, rows = race(case, loaders)
     ratio = median[TRANSFORM] / median[PLAIN]
     figures = pytorch({"task": "fidelity", "folder": str(case.folder), "side": case.side})["psnr"]
-    mean, below = statistics.mean(figures), sum(figure < LEAST_PSNR for figure in figures)
+    mean, below = statistics.mean(figures), sum(figure < FAITHFUL_PSNR for figure in figures)
     return [
         *rows,
         Row(
@@ -69,7 +69,7 @@ def rows_for(bench: Bench, case: Case, pytorch: Ask, dali: Ask | None) -> list[R
         Row(
             f"  PSNR against Pillow, of {len(figures)} crops",
             f"mean {mean:.1f} dB, worst {min(figures):.1f}, {below} too low",
-            f">= {LEAST_PSNR} dB, each",
+            f">= {FAITHFUL_PSNR} dB, each",
             below == 0,
         ),
     ]

@@ -23,7 +23,7 @@ def psnr(pixels: Any, original: Path) -> float:
 
 def decibels(pixels: Any, expected: Any) -> float:
     squared_error = numpy.mean((pixels - expected) ** 2)
-    # No more than rounding to whole levels allows, so that one flat picture cannot lift the mean.
+    # At most 58.9 dB, as rounding to whole levels gives, so that no one picture can lift the mean.
     return float(10 * numpy.log10(255**2 / max(squared_error, 1 / 12)))
 
 

@@ -77,13 +77,14 @@ class NativeDecode {
       header.orientation = mirrored_orientation(header.orientation);
     }
     write_resized(call, file, header, crop);
-    call.add_part_time("entropy decoding", decoder_.entropy_seconds());
+    call.add_part_time("entropy decoding", decoder_.take_entropy_seconds());
   }
 
   void write_resized(const Call& call, Bytes file, const ImageHeader& header, const Crop& crop) {
     DecodePlan plan = plan_reduced(header, 1);
     plan.width = plan.height = side_;
-    decoder_.decode(file, header, {.box = crop.box, .size = {side_, side_}, .mirrored = crop.flipped},
+    decoder_.decode(file, header,
+                    {.box = crop.box, .size = {side_, side_}, .mirrored = crop.flipped},
                     planner_.is_scaled());
     output_.write(call, plan, [&](std::span<std::uint8_t> rgb) {
       const auto start = std::chrono::steady_clock::now();

@@ -44,7 +44,10 @@ class NativeResize {
     }
     resizer_.resize(
         {input.bytes().data(), std::size_t{3} * whole.width},
-        {.box = crop_ ? central_square(whole) : whole, .size = {side_, side_}, .filter = filter_},
+        {.box = crop_ ? central_square(whole) : whole,
+         .size = {side_, side_},
+         .filter = filter_,
+         .down_first = true},
         ResizeTarget::packed(call.output(image_format(side_, side_)).bytes().data(), side_));
   }
 

@@ -15,6 +15,7 @@ from pathlib import Path
 import numpy
 import pytest
 from conftest import BUILD, ROOT
+from pictures import fine_patterns
 from PIL import Image, JpegImagePlugin
 
 FORMATS = Path(os.environ.get("FUNNEL_TEST_DATA", ROOT.parent / "shared/data")) / "formats"
@@ -194,7 +195,7 @@ def test_the_filter_is_pillows_bilinear_one(prepare, tmp_path, out, side):
 
 @pytest.mark.parametrize(("side", "subsampling"), [(120, 0), (256, 2)])
 def test_a_scaled_jpeg_keeps_its_edges_in_place(prepare, tmp_path, out, side, subsampling):
-    """Sides of 513 decode to 129 or 257, whose last pixel lies mostly outside the picture."""
+    """At a reduced scale, the last pixel of 513 lies mostly outside the picture."""
     wave = 128 + 100 * numpy.sin(numpy.arange(513) / 6)
     grey = Image.fromarray(((wave + wave[:, None]) / 2).astype(numpy.uint8))
     path = save(tmp_path / "source/waves.jpg", grey.convert("RGB"), quality=95)
@@ -202,6 +203,20 @@ def test_a_scaled_jpeg_keeps_its_edges_in_place(prepare, tmp_path, out, side, su
     made = Image.open(out / path.name)
     assert psnr(made, by_pillow(path, side)) > 38
     assert JpegImagePlugin.get_sampling(made) == subsampling
+
+
+@pytest.mark.parametrize("side", [40, 70, 110, 150])
+def test_stripes_and_small_text_do_not_alias(prepare, tmp_path, out, side):
+    paths = [
+        save(tmp_path / f"source/{index}.jpg", pattern, quality=95, subsampling=0)
+        for index, pattern in enumerate(fine_patterns(480))
+    ]
+    prepare("--size", side, "--quality", 100)
+    for path in paths:
+        made, stored = Image.open(out / path.name), io.BytesIO()
+        sampling = JpegImagePlugin.get_sampling(made)
+        by_pillow(path, side).save(stored, "JPEG", quality=100, subsampling=sampling)
+        assert psnr(made, Image.open(stored)) >= 34, path.name
 
 
 @pytest.mark.skipif(not FORMATS.is_dir(), reason="needs FUNNEL_TEST_DATA")

@@ -1,4 +1,4 @@
-"""DecodeRandomCrop, against torchvision's transforms on Pillow's pixels."""
+"""DecodeRandomCrop and DecodeCenterCrop, against torchvision's transforms on Pillow's pixels."""
 
 import json
 import os
@@ -15,7 +15,7 @@ import io, json, pickle, numpy, torch
 from pathlib import Path
 from PIL import Image
 from pictures import DEVIATION, MEAN, decibels, picture, pixels_of
-from funnel_transform import DecodeRandomCrop
+from funnel_transform import DecodeCenterCrop, DecodeRandomCrop
 from torchvision import datasets, transforms as T
 """
 
@@ -61,22 +61,35 @@ def test_one_seed_gives_torchvisions_crops_and_pixels(tmp_path):
     picture(1, 1).save(tmp_path / "dot.jpg")
     picture(900, 3).save(tmp_path / "line.jpg")
     code = """
-        ours = DecodeRandomCrop((96, 128), (0.02, 1), flip=0.5, mean=MEAN, std=DEVIATION)
-        theirs = T.Compose([T.RandomResizedCrop((96, 128), (0.02, 1)), T.RandomHorizontalFlip()])
+        cubic = T.InterpolationMode.BICUBIC
+        pairs = [
+            (DecodeRandomCrop((96, 128), (0.02, 1), flip=0.5, mean=MEAN, std=DEVIATION),
+             T.Compose([T.RandomResizedCrop((96, 128), (0.02, 1)), T.RandomHorizontalFlip()])),
+            (DecodeCenterCrop(61, (40, 56), interpolation=cubic, mean=MEAN, std=DEVIATION),
+             T.Compose([T.Resize(61, cubic), T.CenterCrop((40, 56))])),
+            (DecodeCenterCrop((50, 67), 48, mean=MEAN, std=DEVIATION),
+             T.Compose([T.Resize((50, 67)), T.CenterCrop(48)])),
+        ]
         worst = {}
         for path in Path().glob("*.jpg"):
-            torch.manual_seed(5)
-            made = [ours(file) for file in [path, str(path), path.read_bytes()] * 6]
-            torch.manual_seed(5)
-            image = Image.open(path).convert("RGB")
-            worst[path.name] = min(decibels(pixels_of(each), theirs(image)) for each in made)
-        print(json.dumps(worst))
+            image, figures = Image.open(path).convert("RGB"), []
+            for (ours, theirs), times in zip(pairs, (4, 1, 1)):
+                torch.manual_seed(5)
+                made = [ours(file) for file in [path, str(path), path.read_bytes()] * times]
+                torch.manual_seed(5)
+                figures += [decibels(pixels_of(each), theirs(image)) for each in made]
+            worst[path.name] = min(figures)
+        large, floats = pairs[1][0].image("large.jpg"), pairs[1][0]("large.jpg")
+        last = T.Compose([T.ToTensor(), T.Normalize(MEAN, DEVIATION)])
+        scaled = DecodeCenterCrop(61, (40, 56), interpolation=cubic, scaled=True)("large.jpg")
+        exact = bool((last(large).numpy() == floats).all())
+        print(json.dumps([worst, exact, decibels(scaled, large)]))
     """
-    worst = answer(tmp_path, code)
+    worst, normalises_exactly, scaled = answer(tmp_path, code)
     assert len(worst) == 10
-    assert min(worst.values()) >= 34, worst
-    # That is, Funnel's decoder took these, and Pillow those.
-    assert worst["420.jpg"] < 80 < worst["progressive.jpg"]
+    assert min(worst.values()) >= 50, worst
+    assert normalises_exactly
+    assert 34 <= scaled < 70
 
 
 @needs_pytorch
@@ -133,12 +146,15 @@ def test_advice_reaches_a_dataset_that_opens_its_own_files(tmp_path):
                 return STEPS(image.reduce(2) if blur else image).permute(1, 2, 0).numpy()
         before = Own()[False], Own()[True]
         with native_decode.applied({}, Own()):
+            # Only what Pillow decodes keeps the file's fields.
+            crop = STEPS.transforms[0](Image.open("a.jpg").convert("RGB"))
+            assert "jfif" not in crop.info
             print(json.dumps([native_decode.arguments_for(native_decode.crop_of(Own())),
                               decibels(Own()[False], before[0]), decibels(Own()[True], before[1])]))
     """
     arguments, taken, left_to_pillow = answer(tmp_path, code)
     assert arguments == "(32, 48), ratio=(1, 2)"
-    assert 34 < taken < 80 < left_to_pillow
+    assert taken > 50 and left_to_pillow > 100
 
 
 @needs_pytorch
@@ -156,10 +172,14 @@ def test_bad_input_is_named(tmp_path):
         files = ["cut.jpg", "empty.jpg", "page.jpg", "absent.jpg", b"abc"]
         keys = [{"size": 0}, {"scale": (1, 0)}, {"flip": True}, {"mean": MEAN}]
         print(json.dumps([fault(DecodeRandomCrop(8), file) for file in files]
-                         + [fault(DecodeRandomCrop, **{"size": 8} | each) for each in keys]))
+                         + [fault(DecodeRandomCrop, **{"size": 8} | each) for each in keys]
+                         + [fault(DecodeCenterCrop, 8, 9),
+                            fault(DecodeCenterCrop, 8, 8, interpolation="nearest")]))
     """
     words = ["cut.jpg: image file is truncated", "empty.jpg", "page.jpg", "absent.jpg", "3 bytes"]
     for message, word in zip(
-        answer(tmp_path, code), [*words, "size", "scale", "flip", "std"], strict=True
+        answer(tmp_path, code),
+        [*words, "size", "scale", "flip", "std", "does not fit", "nearest"],
+        strict=True,
     ):
         assert word in message

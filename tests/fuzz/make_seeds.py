@@ -52,6 +52,8 @@ def images():
     yield picture("JPEG", size=(20, 21), exif=turned.tobytes())
     yield with_restarts(picture("JPEG", size=(16, 16), optimize=True))
     yield picture("JPEG", size=(12, 12), progressive=True)
+    yield picture("JPEG", size=(40, 36), progressive=True, quality=20)
+    yield picture("JPEG", "L", (30, 9), progressive=True, quality=98)
     for bits in (4, 8):
         yield run_length_bmp(bits, bytes([2, 1, 0, 4, 1, 2, 3, 1, 0, 0, 0, 2, 1, 1, 3, 2, 0, 1]))
     yield picture("WEBP", "RGBA", lossless=True)

@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
-#include "image/formats/image_header.hpp"
 #include "image/box.hpp"
+#include "image/formats/image_header.hpp"
 
 namespace funnel::prepare {
 

@@ -108,7 +108,9 @@ Raster blended(const Raster& stored, image::Size size) {
     blend_numbers<std::uint16_t>(stored, result);
   } else if (stored.pixel_bits == 24) {
     image::Resizer().resize({stored.bytes.data(), stored.row_bytes},
-                            {{0, 0, stored.size().width, stored.size().height}, size},
+                            {.box = {0, 0, stored.size().width, stored.size().height},
+                             .size = size,
+                             .down_first = true},
                             image::ResizeTarget::packed(result.bytes.data(), size.width));
   } else {
     blend_numbers<std::uint8_t>(stored, result);

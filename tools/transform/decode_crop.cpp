@@ -55,8 +55,7 @@ bool funnel_decode(const std::uint8_t* file, std::size_t bytes, const void* pack
                    bool scaled) try {
   const auto [geometry, target] = unpack(packed);
   auto& [decoder, resizer] = workspace();
-  if (!decoder.read({file, bytes}, geometry, scaled ? largest_reduction_for(geometry) : 1,
-                    resizer)) {
+  if (!decoder.read({file, bytes}, geometry, scaled, resizer)) {
     return false;
   }
   resizer.resize(decoder.region(), target);

@@ -25,7 +25,7 @@ int largest_reduction(std::uint64_t shorter_side, std::uint64_t image_size) {
 
 Param DecodePlanner::scaled_param() {
   return Param::boolean("scaled", "false",
-                        "decode JPEG at the smallest scale that still covers image_size")
+                        "decode JPEG at a reduced scale that still covers image_size")
       .tuning();
 }
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 
 #ifdef __x86_64__
 #include <immintrin.h>
@@ -29,7 +28,8 @@ inline void convert_colours(YCbCrRow row, std::size_t pixels, std::uint8_t* __re
     const int cb = row.blue[x] - 128;
     const int cr = row.red[x] - 128;
     rgb[3 * x] = clamped_level(luma + cr + rounded_product(cr, kRedFromCr));
-    rgb[3 * x + 1] = clamped_level(luma + rounded_product(cb * kGreenFromCb + cr * kGreenFromCr, 1));
+    rgb[3 * x + 1] =
+        clamped_level(luma + rounded_product(cb * kGreenFromCb + cr * kGreenFromCr, 1));
     rgb[3 * x + 2] = clamped_level(luma + cb + rounded_product(cb, kBlueFromCb));
   }
 }
@@ -108,37 +108,62 @@ struct Channels {
     }
   }
 }
+
+// Each word has two neighbouring samples, and becomes the two pixels between them.
+[[gnu::target("avx2")]] inline __m256i fill_16_gaps(__m256i near, __m256i far, __m256i odd_rounding,
+                                                    __m256i even_rounding) {
+  const __m256i odd = _mm256_add_epi16(_mm256_maddubs_epi16(near, _mm256_set1_epi16(0x0309)),
+                                       _mm256_maddubs_epi16(far, _mm256_set1_epi16(0x0103)));
+  const __m256i even = _mm256_add_epi16(_mm256_maddubs_epi16(near, _mm256_set1_epi16(0x0903)),
+                                        _mm256_maddubs_epi16(far, _mm256_set1_epi16(0x0301)));
+  return _mm256_srli_epi16(_mm256_add_epi16(odd, odd_rounding), 4) |
+         _mm256_slli_epi16(_mm256_srli_epi16(_mm256_add_epi16(even, even_rounding), 4), 8);
+}
+
+[[gnu::target("avx2")]] void fill_gaps_avx2(const ChromaRows& rows, std::uint8_t* pixels) {
+  const __m256i odd = _mm256_set1_epi16(static_cast<std::int16_t>(rows.odd_rounding));
+  const __m256i even = _mm256_set1_epi16(static_cast<std::int16_t>(rows.even_rounding));
+  const std::uint8_t* const near = rows.near;
+  const std::uint8_t* const far = rows.far;
+  for (std::size_t done = 0, gaps = rows.samples - 1; done < gaps; done += kVectorPixels) {
+    const std::size_t x = std::min(done, gaps - kVectorPixels);  // the last step overlaps
+    const __m256i first = fill_16_gaps(load_32(near + x), load_32(far + x), odd, even);
+    const __m256i second = fill_16_gaps(load_32(near + x + 1), load_32(far + x + 1), odd, even);
+    auto* quarters = reinterpret_cast<__m128i*>(pixels + 2 * x);
+    _mm256_storeu2_m128i(quarters + 2, quarters, _mm256_unpacklo_epi16(first, second));
+    _mm256_storeu2_m128i(quarters + 3, quarters + 1, _mm256_unpackhi_epi16(first, second));
+  }
+}
 #endif
 
-inline void blend_chroma(const ChromaRows rows, std::uint8_t* __restrict full) {
+// Nearer to the one sample than to the other.
+inline std::uint8_t chroma_between(const ChromaRows& rows, std::size_t one, std::size_t other,
+                                   int rounding) {
   const auto four_times = [&](std::size_t x) {
     return static_cast<std::uint16_t>(3 * rows.near[x] + rows.far[x]);
   };
-  const auto between = [&](std::size_t near, std::size_t far, int half) {
-    return static_cast<std::uint16_t>(3 * four_times(near) + four_times(far) + half) >> 4U;
-  };
-  if (!rows.doubled_across) {
-    for (std::size_t x = 0; x < rows.samples; ++x) {
-      full[x] = between(x, x, rows.even_rounding);
-    }
+  return static_cast<std::uint16_t>(3 * four_times(one) + four_times(other) + rounding) >> 4U;
+}
+
+inline void blend_chroma_rows(const ChromaRows rows, std::uint8_t* __restrict full) {
+  for (std::size_t x = 0; x < rows.samples; ++x) {
+    full[x] = chroma_between(rows, x, x, rows.even_rounding);
+  }
+}
+
+// Each gap between two samples gets two pixels.
+void fill_gaps(const ChromaRows rows, std::uint8_t* __restrict pixels,
+               [[maybe_unused]] Instructions instructions) {
+#ifdef __x86_64__
+  if (instructions == Instructions::kAvx2 && rows.samples > kVectorPixels) {
+    fill_gaps_avx2(rows, pixels);
     return;
   }
-  // Each gap between two samples gets two bytes, written as one word.
-  const std::size_t gaps = rows.samples - 1;
-  const auto fill_gaps = [&](std::size_t start, std::size_t count) {
-    for (std::size_t x = start; x < start + count; ++x) {
-      const auto both =
-          static_cast<std::uint16_t>(between(x, x + 1, rows.odd_rounding) | between(x + 1, x, rows.even_rounding) << 8U);
-      std::memcpy(&full[2 * x + 1], &both, sizeof both);
-    }
-  };
-  constexpr std::size_t kStep = 32;
-  fill_gaps(0, gaps < kStep ? gaps : gaps / kStep * kStep);
-  if (gaps > kStep) {  // overlapping is quicker than a scalar tail
-    fill_gaps(gaps - kStep, kStep);
+#endif
+  for (std::size_t x = 0; x + 1 < rows.samples; ++x) {
+    pixels[2 * x] = chroma_between(rows, x, x + 1, rows.odd_rounding);
+    pixels[2 * x + 1] = chroma_between(rows, x + 1, x, rows.even_rounding);
   }
-  full[0] = between(0, 0, rows.even_rounding);
-  full[2 * gaps + 1] = between(gaps, gaps, rows.odd_rounding);
 }
 
 inline void repeat_grey(const std::uint8_t* grey, std::size_t pixels,
@@ -151,7 +176,14 @@ inline void repeat_grey(const std::uint8_t* grey, std::size_t pixels,
 }  // namespace
 
 void upsample_chroma(const ChromaRows& rows, std::uint8_t* full, Instructions instructions) {
-  run_with(instructions, [=] { blend_chroma(rows, full); });
+  if (!rows.doubled_across) {
+    run_with(instructions, [&] { blend_chroma_rows(rows, full); });
+    return;
+  }
+  const std::size_t last = rows.samples - 1;
+  full[0] = chroma_between(rows, 0, 0, rows.even_rounding);
+  fill_gaps(rows, full + 1, instructions);
+  full[2 * last + 1] = chroma_between(rows, last, last, rows.odd_rounding);
 }
 
 void ycbcr_to_rgb(YCbCrRow row, std::size_t pixels, std::uint8_t* rgb,

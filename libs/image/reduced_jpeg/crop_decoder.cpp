@@ -1,46 +1,49 @@
 #include "image/reduced_jpeg/crop_decoder.hpp"
 
+#include <algorithm>
+
 namespace funnel::image {
 namespace {
 
-// 34 dB is a mean square of 26. The estimate takes the blocks to be unrelated, and the errors of a
-// regular pattern can add up to several times as much.
-constexpr double kMostLoss = 8;
-// Beyond this, the next scale would most likely be read in vain too.
-constexpr double kHopelessLoss = 8 * kMostLoss;
+// 34 dB is a mean square of 26. The estimate takes most blocks to be unrelated, and the errors of a
+// regular pattern can add up to three times as much.
+constexpr double kMostLoss = 7;
 
-}  // namespace
-
-int largest_reduction_for(const Geometry& geometry) {
-  int by = 8;
-  while (by > 1 && (geometry.box.width / by < geometry.size.width ||
-                    geometry.box.height / by < geometry.size.height)) {
+// It leaves half as many pixels again as the resize gives. With fewer, so many photos lose too
+// much, and are read twice, that it saves no time. OpenCV's filters let too many frequencies
+// through.
+int reduction_to_try(const Geometry& geometry, int most) {
+  const double step = std::min(static_cast<double>(geometry.box.width) / geometry.size.width,
+                               static_cast<double>(geometry.box.height) / geometry.size.height);
+  const bool smooths = geometry.filter == Filter::kBilinear || geometry.filter == Filter::kBicubic;
+  int by = smooths ? most : 1;
+  while (by > 1 && step < 1.5 * by) {
     by /= 2;
   }
   return by;
 }
 
-bool CropDecoder::read(Bytes file, const Geometry& geometry, int most, Resizer& resizer) {
-  entropy_time_ = {};
+}  // namespace
+
+bool CropDecoder::read(Bytes file, const Geometry& geometry, bool scaled, Resizer& resizer) {
+  return (scaled && read_reduced(file, geometry, kMostReduction, resizer)) ||
+         read_at(1, file, geometry, resizer);
+}
+
+bool CropDecoder::read_reduced(Bytes file, const Geometry& geometry, int most, Resizer& resizer) {
+  const int reduction = reduction_to_try(geometry, most);
+  return reduction > 1 && read_at(reduction, file, geometry, resizer) && jpeg_.loss() <= kMostLoss;
+}
+
+bool CropDecoder::read_at(int reduction, Bytes file, const Geometry& geometry, Resizer& resizer) {
   JpegHeaders headers;
   if (!headers.read_first(file) ||
       !geometry.box.lies_within({headers.frame().width, headers.frame().height})) {
     return false;
   }
-  for (reduction_ = most;;) {
-    region_ = resizer.prepare(geometry, reduction_);
-    const bool sound = jpeg_.read(headers, reduction_, region_);
-    entropy_time_ += jpeg_.entropy_time();
-    if (!sound || reduction_ == 1) {
-      return sound;
-    }
-    const double loss =
-        jpeg_.loss().after_resizing(resizer.across().gains(), resizer.down().gains());
-    if (loss <= kMostLoss) {
-      return true;
-    }
-    reduction_ = loss < kHopelessLoss ? reduction_ / 2 : 1;
-  }
+  region_ = resizer.prepare(geometry, reduction);
+  return jpeg_.read(headers, {reduction, resizer.across().gains(), resizer.down().gains()},
+                    region_);
 }
 
 RgbRows CropDecoder::region() {

@@ -1,7 +1,6 @@
 // Decodes as little of a JPEG as a resize of some part of it needs.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <span>
 
@@ -10,16 +9,16 @@
 
 namespace funnel::image {
 
-// The largest that leaves the box as large as the size that it is resized to.
-int largest_reduction_for(const Geometry& geometry);
+inline constexpr int kMostReduction = 8;
 
 class CropDecoder {
  public:
-  // Prepares the resizer too. The reduction is as near to `most` as keeps the resized picture within
-  // 34 dB of the faithful one. False if the file is for a library, or the box is not within it.
-  bool read(Bytes file, const Geometry& geometry, int most, Resizer& resizer);
+  // Prepares the resizer too. False if the file is for a library, or the box is not within it.
+  bool read(Bytes file, const Geometry& geometry, bool scaled, Resizer& resizer);
+  // Also false unless a reduced scale keeps the resized picture within 34 dB of the faithful one.
+  bool read_reduced(Bytes file, const Geometry& geometry, int most, Resizer& resizer);
 
-  [[nodiscard]] int reduction() const { return reduction_; }
+  [[nodiscard]] int reduction() const { return jpeg_.reduction(); }
   // What the resizer needs. It is valid until the next call.
   RgbRows region();
   // Or, if the box was the whole picture, all of that at its reduced size.
@@ -27,14 +26,14 @@ class CropDecoder {
     jpeg_.write_rgb({0, 0, size.width, size.height}, rgb);
   }
 
-  [[nodiscard]] double entropy_seconds() const { return entropy_time_.count(); }
+  double take_entropy_seconds() { return jpeg_.take_entropy_time().count(); }
 
  private:
+  bool read_at(int reduction, Bytes file, const Geometry& geometry, Resizer& resizer);
+
   ReducedJpegDecoder jpeg_;
-  int reduction_ = 1;
   Box region_;
   Scratch<> rgb_;
-  std::chrono::duration<double> entropy_time_{};
 };
 
 }  // namespace funnel::image

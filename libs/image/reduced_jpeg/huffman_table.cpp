@@ -41,15 +41,22 @@ void HuffmanTable::fill_symbols(Bytes codes, Kind kind) {
   short_symbols_.fill({});
   std::uint32_t code = 0;
   int index = 0;
+  long_count_ = 0;
   for (int length = 1; length <= kLongestCode; ++length, code *= 2) {
     lengths_[length] = {code + codes[length - 1], index - static_cast<int>(code)};
     for (; code < lengths_[length].end; ++code, ++index) {
       symbols_[index] = symbol_for(codes[kLongestCode + index], length, kind);
       if (const int spare = kSymbolBits - length; spare >= 0) {
         std::fill_n(&short_symbols_[code << spare], 1U << spare, symbols_[index]);
+      } else {
+        const std::size_t windows = std::size_t{1} << (kLongestCode - length);
+        std::fill_n(&long_symbols_[long_count_], windows, symbols_[index]);
+        long_count_ += windows;
       }
     }
   }
+  first_long_ = lengths_[kSymbolBits].end << (kLongestCode - kSymbolBits);
+  long_symbols_[long_count_] = {};
 }
 
 void HuffmanTable::fill_pairs() {
@@ -70,11 +77,10 @@ void HuffmanTable::fill_pairs() {
                         .value_mask = first.value_mask};
     } else {
       const int value = static_cast<int>(window >> spare) & first.value_mask;
-      pairs_[window] = {static_cast<std::uint8_t>(first.bits + second.bits),
-                        static_cast<std::uint8_t>(first.advance + advance_of(second)),
-                        first.advance,
-                        static_cast<std::int16_t>(signed_value(value, first.value_mask)),
-                        second.value_mask};
+      pairs_[window] = {
+          static_cast<std::uint8_t>(first.bits + second.bits),
+          static_cast<std::uint8_t>(first.advance + advance_of(second)), first.advance,
+          static_cast<std::int16_t>(signed_value(value, first.value_mask)), second.value_mask};
     }
   }
 }

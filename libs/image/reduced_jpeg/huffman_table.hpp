@@ -1,7 +1,9 @@
 // A JPEG's Huffman code, as tables that are indexed by the next bits of the scan.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cstddef>
 #include <cstdint>
 #include <vector>
 
@@ -54,13 +56,8 @@ class HuffmanTable {
     return short_symbols_[window >> (64 - kSymbolBits)];
   }
   [[nodiscard]] const HuffmanSymbol& long_symbol(std::uint64_t window) const {
-    int length = kSymbolBits + 1;
-    while (length <= kLongestCode && window >> (64 - length) >= lengths_[length].end) {
-      ++length;
-    }
-    return length > kLongestCode
-               ? symbols_.back()
-               : symbols_[lengths_[length].to_index + static_cast<int>(window >> (64 - length))];
+    return long_symbols_[std::min<std::size_t>((window >> (64 - kLongestCode)) - first_long_,
+                                               long_count_)];
   }
   // These two are only for kAc.
   [[nodiscard]] const HuffmanPair& pair(std::uint64_t window) const {
@@ -89,7 +86,11 @@ class HuffmanTable {
   std::array<HuffmanPair, 1U << kSymbolBits> pairs_;
   std::array<HuffmanSkip, 1U << kSkipBits> skips_;
   std::array<Length, kLongestCode + 1> lengths_;
-  std::array<HuffmanSymbol, 257> symbols_;  // the last is for no code
+  std::array<HuffmanSymbol, 256> symbols_;
+  // By 16 bits, from the first long code on. The entry after the last code is for no code.
+  std::array<HuffmanSymbol, (256U << (kLongestCode - kSymbolBits - 1)) + 1> long_symbols_;
+  std::size_t first_long_ = 0;
+  std::size_t long_count_ = 0;
   std::vector<std::uint8_t> codes_;
   Kind kind_ = Kind::kDc;
 };

@@ -10,8 +10,8 @@
 
 namespace funnel::image {
 
-// The odd waves of 2, 4 and 8 points, at the first half of those points, in 8192ths of the flat wave.
-// Their last digits are what libjpeg's rounded factors multiply out to.
+// The odd waves of 2, 4 and 8 points, at the first half of those points, in 8192ths of the flat
+// wave. Their last digits are what libjpeg's rounded factors multiply out to.
 template <std::size_t N>
 inline constexpr std::array<std::array<std::int16_t, N / 2>, N / 2> kOddWaves{};
 template <>

@@ -55,8 +55,8 @@ class JpegHeaders {
   bool read_first(Bytes file);
   // From the marker after a scan's data.
   bool read_next(Bytes rest);
-  // Reads on to the end marker, passing over the scans' data. If that works, libjpeg may find damage
-  // to warn of, but it gives a picture.
+  // Reads on to the end marker, passing over the scans' data. If that works, libjpeg may find
+  // damage to warn of, but it gives a picture.
   bool read_to_end();
 
   [[nodiscard]] const JpegFrame& frame() const { return frame_; }

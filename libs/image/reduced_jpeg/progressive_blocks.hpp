@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <limits>
 
 #include "image/reduced_jpeg/block_reader.hpp"
 
@@ -36,6 +37,7 @@ class BandReader {
       return;
     }
     std::uint64_t found = 0;
+    int sizes = 0;
     std::size_t place = first_ - 1;
     do {
       const HuffmanSymbol symbol = reader.next_symbol(table_);
@@ -44,10 +46,12 @@ class BandReader {
         break;
       }
       place += symbol.advance;
-      lane[place * BlockGroup::kLanes] = static_cast<std::int16_t>(reader.take_value(symbol) * step_);
+      lane[place * BlockGroup::kLanes] =
+          static_cast<std::int16_t>(reader.take_value(symbol) * step_);
       found |= std::uint64_t{symbol.value_mask & 1U} << (place % 64);
+      sizes |= symbol.value_mask;
     } while (place < last_);
-    reader.note_flaw(place > last_);
+    reader.note_flaw(place > last_ || sizes * step_ > std::numeric_limits<std::int16_t>::max());
     nonzero |= found;
   }
 
@@ -81,7 +85,8 @@ class BandReader {
         for (std::size_t lane = 0; lane < BlockGroup::kLanes; ++lane) {
           // What this scan has just written is only one step from zero.
           const std::int16_t value = values[lane];
-          const auto away = static_cast<std::int16_t>((value > step ? step : 0) - (value < static_cast<std::int16_t>(-step) ? step : 0));
+          const auto away = static_cast<std::int16_t>(
+              (value > step ? step : 0) - (value < static_cast<std::int16_t>(-step) ? step : 0));
           const auto own = static_cast<std::int16_t>(bits[lane]);
           values[lane] = static_cast<std::int16_t>(value + (own < 0 ? away : 0));
           bits[lane] = static_cast<std::uint16_t>(own + (away != 0 ? own : 0));

@@ -18,8 +18,9 @@ bool ProgressiveReader::read(JpegHeaders& headers, const Box& kept_units) {
     }
   } while (!bits_.ends_image() && headers.read_next(bits_.rest()));
   return bits_.ends_image() &&
-         std::ranges::all_of(std::span(components_).first(frame.component_count),
-                             [](const Component& each) { return std::ranges::max(each.shifts) == 0; });
+         std::ranges::all_of(
+             std::span(components_).first(frame.component_count),
+             [](const Component& each) { return std::ranges::max(each.shifts) == 0; });
 }
 
 void ProgressiveReader::set_up(const JpegFrame& frame) {
@@ -126,7 +127,8 @@ void ProgressiveReader::read_dc_blocks(BlockReader& reader, const JpegScan& scan
         reader.note_flaw(component.last_dc != static_cast<std::int16_t>(component.last_dc));
         *lane = static_cast<std::int16_t>(component.last_dc * (1 << scan.shift));
       } else {
-        *lane = static_cast<std::int16_t>(*lane | static_cast<int>(reader.take_bits(1) << scan.shift));
+        *lane =
+            static_cast<std::int16_t>(*lane | static_cast<int>(reader.take_bits(1) << scan.shift));
       }
     }
   }

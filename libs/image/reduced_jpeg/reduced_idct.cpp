@@ -77,8 +77,8 @@ inline void transform_row(const std::array<Lanes, 8>& row, std::uint8_t* __restr
     const std::array<int, Width> sums = sum_waves(values);
 #pragma GCC unroll 8
     for (std::size_t x = 0; x < Width; ++x) {
-      pixels[lane * Width + x] =
-          static_cast<std::uint8_t>(std::min(std::max((sums[x] + kRowOffset) >> kRowShift, 0), 255));
+      pixels[lane * Width + x] = static_cast<std::uint8_t>(
+          std::min(std::max((sums[x] + kRowOffset) >> kRowShift, 0), 255));
     }
   }
 }

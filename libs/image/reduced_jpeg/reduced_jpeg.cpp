@@ -20,13 +20,17 @@ std::size_t pieces(std::size_t length, std::size_t piece) { return (length + pie
 
 }  // namespace
 
-bool ReducedJpegDecoder::read(JpegHeaders headers, int reduction, const Box& region) {
-  entropy_time_ = {};
-  reduction_ = reduction;
+bool ReducedJpegDecoder::read(JpegHeaders headers, const Reduction& reduction, const Box& region) {
+  reduction_ = reduction.by;
   const Clock::time_point start = Clock::now();
+  if (!set_up(headers.frame(), region)) {
+    return false;
+  }
+  if (reduction_ > 1) {
+    loss_.start(headers.frame(), reduction, kept_.width);
+  }
   const bool sound =
-      set_up(headers.frame(), region) &&
-      (headers.frame().progressive ? read_progressive(headers) : read_sequential(headers));
+      headers.frame().progressive ? read_progressive(headers) : read_sequential(headers);
   entropy_time_ += Clock::now() - start;
   return sound;
 }
@@ -68,9 +72,6 @@ bool ReducedJpegDecoder::set_up(const JpegFrame& frame, const Box& region) {
     }
     plane.stride = strip_units * plane.unit_width + kStagger;
     plane.pixels = plane.storage.take(plane.stride * plane.unit_height);
-  }
-  if (reduction_ > 1) {
-    loss_.start(frame, reduction_, kept_.width);
   }
   return true;
 }

@@ -1,4 +1,5 @@
-// Decodes a region of a JPEG: at its full size, to libjpeg-turbo's very bytes, or at 1/2, 1/4 or 1/8.
+// Decodes a region of a JPEG: at its full size, to libjpeg-turbo's very bytes, or at 1/2, 1/4 or
+// 1/8.
 #pragma once
 
 #include <array>
@@ -6,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <span>
+#include <utility>
 
 #include "image/box.hpp"
 #include "image/instructions.hpp"
@@ -24,17 +26,18 @@ class ReducedJpegDecoder {
         progressive_(instructions),
         loss_(instructions) {}
 
-  // The region is of the reduced picture, in the stored orientation, and may reach to the end of the
-  // last blocks. False for a file with a flaw or an unusual layout, which is for a library to decode
-  // or to refuse. Below the region, only the markers are checked.
-  bool read(JpegHeaders headers, int reduction, const Box& region);
+  // The region is of the reduced picture, in the stored orientation, and may reach to the end of
+  // the last blocks. False for a file with a flaw or an unusual layout, which is for a library to
+  // decode or to refuse. Below the region, only the markers are checked.
+  bool read(JpegHeaders headers, const Reduction& reduction, const Box& region);
   // Of any part of that region.
   void write_rgb(const Box& part, std::span<std::uint8_t> rgb);
 
+  [[nodiscard]] int reduction() const { return reduction_; }
   // Of the last read, if it had a reduction.
-  [[nodiscard]] const ReductionLoss& loss() const { return loss_; }
-  // The part of the last read that went to Huffman decoding.
-  [[nodiscard]] std::chrono::duration<double> entropy_time() const { return entropy_time_; }
+  [[nodiscard]] double loss() const { return loss_.mean_square(); }
+  // What went to Huffman decoding since the last call.
+  std::chrono::duration<double> take_entropy_time() { return std::exchange(entropy_time_, {}); }
 
  private:
   // One component of the units that the region touches. Their rows lie end to end, as one strip, so

@@ -15,16 +15,22 @@ namespace funnel::image {
 
 using Batch = std::array<BlockGroup*, 3>;  // by component
 
+struct Reduction {
+  int by = 1;
+  WaveGains across{};  // of the resize that follows
+  WaveGains down{};
+};
+
 class ReductionLoss {
  public:
   explicit ReductionLoss(Instructions instructions) : instructions_(instructions) {}
 
   // The units will come in rows of units_across.
-  void start(const JpegFrame& frame, int reduction, std::size_t units_across);
+  void start(const JpegFrame& frame, const Reduction& reduction, std::size_t units_across);
   void add(const Batch& batch, std::size_t units);
 
-  // A mean square, in levels.
-  [[nodiscard]] double after_resizing(const WaveGains& across, const WaveGains& down) const;
+  // In levels.
+  [[nodiscard]] double mean_square() const;
 
  private:
   using Lanes = std::array<float, BlockGroup::kLanes>;
@@ -33,6 +39,7 @@ class ReductionLoss {
   struct Summary {
     Lanes mean;
     Lanes lost;  // the variance of the waves that are dropped
+    Lanes kept;  // and of the others
   };
 
   struct Component {
@@ -41,13 +48,18 @@ class ReductionLoss {
     int wider = 1;  // than luma's samples
     int taller = 1;
     float dc_step = 0;
-    std::array<float, 64> dropped{};  // by place: the variance that a coefficient of 1 stands for
-    std::array<Lanes, 64> squares{};  // by place
+    // By place, for a coefficient of 1: its variance, and what it adds to the error.
+    std::array<float, 64> variances{};
+    std::array<float, 64> errors{};
+    // The places that are kept, and then those that are dropped.
+    std::array<std::size_t, 63> places{};
+    std::size_t kept_count = 0;
+    Lanes error{};
     std::array<Summary, 8> summaries{};
     std::vector<float> unit_means;
   };
 
-  [[nodiscard]] double missed_share(int wave, int coarser) const;
+  static void weigh_places(Bytes quantisation, const Reduction& reduction, Component& component);
   static void summarise(const BlockGroup& group, Component& component, Summary& summary);
   void add_clipping(int row, int part);
   [[nodiscard]] double colour_edges(const Component& component) const;

@@ -55,7 +55,8 @@ bool UnitReader::read(std::size_t first, std::size_t count) {
     const Component& tables = *component.tables;
     const std::size_t across = component.blocks_across;
     for (std::size_t row = 0; row < component.blocks_down; ++row) {
-      std::int16_t* lane = lane_at(component.groups.data(), lanes_before(first + unit, row, across));
+      std::int16_t* lane =
+          lane_at(component.groups.data(), lanes_before(first + unit, row, across));
       for (const std::int16_t* end = lane + across; lane != end; ++lane) {
         *lane = component.last_dc =
             static_cast<std::int16_t>(component.last_dc + reader.read_dc_change(tables.dc_table));

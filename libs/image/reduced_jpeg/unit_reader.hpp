@@ -1,4 +1,5 @@
-// Takes a sequential scan's units (MCUs) in order, and keeps their coefficients or passes over them.
+// Takes a sequential scan's units (MCUs) in order, and keeps their coefficients or passes over
+// them.
 #pragma once
 
 #include <array>
@@ -23,7 +24,9 @@ class UnitReader {
   // Into the batch, from this unit of it on.
   bool read(std::size_t first, std::size_t count);
   bool skip(std::size_t count);
-  [[nodiscard]] bool used_up_scan() const { return reader_ && scan_.is_used_up(reader_->position()); }
+  [[nodiscard]] bool used_up_scan() const {
+    return reader_ && scan_.is_used_up(reader_->position());
+  }
 
   BlockGroup* batch(std::size_t component) { return components_[component].groups.data(); }
 

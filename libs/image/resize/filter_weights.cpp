@@ -38,7 +38,8 @@ double centre_of(const FilterShape& shape, int place, double step) {
   const double scale = static_cast<double>(shape.resized) / shape.length;
   const int pixel = static_cast<int>(place * (1 / scale));
   const auto beyond = static_cast<float>(place + 1 - (pixel + 1) * scale);
-  return std::min<double>(pixel + (beyond <= 0 ? 0 : beyond - std::floor(beyond)), shape.length - 1);
+  return std::min<double>(pixel + (beyond <= 0 ? 0 : beyond - std::floor(beyond)),
+                          shape.length - 1);
 }
 
 // By the number of points in a block, by point, and by frequency.
@@ -93,6 +94,7 @@ void FilterWeights::reshape(const FilterShape& shape) {
   for (float& gain : gains_) {
     gain /= static_cast<float>(shape.target);
   }
+  gains_[0] = 1.0F / 8;  // as if the blocks were all alike, as they are along a stripe
   shape_ = shape;
 }
 

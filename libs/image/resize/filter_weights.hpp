@@ -32,8 +32,8 @@ struct FilterShape {
   int target = resized;
   Filter filter = Filter::kBilinear;
   bool reversed = false;
-  // The source is a JPEG whose blocks have only their lowest 8 / reduction waves, and as many pixels.
-  // The weights then treat those waves just as the full-size weights would.
+  // The source is a JPEG whose blocks have only their lowest 8 / reduction waves, and as many
+  // pixels. The weights then treat those waves just as the full-size weights would.
   int reduction = 1;
 
   bool operator==(const FilterShape&) const = default;

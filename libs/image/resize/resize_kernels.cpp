@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cstring>
 
 namespace funnel::image {
@@ -14,41 +15,38 @@ inline std::uint8_t level_of_sum(int sum) {
 constexpr float kPerWeight = 1.0F / (1 << kWeightBits);
 
 inline void blend_to_floats(const WeightedRows rows, std::size_t count, float* __restrict sums) {
-  std::fill_n(sums, count, 0.0F);
   for (int tap = 0; tap < rows.count; tap += 2) {
     const std::uint8_t* upper = rows.first + tap * rows.stride;
     const std::uint8_t* lower = tap + 1 < rows.count ? upper + rows.stride : upper;
-    const std::int16_t upper_weight = rows.weights[tap];
-    const std::int16_t lower_weight = rows.weights[tap + 1];
+    const float upper_weight = kPerWeight * kPerWeight * static_cast<float>(rows.weights[tap]);
+    const float lower_weight = kPerWeight * kPerWeight * static_cast<float>(rows.weights[tap + 1]);
     for (std::size_t i = 0; i < count; ++i) {
-      sums[i] += static_cast<float>(upper[i] * upper_weight + lower[i] * lower_weight);
+      const float both =
+          static_cast<float>(upper[i]) * upper_weight + static_cast<float>(lower[i]) * lower_weight;
+      sums[i] = tap == 0 ? both : sums[i] + both;
     }
   }
 }
 
-inline void resize_floats(const float* sums, const FilterWeights& across, bool ties_to_even,
+inline void resize_floats(const float* sums, const FilterWeights& across, int taps, float nudge,
                           std::uint8_t* __restrict rgb) {
   using Pixel = float __attribute__((vector_size(16)));  // the fourth is of no use
-  using Levels = int __attribute__((vector_size(16)));
-  constexpr float kLeavesNoFraction = 0x1.8p23F;
-  const float nudge = ties_to_even ? 0 : 0x1p-10F;
-  const int width = across.target();
-  for (int x = 0; x < width; ++x) {
+  using PixelBytes = std::uint8_t __attribute__((vector_size(16)));
+  constexpr float kLeavesLevelInLowByte = 0x1.8p23F;
+  for (int x = 0, width = across.target(); x < width; ++x, rgb += 3) {
     const float* source = sums + std::ptrdiff_t{3} * across.first(x);
-    Pixel sum{};
-    for (const std::int16_t weight : std::span(across.weights(x), across.taps(x))) {
+    Pixel sum = Pixel{} + nudge;
+    for (const std::int16_t weight : std::span(across.weights(x), taps)) {
       Pixel pixel;
       std::memcpy(&pixel, source, sizeof pixel);
       sum += pixel * static_cast<float>(weight);
       source += 3;
     }
-    sum = sum * (kPerWeight * kPerWeight) + nudge + kLeavesNoFraction - kLeavesNoFraction;
-    Levels levels = __builtin_convertvector(sum, Levels);
-    levels = levels < 0 ? 0 : levels;
-    levels = levels > 255 ? 255 : levels;
-    for (int channel = 0; channel < 3; ++channel) {
-      *rgb++ = static_cast<std::uint8_t>(levels[channel]);
-    }
+    sum = sum > 0 ? sum : 0;
+    sum = sum < 255 ? sum : 255;
+    const auto bytes = std::bit_cast<PixelBytes>(sum + kLeavesLevelInLowByte);
+    const auto levels = __builtin_shufflevector(bytes, bytes, 0, 4, 8, 12);
+    std::memcpy(rgb, &levels, 3);
   }
 }
 
@@ -110,8 +108,14 @@ void blend_and_resize(const WeightedRows& rows, const FilterWeights& across, boo
                       std::span<float> sums, std::span<std::uint8_t> resized,
                       Instructions instructions) {
   run_with(instructions, [&] {
-    blend_to_floats(rows, sums.size() - 1, sums.data());
-    resize_floats(sums.data(), across, ties_to_even, resized.data());
+    const std::size_t row_bytes = std::size_t{3} * (across.end() - across.begin());
+    blend_to_floats(rows, row_bytes, sums.data());
+    const float nudge = ties_to_even ? 0 : 0x1p-10F;
+    if (across.most_taps() == 2) {
+      resize_floats(sums.data(), across, 2, nudge, resized.data());
+    } else {
+      resize_floats(sums.data(), across, across.most_taps(), nudge, resized.data());
+    }
   });
 }
 

@@ -36,7 +36,7 @@ inline std::size_t readable_past_row(const FilterWeights& filter) {
 void blend_rows(const WeightedRows& rows, std::span<std::uint8_t> blended,
                 Instructions instructions);
 void resize_rows(const FilterWeights& filter, const RowBand& rows, Instructions instructions);
-// Both passes, with no rounding between. sums has room for a source row's bytes, and one more.
+// Both passes, with no rounding between. sums has a number for each readable byte of a source row.
 void blend_and_resize(const WeightedRows& rows, const FilterWeights& across, bool ties_to_even,
                       std::span<float> sums, std::span<std::uint8_t> resized,
                       Instructions instructions);

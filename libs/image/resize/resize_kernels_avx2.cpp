@@ -60,8 +60,10 @@ struct BandSums {
                              reinterpret_cast<const __m128i*>(row));
 }
 
-[[gnu::target("avx2"), gnu::always_inline]] inline BandSums pixel_sums(
-    const std::uint8_t* source, std::size_t stride, const std::int16_t* weights, int taps) {
+[[gnu::target("avx2"), gnu::always_inline]] inline BandSums pixel_sums(const std::uint8_t* source,
+                                                                       std::size_t stride,
+                                                                       const std::int16_t* weights,
+                                                                       int taps) {
   const __m256i first_two = _mm256_broadcastsi128_si256(
       _mm_setr_epi8(0, -1, 3, -1, 1, -1, 4, -1, 2, -1, 5, -1, -1, -1, -1, -1));
   const __m256i next_two = _mm256_broadcastsi128_si256(

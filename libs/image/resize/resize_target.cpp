@@ -34,6 +34,10 @@ constexpr std::integral_constant<std::ptrdiff_t, Step> kConstantStep;
 
 void ResizeTarget::write_row(int y, std::span<const std::uint8_t> rgb,
                              Instructions instructions) const {
+  if (is_packed()) {
+    std::memcpy(row(y), rgb.data(), rgb.size());
+    return;
+  }
   const auto own = [&](std::ptrdiff_t channel) { return bgr ? 2 - channel : channel; };
   const auto start = [&](int channel) { return row(y) + own(channel) * channel_step; };
   if (table != nullptr) {

@@ -1,6 +1,7 @@
 // Resizes packed RGB as Pillow or OpenCV does, without a library.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -8,6 +9,7 @@
 #include "image/box.hpp"
 #include "image/instructions.hpp"
 #include "image/resize/filter_weights.hpp"
+#include "image/resize/resize_kernels.hpp"
 #include "image/resize/resize_target.hpp"
 #include "image/scratch.hpp"
 
@@ -21,6 +23,10 @@ struct Geometry {
   Filter filter = Filter::kBilinear;
   bool mirrored = false;
   bool upside_down = false;
+  // Pillow's filters round and clip between their two passes, so the order shows. This is that of
+  // Pillow 13. Going down first is the quicker way to shrink.
+  bool down_first = box.height - size.height >
+                    std::max(std::int64_t{2} * (box.width - size.width), std::int64_t{0});
 };
 
 struct RgbRows {
@@ -50,15 +56,19 @@ class Resizer {
   [[nodiscard]] const FilterWeights& down() const { return down_; }
 
  private:
+  [[nodiscard]] WeightedRows rows_for(RgbRows source, int y) const;
+  [[nodiscard]] std::size_t region_row_bytes() const;
   RgbRows resize_across(RgbRows region);
+  void resize_down_first(RgbRows region, const ResizeTarget& target);
 
   Instructions instructions_;
   bool rounds_between_ = true;
+  bool down_first_ = false;
   bool ties_to_even_ = false;
   FilterWeights across_;
   FilterWeights down_;
   Scratch<> half_done_;
-  Scratch<> last_rows_;
+  Scratch<> band_;
   Scratch<> row_;
   Scratch<float> sums_;
 };

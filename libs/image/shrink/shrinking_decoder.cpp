@@ -1,12 +1,13 @@
 #include "image/shrink/shrinking_decoder.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 namespace funnel::image {
 
 void ShrinkingDecoder::decode(Bytes file, const ImageHeader& header, const Geometry& geometry,
                               bool scaled) {
-  if (own_.read(file, geometry, scaled ? largest_reduction_for(geometry) : 1, resizer_)) {
+  if (own_.read(file, geometry, scaled, resizer_)) {
     region_ = own_.region();
     return;
   }
@@ -18,19 +19,24 @@ void ShrinkingDecoder::decode(Bytes file, const ImageHeader& header, const Geome
 
 DecodePlan ShrinkingDecoder::start_whole(Bytes file, const ImageHeader& header,
                                          std::optional<std::uint64_t> least_side) {
-  const DecodePlan most = plan_decoding(header, least_side);
-  if (!least_side || most.reduction == 1) {
-    return most;
+  const std::uint64_t shorter = std::min(header.width, header.height);
+  if (!least_side || *least_side >= shorter) {
+    return plan_reduced(header, 1);
   }
   const auto resized = [&](std::uint64_t side) {
-    return static_cast<int>(side * *least_side / std::min(header.width, header.height));
+    return static_cast<int>(side * *least_side / shorter);
   };
   const Geometry later{{0, 0, static_cast<int>(header.width), static_cast<int>(header.height)},
                        {resized(header.width), resized(header.height)}};
-  return plan_reduced(header, own_.read(file, later, most.reduction, resizer_) ? own_.reduction() : 1);
+  // A last pixel that the picture only partly covers would move all the others in that resize.
+  const auto most =
+      static_cast<int>(std::gcd(std::gcd(header.width, header.height), kMostReduction));
+  return plan_reduced(header,
+                      own_.read_reduced(file, later, most, resizer_) ? own_.reduction() : 1);
 }
 
-void ShrinkingDecoder::write_whole(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb) {
+void ShrinkingDecoder::write_whole(Bytes file, const DecodePlan& plan,
+                                   std::span<std::uint8_t> rgb) {
   if (plan.reduction > 1) {
     own_.write_whole({plan.width, plan.height}, rgb);
   } else {

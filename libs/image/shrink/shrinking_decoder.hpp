@@ -25,8 +25,8 @@ class ShrinkingDecoder {
                          std::optional<std::uint64_t> least_side);
   void write_whole(Bytes file, const DecodePlan& plan, std::span<std::uint8_t> rgb);
 
-  // Of the last file, if Funnel's own decoder took it.
-  [[nodiscard]] double entropy_seconds() const { return own_.entropy_seconds(); }
+  // What Funnel's own decoder spent on Huffman codes since the last call.
+  double take_entropy_seconds() { return own_.take_entropy_seconds(); }
 
  private:
   CropDecoder own_;

@@ -173,7 +173,7 @@ class DecodeRandomCrop(DecodeCrop):
 
 
 class DecodeCenterCrop(DecodeCrop):
-    """Pillow's decoding, then Resize(resize) and CenterCrop(size). Otherwise as DecodeRandomCrop."""
+    """As DecodeRandomCrop, but for Resize(resize) and CenterCrop(size)."""
 
     def __init__(
         self,

@@ -20,7 +20,7 @@ FILTERS = {
 # Pillow warns of a larger picture, by default.
 MOST_PIXELS = 89_478_485
 LONGEST_SIDE = 1 << 30
-REQUEST = struct.Struct("11i??P3nP?7x")
+REQUEST = struct.Struct("11i???P3nP?7x")
 HeaderFields = ctypes.c_int * 4
 
 
@@ -86,9 +86,6 @@ def decode(
     False for a file that Pillow would refuse or decode differently, or that the box is not within.
     """
     request = request_for(geometry, out, table, bgr)
-    # Some versions of Pillow resize so narrow a picture down first, and so clip it differently.
-    if geometry.filter == "bicubic" and geometry.box[3] > 100 * geometry.box[2]:
-        return False
     return bool(library().funnel_decode(content, len(content), request, scaled))
 
 
@@ -108,6 +105,22 @@ def require_within(box: tuple[int, int, int, int], width: int, height: int) -> N
     left, top, across, down = box
     if not (0 <= left < left + across <= width and 0 <= top < top + down <= height):
         raise ValueError(f"the box {box} is empty, or not within {width} x {height}")
+
+
+@lru_cache(maxsize=None)
+def pillow_version() -> tuple[int, ...]:
+    import PIL
+
+    return tuple(map(int, PIL.__version__.split(".")[:2]))
+
+
+def pillow_goes_down_first(width: int, height: int, new_width: int, new_height: int) -> bool:
+    """It rounds and clips between its two passes, so their order shows."""
+    if new_height >= height or pillow_version() < (12, 2):
+        return False
+    if pillow_version() < (13,):
+        return height > 100 * width
+    return height - new_height > 2 * (width - new_width)
 
 
 def request_for(geometry: Geometry, out: Any, table: Any, bgr: bool) -> bytes:
@@ -134,6 +147,7 @@ def request_for(geometry: Geometry, out: Any, table: Any, bgr: bool) -> bytes:
         FILTERS[filter_name],
         mirrored,
         upside_down,
+        filter_name in ("bilinear", "bicubic") and pillow_goes_down_first(*box[2:], *size),
         out.ctypes.data,
         row_step,
         pixel_step,

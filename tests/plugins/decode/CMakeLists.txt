@@ -26,6 +26,7 @@ target_compile_definitions(decode_test PRIVATE "DECODE_BACKENDS=${quoted_backend
   $<$<TARGET_EXISTS:decode.turbojpeg>:HAS_TURBOJPEG_BACKEND>)
 
 if(TARGET funnel_shrink)
-  target_sources(decode_test PRIVATE reduced_jpeg_test.cpp)
+  target_sources(decode_test PRIVATE reduced_jpeg_test.cpp scaled_native_test.cpp)
+  add_dependencies(decode_test resize.native)
   target_link_libraries(decode_test PRIVATE funnel_shrink)
 endif()

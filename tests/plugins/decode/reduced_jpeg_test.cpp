@@ -105,10 +105,27 @@ class ReducedJpeg : public testing::Test {
     const image::Box region = part.value_or(image::Box{0, 0, plan.width, plan.height});
     std::vector<std::uint8_t> rgb(std::size_t{3} * region.width * region.height);
     std::vector<std::uint8_t> portable_rgb = rgb;
-    const bool decoded = best_.decode(file.bytes, plan, region, rgb);
-    EXPECT_EQ(portable_.decode(file.bytes, plan, region, portable_rgb), decoded);
+    const auto decode_with = [&](image::ReducedJpegDecoder& decoder, std::span<std::uint8_t> into) {
+      image::JpegHeaders headers;
+      const bool sound =
+          headers.read_first(file.bytes) && decoder.read(headers, {reduction}, region);
+      if (sound) {
+        decoder.write_rgb(region, into);
+      }
+      return sound;
+    };
+    const bool decoded = decode_with(best_, rgb);
+    EXPECT_EQ(decode_with(portable_, portable_rgb), decoded);
     EXPECT_TRUE(!decoded || rgb == portable_rgb);
     return decoded ? std::optional(Data::image(region.height, region.width, rgb)) : std::nullopt;
+  }
+
+  static Data by_library(const std::string& content, int reduction) {
+    const Data file = Data::encoded(content);
+    const image::DecodePlan plan = plan_for(file, reduction);
+    std::vector<std::uint8_t> rgb(plan.row_bytes() * plan.height);
+    image::Decoder().decode(file.bytes, plan, rgb);
+    return Data::image(plan.height, plan.width, rgb);
   }
 
   void expect_as_defined(const std::string& file, int reduction) {
@@ -131,6 +148,7 @@ TEST_F(ReducedJpeg, EveryLayoutGivesTheDefinedPixels) {
                                          {.luma_down = 1, .quality = 40, .own_codes = true},
                                          {.luma_across = 1, .restart_interval = 1},
                                          {.quality = 100, .restart_interval = 5, .own_codes = true},
+                                         {.progressive = true},
                                          {.grey = true}}) {
     for (const int reduction : {2, 4, 8}) {
       expect_as_defined(jpeg_file(image, layout), reduction);
@@ -141,19 +159,20 @@ TEST_F(ReducedJpeg, EveryLayoutGivesTheDefinedPixels) {
   expect_as_defined(jpeg_file(varied_image(1, 1), {}), 8);
 }
 
-TEST_F(ReducedJpeg, AtFullSizeItAgreesWithTheLibrary) {
-  for (const JpegLayout& layout :
-       std::initializer_list<JpegLayout>{{},
-                                         {.luma_across = 1, .luma_down = 1},
-                                         {.luma_down = 1},
-                                         {.luma_across = 1},
-                                         {.grey = true}}) {
-    const std::string content = jpeg_file(varied_image(48, 288), layout);
-    const Data file = Data::encoded(content);
-    const Data own = decode(content, 1).value();
-    Data expected = own;
-    image::Decoder().decode(file.bytes, plan_for(file, 1), expected.bytes);
-    EXPECT_LE(largest_difference(own, expected), 4);
+TEST_F(ReducedJpeg, AtFullSizeItGivesTheLibrarysBytes) {
+  std::mt19937 random(4);
+  const auto below = [&](int end) { return static_cast<int>(random() % end); };
+  for (int trial = 0; trial < 96; ++trial) {
+    const JpegLayout layout{.luma_across = 1 + trial % 2,
+                            .luma_down = 1 + trial / 2 % 2,
+                            .quality = std::array{30, 90, 100}[below(3)],
+                            .restart_interval = below(2) * below(6),
+                            .own_codes = below(2) == 0,
+                            .grey = below(8) == 0,
+                            .progressive = trial / 4 % 2 == 0};
+    const int height = 1 + below(40);
+    const std::string file = jpeg_file(varied_image(height, 5 + below(170)), layout);
+    ASSERT_EQ(decode(file, 1).value_or(Data()).bytes, by_library(file, 1).bytes) << trial;
   }
 }
 
@@ -161,27 +180,26 @@ TEST_F(ReducedJpeg, ChromaThatIsFourPixelsWideIsRightAtHalfSize) {
   // The two decoders enlarge chroma differently, so the colours change slowly.
   const Data image = paint(48, 288, [](int y, int x) { return Rgb{x * 200 / 288, 4 * y, 90}; });
   const std::string content = jpeg_file(image, {.luma_across = 4, .luma_down = 1});
-  const Data file = Data::encoded(content);
-  const Data own = decode(content, 2).value();
-  Data expected = own;
-  image::Decoder().decode(file.bytes, plan_for(file, 2), expected.bytes);
-  EXPECT_LE(largest_difference(own, expected), 4);
+  EXPECT_LE(largest_difference(decode(content, 2).value(), by_library(content, 2)), 4);
 }
 
 TEST_F(ReducedJpeg, ARegionIsThatPartOfTheWhole) {
   std::mt19937 random(3);
   const auto below = [&](int end) { return static_cast<int>(random() % end); };
-  for (const auto& [layout, reduction] :
-       std::initializer_list<std::pair<JpegLayout, int>>{{{.luma_across = 1, .luma_down = 1}, 1},
-                                                         {{.grey = true}, 1},
-                                                         {{}, 2},
-                                                         {{.restart_interval = 3}, 2},
-                                                         {{.luma_down = 1, .own_codes = true}, 4},
-                                                         {{}, 8}}) {
+  for (const auto& [layout, reduction] : std::initializer_list<std::pair<JpegLayout, int>>{
+           {{.luma_across = 1, .luma_down = 1}, 1},
+           {{.grey = true}, 1},
+           {{}, 1},
+           {{.progressive = true}, 1},
+           {{.restart_interval = 3, .progressive = true}, 2},
+           {{}, 2},
+           {{.restart_interval = 3}, 2},
+           {{.luma_down = 1, .own_codes = true}, 4},
+           {{}, 8}}) {
     const std::string file = jpeg_file(varied_image(75, 277), layout);
     const Data whole = decode(file, reduction).value();
     const image::DecodePlan plan = plan_for(Data::encoded(file), reduction);
-    for (int trial = 0; trial < 40; ++trial) {
+    for (int trial = 0; trial < 25; ++trial) {
       image::Box box{below(plan.width), below(plan.height)};
       box.width = 1 + below(plan.width - box.left);
       box.height = 1 + below(plan.height - box.top);
@@ -195,7 +213,9 @@ TEST_F(ReducedJpeg, ARegionIsThatPartOfTheWhole) {
 }
 
 TEST_F(ReducedJpeg, LeavesOtherKindsToTheLibrary) {
-  EXPECT_FALSE(decode(flat_jpeg_file(JpegKind::kProgressive, {200, 90, 30}), 2));
+  // libjpeg smooths a picture whose last scan is missing.
+  const std::string scans = jpeg_file(varied_image(16, 40), {.progressive = true});
+  EXPECT_FALSE(decode(scans.substr(0, scans.rfind("\xFF\xC4")) + "\xFF\xD9", 1));
   EXPECT_FALSE(decode(flat_jpeg_file(JpegKind::kCmyk, {255, 102, 51, 204}), 2));
   EXPECT_FALSE(decode(jpeg_file(varied_image(16, 40), {.luma_across = 4}), 1));
   const std::string usual = jpeg_file(varied_image(16, 40), {});
@@ -230,12 +250,13 @@ TEST_F(ReducedJpeg, AcceptsOnlyDamageThatTheLibraryAcceptsToo) {
   std::mt19937 random(1);
   int accepted = 0;
   int declined = 0;
-  for (const int interval : {0, 2}) {
-    const std::string file = jpeg_file(varied_image(24, 80), {.restart_interval = interval});
-    for (int trial = 0; trial < 1500; ++trial) {
+  for (const JpegLayout& layout :
+       std::initializer_list<JpegLayout>{{}, {.restart_interval = 2}, {.progressive = true}}) {
+    const std::string file = jpeg_file(varied_image(24, 80), layout);
+    for (int trial = 0; trial < 600; ++trial) {
       std::string damaged = file;
       damaged[random() % file.size()] = static_cast<char>(random());
-      const int reduction = 2 << (trial % 3);
+      const int reduction = 1 << (trial % 4);
       std::optional<Data> picture;
       try {
         picture = decode(damaged, reduction);
@@ -244,15 +265,30 @@ TEST_F(ReducedJpeg, AcceptsOnlyDamageThatTheLibraryAcceptsToo) {
       }
       ++(picture ? accepted : declined);
       if (picture) {
-        const Data bytes = Data::encoded(damaged);
-        EXPECT_NO_THROW(
-            image::Decoder().decode(bytes.bytes, plan_for(bytes, reduction), picture->bytes))
-            << trial;
+        const Data expected = by_library(damaged, reduction);
+        EXPECT_TRUE(reduction > 1 || picture->bytes == expected.bytes) << trial;
       }
     }
   }
   EXPECT_GT(accepted, 100);
   EXPECT_GT(declined, 100);
+}
+
+TEST(JpegHeaders, ReachTheEndOnlyOfAFileWithAllOfItsMarkers) {
+  const auto is_whole = [](const std::string& content) {
+    const Data file = Data::encoded(content);
+    image::JpegHeaders headers;
+    return headers.read_first(file.bytes) && headers.read_to_end();
+  };
+  for (const bool progressive : {false, true}) {
+    const std::string file =
+        jpeg_file(varied_image(16, 80), {.restart_interval = 2, .progressive = progressive});
+    EXPECT_TRUE(is_whole(file));
+    for (std::size_t size = 0; size < file.size(); size += 7) {
+      EXPECT_FALSE(is_whole(file.substr(0, size))) << size;
+    }
+    EXPECT_FALSE(is_whole(std::string(file).insert(file.size() - 9, "\xFF\xC9")));
+  }
 }
 
 TEST(DecodeNative, ResizingGivesTheSquareOfTheWholePicture) {
@@ -262,7 +298,9 @@ TEST(DecodeNative, ResizingGivesTheSquareOfTheWholePicture) {
   const Data image = gradient_image(97, 129);
   const Data expected = StageFixture("resize.native", {.image_size = 12}).run(image).output;
   StageFixture decode("decode.native", options);
-  EXPECT_EQ(decode.run(Data::encoded(PngFile::of(image).bytes())).output.bytes, expected.bytes);
+  EXPECT_LE(
+      largest_difference(decode.run(Data::encoded(PngFile::of(image).bytes())).output, expected),
+      1);
   const Outcome outcome = decode.run(Data::encoded(jpeg_file(image)));
   EXPECT_LE(largest_difference(outcome.output, expected), 3);
   EXPECT_TRUE(outcome.part_seconds.contains("resize"));

@@ -2,7 +2,7 @@
 
 #include <random>
 
-#include "image/resize/bilinear_resizer.hpp"
+#include "image/resize/resizer.hpp"
 #include "support/test_images.hpp"
 
 namespace funnel::test {
@@ -11,8 +11,8 @@ namespace {
 using image::Instructions;
 
 // The weight of each input pixel in output pixel `to`, along one side.
-std::vector<double> triangle(int from_count, double covered, int to, int to_count) {
-  const double step = covered / to_count;
+std::vector<double> triangle(int from_count, int to, int to_count) {
+  const double step = static_cast<double>(from_count) / to_count;
   std::vector<double> weights;
   double total = 0;
   for (int from = 0; from < from_count; ++from) {
@@ -25,13 +25,12 @@ std::vector<double> triangle(int from_count, double covered, int to, int to_coun
   return weights;
 }
 
-// `unused` is the share of the last row and column that lies outside the picture.
-Data defined_resize(const Data& image, image::Size size, double unused = 0) {
+Data defined_resize(const Data& image, image::Size size) {
   const int height = height_of(image);
   const int width = width_of(image);
   return paint(size.height, size.width, [&](int y, int x) {
-    const std::vector<double> down = triangle(height, height - unused, y, size.height);
-    const std::vector<double> across = triangle(width, width - unused, x, size.width);
+    const std::vector<double> down = triangle(height, y, size.height);
+    const std::vector<double> across = triangle(width, x, size.width);
     std::array<double, 3> sums{};
     for (int row = 0; row < height; ++row) {
       for (int i = 0; down[row] > 0 && i < 3 * width; ++i) {
@@ -43,34 +42,40 @@ Data defined_resize(const Data& image, image::Size size, double unused = 0) {
   });
 }
 
-Data resized(image::BilinearResizer& resizer, const Data& image, image::Size size,
-             double unused = 0) {
-  image::ResizeSource source{image.bytes.data(), {width_of(image), height_of(image)}};
-  source.covered_width -= unused;
-  source.covered_height -= unused;
+Data resized(image::Resizer& resizer, const Data& image, image::Size size,
+             image::Filter filter = image::Filter::kBilinear, bool down_first = false) {
   std::vector<std::uint8_t> rgb(size.rgb_bytes());
-  resizer.resize(source, size, rgb.data());
+  resizer.resize({image.bytes.data(), std::size_t{3} * width_of(image)},
+                 {.box = {0, 0, width_of(image), height_of(image)},
+                  .size = size,
+                  .filter = filter,
+                  .down_first = down_first},
+                 image::ResizeTarget::packed(rgb.data(), size.width));
   return Data::image(size.height, size.width, rgb);
 }
 
-TEST(BilinearResizer, EveryVersionGivesTheDefinedPixelsAtAnySize) {
-  image::BilinearResizer best;
-  image::BilinearResizer portable(true, Instructions::kPortable);
+// tests/e2e/test_native_pass.py compares every filter with its library's.
+TEST(Resizer, EveryVersionGivesTheDefinedPixelsAtAnySize) {
+  image::Resizer best;
+  image::Resizer portable(Instructions::kPortable);
   std::mt19937 random(1);
   const auto up_to = [&](int most) { return 1 + static_cast<int>(random() % most); };
   for (int trial = 0; trial < 200; ++trial) {
     const int height = up_to(trial % 4 == 0 ? 3 : 40);
     const Data image = noise_image(height, up_to(trial % 5 == 0 ? 3 : 110));
     const image::Size size{up_to(24), up_to(12)};
-    const double unused = trial % 2 == 0 ? 0 : (up_to(8) - 1) / 8.0;
-    const Data made = resized(best, image, size, unused);
-    EXPECT_LE(largest_difference(made, defined_resize(image, size, unused)), 1) << trial;
-    EXPECT_EQ(made.bytes, resized(portable, image, size, unused).bytes) << trial;
+    const bool down_first = up_to(2) == 1;
+    const Data made = resized(best, image, size, image::Filter::kBilinear, down_first);
+    EXPECT_LE(largest_difference(made, defined_resize(image, size)), 1) << trial;
+    const auto filter = static_cast<image::Filter>(up_to(4) - 1);
+    EXPECT_EQ(resized(best, image, size, filter, down_first).bytes,
+              resized(portable, image, size, filter, down_first).bytes)
+        << trial;
   }
 }
 
-TEST(BilinearResizer, KeepsAFlatColourAndAnUnchangedSizeExactly) {
-  image::BilinearResizer resizer;
+TEST(Resizer, KeepsAFlatColourAndAnUnchangedSizeExactly) {
+  image::Resizer resizer;
   const Rgb colour{255, 1, 128};
   EXPECT_EQ(resized(resizer, flat_image(1, 40'000, colour), {2, 3}).bytes,
             flat_image(3, 2, colour).bytes);
