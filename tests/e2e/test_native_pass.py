@@ -72,7 +72,7 @@ def test_any_geometry_gives_pillows_pixels():
         resized = numpy.asarray(Image.fromarray(crop).resize(size, FILTERS[name]))
         across, down = (-1 if flip else 1 for flip in flips)
         made = decoded(content, geometry)
-        assert decibels(made, part_of(resized, geometry.window)[::down, ::across]) >= 50, seed
+        assert (made == part_of(resized, geometry.window)[::down, ::across]).all(), seed
         from_pixels = numpy.zeros_like(made)
         resize(by_pillow(content), geometry, from_pixels)
         assert (from_pixels == made).all(), seed
@@ -85,7 +85,7 @@ def test_stripes_and_small_text_are_faithful_and_do_not_alias_when_scaled(name):
         for side in (31, 50, 64, 100, 131, 175):
             expected = Image.fromarray(by_pillow(content)).resize((side, side), FILTERS[name])
             geometry = whole_to(400, 400, (side, side), name)
-            assert decibels(decoded(content, geometry), expected) >= 50, (index, side)
+            assert (decoded(content, geometry) == expected).all(), (index, side)
             assert decibels(decoded(content, geometry, scaled=True), expected) >= 34, (index, side)
 
 

@@ -8,10 +8,6 @@
 namespace funnel::image {
 namespace {
 
-int whole_groups(int count) {
-  return (count + FilterWeights::kGroup - 1) / FilterWeights::kGroup * FilterWeights::kGroup;
-}
-
 // How far from an output pixel's centre a source pixel's may be, and still count.
 double radius_of(Filter filter, double step) {
   switch (filter) {
@@ -27,9 +23,12 @@ double radius_of(Filter filter, double step) {
 }
 
 // Keys's, with a = -0.5.
-float cubic(float x) {
-  return x < 1 ? (1.5F * x - 2.5F) * x * x + 1 : ((-0.5F * x + 2.5F) * x - 4) * x + 2;
+double cubic(double x) {
+  return x < 1 ? (1.5 * x - 2.5) * x * x + 1 : ((-0.5 * x + 2.5) * x - 4) * x + 2;
 }
+
+// Halves go away from zero.
+int nearest_whole(double value) { return static_cast<int>(value + std::copysign(0.5, value)); }
 
 double centre_of(const FilterShape& shape, int place, double step) {
   if (shape.filter != Filter::kGrowingArea) {
@@ -72,19 +71,19 @@ void FilterWeights::reshape(const FilterShape& shape) {
   most_taps_ = shape.reduction == 1 ? full_taps : (full_taps + 14) / 8 * 8 / shape.reduction;
   padded_taps_ = whole_groups(most_taps_);
   spans_.assign(whole_groups(shape.target), {});
-  weights_.assign(spans_.size() * padded_taps_, 0);
+  weights_.assign(2 * spans_.size() * padded_taps_, 0);
   gains_ = {};
   begin_ = std::numeric_limits<int>::max();
   end_ = 0;
 
-  const std::span<float> room = exact_.take(full_taps + most_taps_);
+  const std::span<double> room = exact_.take(full_taps + most_taps_);
   for (int pixel = 0; pixel < shape.target; ++pixel) {
     const int place = shape.skipped + (shape.reversed ? shape.target - 1 - pixel : pixel);
     const Span full = weigh(shape, place, room.first(full_taps));
     if (shape.reduction == 1) {
       store(pixel, full, room);
     } else {
-      const std::span<float> reduced = room.subspan(full_taps);
+      const std::span<double> reduced = room.subspan(full_taps);
       store(pixel, reduce(full, room, shape.reduction, reduced), reduced);
     }
   }
@@ -100,7 +99,7 @@ void FilterWeights::reshape(const FilterShape& shape) {
 
 // The weights add up to 1.
 FilterWeights::Span FilterWeights::weigh(const FilterShape& shape, int place,
-                                         std::span<float> exact) {
+                                         std::span<double> exact) {
   if (shape.length == shape.resized) {
     exact[0] = 1;
     return {shape.start + place, 1};
@@ -111,24 +110,22 @@ FilterWeights::Span FilterWeights::weigh(const FilterShape& shape, int place,
   const int first = static_cast<int>(std::max(centre - radius + 1, 0.0));
   const int end = std::min(static_cast<int>(std::ceil(centre + radius)), shape.length);
   const int taps = std::min(end - first, static_cast<int>(exact.size()));
-  const auto reach = static_cast<float>(radius);
-  const auto offset = static_cast<float>(first - centre);
-  const float highest = shape.filter == Filter::kArea ? 1 : reach;
-  float total = 0;
+  const double highest = shape.filter == Filter::kArea ? 1 : radius;
+  double total = 0;
   for (int tap = 0; tap < taps; ++tap) {
-    const float distance = std::abs(offset + static_cast<float>(tap));
-    total += exact[tap] = shape.filter == Filter::kBicubic ? cubic(distance * (2 / reach))
-                                                           : std::min(reach - distance, highest);
+    const double distance = std::abs(first + tap - centre);
+    total += exact[tap] = shape.filter == Filter::kBicubic ? cubic(distance * (2 / radius))
+                                                           : std::min(radius - distance, highest);
   }
-  for (float& weight : exact.first(taps)) {
+  for (double& weight : exact.first(taps)) {
     weight *= 1 / total;
   }
   return {shape.start + first, taps};
 }
 
 // Takes each block's weights apart into waves, and adds the lowest up again at fewer points.
-FilterWeights::Span FilterWeights::reduce(Span full, std::span<const float> exact, int reduction,
-                                          std::span<float> reduced) {
+FilterWeights::Span FilterWeights::reduce(Span full, std::span<const double> exact, int reduction,
+                                          std::span<double> reduced) {
   const int points = 8 / reduction;
   const auto& waves = block_waves();
   const int end = full.first + full.taps;
@@ -137,7 +134,7 @@ FilterWeights::Span FilterWeights::reduce(Span full, std::span<const float> exac
     WaveGains amplitudes{};
     for (const int block_end = std::min(x / 8 * 8 + 8, end); x < block_end; ++x) {
       for (int wave = 0; wave < 8; ++wave) {
-        amplitudes[wave] += exact[x - full.first] * waves[8][x % 8][wave];
+        amplitudes[wave] += static_cast<float>(exact[x - full.first]) * waves[8][x % 8][wave];
       }
     }
     for (int wave = 0; wave < 8; ++wave) {
@@ -155,21 +152,21 @@ FilterWeights::Span FilterWeights::reduce(Span full, std::span<const float> exac
 }
 
 // Rounding the running sum, not each weight, keeps a flat colour exactly as it is.
-void FilterWeights::store(int pixel, Span span, std::span<const float> exact) {
+void FilterWeights::store(int pixel, Span span, std::span<const double> exact) {
   constexpr int kWhole = 1 << kWeightBits;
   spans_[pixel] = span;
   begin_ = std::min(begin_, span.first);
   end_ = std::max(end_, span.first + span.taps);
-  std::int16_t* weight = &weights_[static_cast<std::size_t>(pixel) * padded_taps_];
-  double sum = 1;  // keeps it above 0, where truncating is rounding down
-  int given = kWhole;
-  for (const float share : exact.first(span.taps - 1)) {
-    sum += share;
-    const int due = (static_cast<int>(sum * 2 * kWhole) + 1) / 2;
-    *weight++ = static_cast<std::int16_t>(due - given);
-    given = due;
+  std::int16_t* const weights = &weights_[std::size_t{2} * pixel * padded_taps_];
+  double sum = 0;
+  for (int tap = 0, given = 0; tap < span.taps; ++tap) {
+    sum += exact[tap];
+    const int weight = (tap + 1 == span.taps ? kWhole : nearest_whole(sum * kWhole)) - given;
+    given += weight;
+    weights[tap] = static_cast<std::int16_t>(weight);
+    weights[padded_taps_ + tap] = static_cast<std::int16_t>(
+        nearest_whole(exact[tap] * (kWhole << kCorrectionBits)) - weight * (1 << kCorrectionBits));
   }
-  *weight = static_cast<std::int16_t>(2 * kWhole - given);
 }
 
 }  // namespace funnel::image

@@ -15,6 +15,10 @@ namespace funnel::image {
 inline constexpr int kWeightBits = 14;
 inline constexpr int kHalfWeight = 1 << (kWeightBits - 1);
 
+// Pillow's weights have this many more bits, which do not fit in a word. Each weight has a
+// correction, in those units, that makes it Pillow's.
+inline constexpr int kCorrectionBits = 8;
+
 // python/funnel_bench/transform/native.py has these numbers too.
 enum class Filter {
   kBilinear,     // Pillow's: where a side shrinks, it widens to take in every pixel
@@ -46,6 +50,7 @@ class FilterWeights {
  public:
   // The vector code takes this many pixels, and this many taps, at once.
   static constexpr int kGroup = 4;
+  static constexpr int whole_groups(int count) { return (count + kGroup - 1) / kGroup * kGroup; }
 
   // Costs nothing if the shape is the same as before.
   void reshape(const FilterShape& shape);
@@ -59,7 +64,10 @@ class FilterWeights {
   [[nodiscard]] int taps(int pixel) const { return spans_[pixel].taps; }
   // Zeros follow a pixel's taps, up to padded_taps().
   [[nodiscard]] const std::int16_t* weights(int pixel) const {
-    return &weights_[static_cast<std::size_t>(pixel) * padded_taps_];
+    return &weights_[std::size_t{2} * pixel * padded_taps_];
+  }
+  [[nodiscard]] const std::int16_t* corrections(int pixel) const {
+    return weights(pixel) + padded_taps_;
   }
   [[nodiscard]] int most_taps() const { return most_taps_; }
   [[nodiscard]] int padded_taps() const { return padded_taps_; }
@@ -76,9 +84,9 @@ class FilterWeights {
     int taps = 0;
   };
 
-  static Span weigh(const FilterShape& shape, int place, std::span<float> exact);
-  Span reduce(Span full, std::span<const float> exact, int reduction, std::span<float> reduced);
-  void store(int pixel, Span span, std::span<const float> exact);
+  static Span weigh(const FilterShape& shape, int place, std::span<double> exact);
+  Span reduce(Span full, std::span<const double> exact, int reduction, std::span<double> reduced);
+  void store(int pixel, Span span, std::span<const double> exact);
 
   FilterShape shape_;
   int begin_ = 0;
@@ -87,8 +95,8 @@ class FilterWeights {
   int padded_taps_ = 0;
   WaveGains gains_{};
   std::vector<Span> spans_;
-  std::vector<std::int16_t> weights_;
-  Scratch<float> exact_;
+  std::vector<std::int16_t> weights_;  // each pixel's, and then their corrections
+  Scratch<double> exact_;
 };
 
 }  // namespace funnel::image

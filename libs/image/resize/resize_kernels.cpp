@@ -8,8 +8,14 @@
 namespace funnel::image {
 namespace {
 
+constexpr int kHalfLevel = kHalfWeight << kCorrectionBits;
+
+inline int corrected(int weight, int correction) {
+  return weight * (1 << kCorrectionBits) + correction;
+}
+
 inline std::uint8_t level_of_sum(int sum) {
-  return static_cast<std::uint8_t>(std::clamp(sum >> kWeightBits, 0, 255));
+  return static_cast<std::uint8_t>(std::clamp(sum >> (kWeightBits + kCorrectionBits), 0, 255));
 }
 
 constexpr float kPerWeight = 1.0F / (1 << kWeightBits);
@@ -64,10 +70,10 @@ void blend_rows(const WeightedRows& rows, std::span<std::uint8_t> blended,
   std::array<int, 256> sums{};
   for (std::size_t start = 0; start < blended.size(); start += sums.size()) {
     const std::size_t count = std::min(sums.size(), blended.size() - start);
-    sums.fill(kHalfWeight);
+    sums.fill(kHalfLevel);
     for (int tap = 0; tap < rows.count; ++tap) {
       const std::uint8_t* row = rows.first + tap * rows.stride + start;
-      const std::int16_t weight = rows.weights[tap];
+      const int weight = corrected(rows.weights[tap], rows.corrections[tap]);
       for (std::size_t i = 0; i < count; ++i) {
         sums[i] += row[i] * weight;
       }
@@ -91,8 +97,9 @@ void resize_rows(const FilterWeights& filter, const RowBand& rows,
     for (int x = 0; x < filter.target(); ++x) {
       const std::uint8_t* source =
           rows.source + row * rows.source_stride + std::ptrdiff_t{3} * filter.first(x);
-      std::array sums{kHalfWeight, kHalfWeight, kHalfWeight};
-      for (const std::int16_t weight : std::span(filter.weights(x), filter.taps(x))) {
+      std::array sums{kHalfLevel, kHalfLevel, kHalfLevel};
+      for (int tap = 0; tap < filter.taps(x); ++tap) {
+        const int weight = corrected(filter.weights(x)[tap], filter.corrections(x)[tap]);
         for (int& sum : sums) {
           sum += *source++ * weight;
         }

@@ -15,6 +15,7 @@ struct WeightedRows {
   const std::uint8_t* first;
   std::size_t stride;
   const std::int16_t* weights;
+  const std::int16_t* corrections;
   int count;
 };
 

@@ -11,15 +11,34 @@
 namespace funnel::image {
 namespace {
 
-[[gnu::target("avx2")]] inline __m256i two_weights(const std::int16_t* weights) {
+[[gnu::target("avx2")]] inline __m256i two_words(const std::int16_t* weights) {
   std::int32_t both = 0;
   std::memcpy(&both, weights, sizeof both);
   return _mm256_set1_epi32(both);
 }
 
-[[gnu::target("avx2")]] inline __m256i add_weighted(__m256i sums, __m256i pairs, __m256i weights) {
-  return _mm256_add_epi32(sums, _mm256_madd_epi16(pairs, weights));
-}
+struct TwoTaps {
+  __m256i weights;
+  __m256i corrections;
+};
+
+class WeightedSums {
+ public:
+  [[gnu::target("avx2"), gnu::always_inline]] WeightedSums()
+      : rough_(_mm256_set1_epi32(kHalfWeight)), corrections_(_mm256_setzero_si256()) {}
+
+  [[gnu::target("avx2"), gnu::always_inline]] void add(__m256i pairs, const TwoTaps& taps) {
+    rough_ = _mm256_add_epi32(rough_, _mm256_madd_epi16(pairs, taps.weights));
+    corrections_ = _mm256_add_epi32(corrections_, _mm256_madd_epi16(pairs, taps.corrections));
+  }
+  [[nodiscard, gnu::target("avx2"), gnu::always_inline]] __m256i total() const {
+    return _mm256_add_epi32(rough_, _mm256_srai_epi32(corrections_, kCorrectionBits));
+  }
+
+ private:
+  __m256i rough_;
+  __m256i corrections_;
+};
 
 [[gnu::target("avx2")]] inline __m256i sums_to_bytes(__m256i a, __m256i b, __m256i c, __m256i d) {
   return _mm256_packus_epi16(
@@ -29,10 +48,7 @@ namespace {
 
 [[gnu::target("avx2")]] inline __m256i blend_32_bytes(const WeightedRows& rows, std::size_t start) {
   const __m256i zero = _mm256_setzero_si256();
-  __m256i a = _mm256_set1_epi32(kHalfWeight);
-  __m256i b = a;
-  __m256i c = a;
-  __m256i d = a;
+  WeightedSums sums[4];
   for (int tap = 0; tap < rows.count; tap += 2) {
     const std::uint8_t* row = rows.first + tap * rows.stride + start;
     const std::uint8_t* next = tap + 1 < rows.count ? row + rows.stride : row;
@@ -40,13 +56,13 @@ namespace {
     const __m256i lower = _mm256_loadu_si256(reinterpret_cast<const __m256i*>(next));
     const __m256i left = _mm256_unpacklo_epi8(upper, lower);
     const __m256i right = _mm256_unpackhi_epi8(upper, lower);
-    const __m256i weights = two_weights(rows.weights + tap);
-    a = add_weighted(a, _mm256_unpacklo_epi8(left, zero), weights);
-    b = add_weighted(b, _mm256_unpackhi_epi8(left, zero), weights);
-    c = add_weighted(c, _mm256_unpacklo_epi8(right, zero), weights);
-    d = add_weighted(d, _mm256_unpackhi_epi8(right, zero), weights);
+    const TwoTaps taps{two_words(rows.weights + tap), two_words(rows.corrections + tap)};
+    sums[0].add(_mm256_unpacklo_epi8(left, zero), taps);
+    sums[1].add(_mm256_unpackhi_epi8(left, zero), taps);
+    sums[2].add(_mm256_unpacklo_epi8(right, zero), taps);
+    sums[3].add(_mm256_unpackhi_epi8(right, zero), taps);
   }
-  return sums_to_bytes(a, b, c, d);
+  return sums_to_bytes(sums[0].total(), sums[1].total(), sums[2].total(), sums[3].total());
 }
 
 // Sums for red, green, blue and nothing, in each of four rows.
@@ -68,20 +84,22 @@ struct BandSums {
       _mm_setr_epi8(0, -1, 3, -1, 1, -1, 4, -1, 2, -1, 5, -1, -1, -1, -1, -1));
   const __m256i next_two = _mm256_broadcastsi128_si256(
       _mm_setr_epi8(6, -1, 9, -1, 7, -1, 10, -1, 8, -1, 11, -1, -1, -1, -1, -1));
-  BandSums sums{_mm256_set1_epi32(kHalfWeight), _mm256_set1_epi32(kHalfWeight)};
+  const std::int16_t* const corrections = weights + FilterWeights::whole_groups(taps);
+  WeightedSums upper_sums;
+  WeightedSums lower_sums;
   for (int tap = 0; tap < taps; tap += FilterWeights::kGroup, source += 12) {
     const __m256i upper = load_two_rows(source, stride);
     const __m256i lower = load_two_rows(source + 2 * stride, stride);
-    __m256i both = two_weights(weights + tap);
-    sums.upper = add_weighted(sums.upper, _mm256_shuffle_epi8(upper, first_two), both);
-    sums.lower = add_weighted(sums.lower, _mm256_shuffle_epi8(lower, first_two), both);
+    const TwoTaps first{two_words(weights + tap), two_words(corrections + tap)};
+    upper_sums.add(_mm256_shuffle_epi8(upper, first_two), first);
+    lower_sums.add(_mm256_shuffle_epi8(lower, first_two), first);
     if (tap + 2 < taps) {
-      both = two_weights(weights + tap + 2);
-      sums.upper = add_weighted(sums.upper, _mm256_shuffle_epi8(upper, next_two), both);
-      sums.lower = add_weighted(sums.lower, _mm256_shuffle_epi8(lower, next_two), both);
+      const TwoTaps next{two_words(weights + tap + 2), two_words(corrections + tap + 2)};
+      upper_sums.add(_mm256_shuffle_epi8(upper, next_two), next);
+      lower_sums.add(_mm256_shuffle_epi8(lower, next_two), next);
     }
   }
-  return sums;
+  return {upper_sums.total(), lower_sums.total()};
 }
 
 [[gnu::target("avx2")]] inline void store_two_rows(__m256i pixels, std::uint8_t* row,
@@ -97,7 +115,7 @@ struct BandSums {
     const FilterWeights& filter, const RowBand rows, int taps) {
   const int width = filter.target();
   const std::int16_t* weights = filter.weights(0);
-  const std::ptrdiff_t step = (taps + 3) / 4 * 4;
+  const std::ptrdiff_t step = std::ptrdiff_t{2} * FilterWeights::whole_groups(taps);
   const std::size_t stride = rows.source_stride;
   std::uint8_t* target = rows.target;
   for (int x = 0; x < width; x += FilterWeights::kGroup, weights += 4 * step, target += 12) {

@@ -22,7 +22,8 @@ Box Resizer::prepare(const Geometry& geometry, int reduction) {
 }
 
 WeightedRows Resizer::rows_for(RgbRows source, int y) const {
-  return {source.row(down_.first(y)), source.stride, down_.weights(y), down_.taps(y)};
+  return {source.row(down_.first(y)), source.stride, down_.weights(y), down_.corrections(y),
+          down_.taps(y)};
 }
 
 std::size_t Resizer::region_row_bytes() const {
