@@ -11,13 +11,13 @@ set(harness
   results/result results/file
   targets/pipeline/plugin_host targets/pipeline/engine targets/pipeline/plugin_check
   targets/pipeline/process targets/pipeline/ranks
-  targets/trace targets/job/profile targets/job/script targets/job/watch
+  targets/trace targets/job/profile targets/job/script targets/job/watch targets/job/boost
   experiment/sweep experiment/compare experiment/advice experiment/diagnosis experiment/doctor
   experiment/plugin_check
   views/document views/trace views/script views/sweep views/advice views/compare views/watch
-  views/report views/doctor views/plugin
+  views/report views/doctor views/plugin views/boost
   commands/run commands/advise commands/compare commands/watch commands/report
-  commands/doctor commands/plugin commands/prepare
+  commands/doctor commands/plugin commands/prepare commands/boost
   cli)
 list(TRANSFORM harness PREPEND harness/)
 list(JOIN shared "|" shared_pattern)

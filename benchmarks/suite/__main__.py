@@ -10,6 +10,7 @@ from pathlib import Path
 from suite import (
     accuracy,
     advising,
+    boosting,
     comparing,
     doctor,
     faithfulness,
@@ -75,6 +76,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "fast-loader": fast_loader.against_peers,
     "training-loader": training_loader.against_peers,
     "fidelity": faithfulness.against_torchvision,
+    "boost": boosting.unedited_scripts,
     "prepare": preparing.against_pillow,
     "advise": advising.photos,
     "advise-dataloader": advising.dataloader,
@@ -111,6 +113,7 @@ NEED_PHOTOS = {
     "fast-loader",
     "training-loader",
     "fidelity",
+    "boost",
     "prepare",
 }
 

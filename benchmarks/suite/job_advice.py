@@ -79,7 +79,8 @@ def edited(bench: Bench, name: str, settings: dict[str, str]) -> list[str]:
     variables = [f"{key}={value}" for key, value in settings.items() if key.isupper()]
     variables.append(f"PYTHONPATH={bench.build / 'lib/funnel/python'}")
     options = [OPTIONS[key].format(value) for key, value in settings.items() if key in OPTIONS]
-    return ["env", *variables, *command_for(bench, name, photos), *options]
+    under = [bench.command()[0], "boost", "--"] if "boost" in settings else []
+    return ["env", *variables, *under, *command_for(bench, name, photos), *options]
 
 
 def own_rate(bench: Bench, name: str, command: list[str]) -> float:

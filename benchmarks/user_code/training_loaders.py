@@ -62,12 +62,12 @@ def fidelity(folder: str, side: int) -> dict[str, Any]:
     return {"psnr": figures}
 
 
-def dense_copy(folder: str, copy: str) -> dict[str, Any]:
+def dense_copy(folder: str, copy: str, progressive: bool = False) -> dict[str, Any]:
     """ImageNet's usual photo has this size, and about as many bytes."""
     Path(copy, "all").mkdir(parents=True)
     for number, path in enumerate(sorted(Path(folder).rglob("*.jpg"))):
         image = Image.open(path).resize((500, 375), Image.Resampling.LANCZOS)
-        image.save(Path(copy, "all", f"{number}.jpg"), quality=96)
+        image.save(Path(copy, "all", f"{number}.jpg"), quality=96, progressive=progressive)
     return {}
 
 

@@ -13,6 +13,7 @@
 #include "base/text.hpp"
 #include "cli/completion.hpp"
 #include "commands/advise/command.hpp"
+#include "commands/boost/command.hpp"
 #include "commands/compare/command.hpp"
 #include "commands/doctor/command.hpp"
 #include "commands/plugin/command.hpp"
@@ -31,6 +32,7 @@ constexpr const char* kFirstSteps =
   funnel run ~/photos                 Name the slowest stage on your data
   funnel watch -- python train.py     Say what holds your own script back
   funnel advise -- python train.py    Try fixes on it, and give each one's gain
+  funnel boost -- python train.py     Run it unedited, with a faster image loader
 
 funnel --help lists all the commands.
 )";
@@ -165,6 +167,17 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
   return &watch;
 }
 
+CLI::App* add_boost(CLI::App& app, BoostOptions& options) {
+  CLI::App& boost = *app.add_subcommand("boost", "Run a job with faster decoding and transforms");
+  boost.add_flag("--scaled", options.scaled,
+                 "Decode large photos at a reduced scale, which can change predictions");
+  boost.add_flag("--check", options.check, "Compare every item with the original path's");
+  add_text(boost, "-o,--output", options.output, "FILE", "Save what ran fast and what fell back");
+  boost.add_option("--from-python", options.tally)->group("");
+  boost.footer("funnel boost [OPTIONS] -- COMMAND... runs a command to its end.");
+  return &boost;
+}
+
 CLI::App* add_prepare(CLI::App& app, PrepareOptions& options) {
   CLI::App& prepare = *app.add_subcommand("prepare", "Resize a dataset once, or pack it");
   prepare.add_option("source", options.source, "A folder of images, tar shards, an LMDB or a list")
@@ -258,6 +271,9 @@ Command command(CLI::App& parent, CLI::App* (*add)(CLI::App&, Options&), int (*r
   for (const CLI::App* subcommand : command.get_subcommands({})) {
     known.push_back(subcommand->get_name());
   }
+  if (command.get_name() == "boost") {
+    reject("unexpected argument " + in_quotes(extra) + ". Give the command after --.");
+  }
   if (command.get_name() == "watch") {
     reject("unexpected argument " + in_quotes(extra) +
            ". Give a process as --pid PID, or a command after --.");
@@ -299,8 +315,9 @@ char** start_of_script(int argc, char** argv) {
 }  // namespace
 
 char** start_of_watched_command(int argc, char** argv) {
-  const bool is_watch = argc > 1 && std::string_view(argv[1]) == "watch";
-  return is_watch ? std::find(argv, argv + argc, std::string_view("--")) : argv + argc;
+  const std::string_view name = argc > 1 ? argv[1] : "";
+  return name == "watch" || name == "boost" ? std::find(argv, argv + argc, std::string_view("--"))
+                                            : argv + argc;
 }
 
 int run_command_line(int argc, char** argv) {
@@ -321,6 +338,7 @@ int run_command_line(int argc, char** argv) {
       command(app, add_report, report_command),
       command(app, add_doctor, doctor_command),
       command(app, add_watch, watch_command, {.command = given_command}),
+      command(app, add_boost, boost_command, {.command = given_command}),
       command(app, add_prepare, prepare_command),
       command(app, add_init, init_command),
       command(app, add_stages, stages_command),

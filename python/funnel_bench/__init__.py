@@ -1,5 +1,6 @@
 """Finds the slowest stage of a machine-learning pipeline: a thin layer over the program, funnel."""
 
+from .boosting import Boost, boost
 from .commands import advise, compare, run
 from .program import BadInput, Failed, FunnelError, Unavailable
 from .results import Comparison, Diagnosis, Record, Result, load
@@ -8,6 +9,7 @@ from .watching import step, watch
 
 __all__ = [
     "BadInput",
+    "Boost",
     "Comparison",
     "DecodeCenterCrop",
     "DecodeRandomCrop",
@@ -18,6 +20,7 @@ __all__ = [
     "Result",
     "Unavailable",
     "advise",
+    "boost",
     "compare",
     "load",
     "run",

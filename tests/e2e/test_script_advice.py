@@ -135,7 +135,7 @@ def test_photos_get_funnels_decoder_and_a_smaller_copy(funnel, notes):
     code = """
         from torchvision import datasets, transforms as T
         def seen(image):
-            note("native", "jfif" not in image.info)
+            note("native", "_funnel_recipe" in vars(image))
             return image
         STEPS = T.Compose([T.RandomResizedCrop(64, scale=(0.5, 1)), seen, T.PILToTensor()])
         photos = datasets.ImageFolder("photos", STEPS)
@@ -145,10 +145,13 @@ def test_photos_get_funnels_decoder_and_a_smaller_copy(funnel, notes):
     _, fixes = advise(funnel, *script(funnel, code))
     assert "DecodeRandomCrop(64, scale=(0.5, 1)).image" in fixes["native_decode"]["code"]
     assert "ImageFolder(..., loader=load)" in fixes["native_decode"]["code"]
+    assert fixes["boost"]["code"].startswith("funnel boost -- ")
+    assert fixes["native_decode"]["code"] in fixes["boost"]["code"]
+    assert fixes["boost"]["verdict"] != "failed"
+    assert "can change predictions" in fixes["pre_resize"]["message"]
     photos = funnel.folder / "photos/all"
     assert fixes["pre_resize"]["code"].startswith(f"funnel prepare {photos} {photos}-88 --size 88")
     assert fixes["pre_resize"]["verdict"] != "failed"
-    # Pillow's own crops keep the file's headers.
     assert set(notes("native")) == {False, True}
     assert [path.name for path in (funnel.folder / "photos").iterdir()] == ["all"]
 

@@ -135,7 +135,7 @@ def test_memory_is_reused_only_once_nothing_refers_to_it(tmp_path):
 def test_advice_reaches_a_dataset_that_opens_its_own_files(tmp_path):
     picture(200, 150).save(tmp_path / "a.jpg")
     code = """
-        from funnel_probe.fixes import native_decode
+        from funnel_probe.fixes import _explicit, native_decode
         from torchvision.transforms import v2
         STEPS = v2.Compose([v2.RandomResizedCrop((32, 48), ratio=(1, 2)), v2.PILToTensor()])
         class Own:
@@ -146,14 +146,13 @@ def test_advice_reaches_a_dataset_that_opens_its_own_files(tmp_path):
                 return STEPS(image.reduce(2) if blur else image).permute(1, 2, 0).numpy()
         before = Own()[False], Own()[True]
         with native_decode.applied({}, Own()):
-            # Only what Pillow decodes keeps the file's fields.
             crop = STEPS.transforms[0](Image.open("a.jpg").convert("RGB"))
-            assert "jfif" not in crop.info
-            print(json.dumps([native_decode.arguments_for(native_decode.crop_of(Own())),
+            assert "_funnel_recipe" in vars(crop)
+            print(json.dumps([_explicit.replacement_for(_explicit.first_steps(STEPS))[0],
                               decibels(Own()[False], before[0]), decibels(Own()[True], before[1])]))
     """
     arguments, taken, left_to_pillow = answer(tmp_path, code)
-    assert arguments == "(32, 48), ratio=(1, 2)"
+    assert arguments == "DecodeRandomCrop((32, 48), ratio=(1, 2))"
     assert taken > 50 and left_to_pillow > 100
 
 

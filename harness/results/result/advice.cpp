@@ -34,8 +34,8 @@ std::string message_of(const Fix& fix, bool of_script) {
                            100 * (1 - fix.gain->cpu_share));
   }
   if (!fix.changes.empty()) {
-    message +=
-        fix.changes == "pixels" ? " It changes the pixels." : " It changes the model's numbers.";
+    message += fix.changes == "pixels" ? " It changes the pixels, which can change predictions."
+                                       : " It changes the model's numbers.";
   }
   return message + (fix.remark.empty() ? "" : " " + fix.remark);
 }

@@ -61,8 +61,10 @@ void add_combination(const Combination& combination, const Analysis& baseline, S
     return;
   }
   for (const Fix& step : combination.steps) {
-    section.add(Paragraph{
-        step.action + (step.changes.empty() ? "" : ", which changes the " + step.changes), 5});
+    section.add(Paragraph{step.action +
+                              (step.changes.empty() ? "" : ", which changes the " + step.changes) +
+                              (step.changes == "pixels" ? " and can change predictions" : ""),
+                          5});
     add_how(step, section);
   }
 }

@@ -34,7 +34,7 @@ IN_FORCE: list[Settings] = []
 
 @lru_cache(maxsize=None)
 def all_fixes() -> list[Any]:
-    names = {file.stem for file in Path(__file__).parent.glob("*.py")} - {"__init__", "proposal"}
+    names = {file.stem for file in Path(__file__).parent.glob("[!_]*.py")} - {"proposal"}
     modules = (import_module(f"{__name__}.{name}") for name in names)
     return sorted(modules, key=lambda module: module.RANK)
 

@@ -20,6 +20,8 @@ def _start_probe(folder):  # type: (str) -> None
         __import__("funnel_probe.remote_writes").remote_writes.guard()
     if "FUNNEL_PROBE_SOCKET" in os.environ:
         probe.start()
+    if "FUNNEL_BOOST_TALLY" in os.environ:
+        __import__("funnel_probe.boost").boost.start()
 
 
 def _main():  # type: () -> None

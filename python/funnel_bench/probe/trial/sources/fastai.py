@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class FastaiSource(Source):
-    options = ("num_workers", "sample")
+    options = ("num_workers", "sample", "transform")
     can_feed_loop = keeps_order = True
 
     def __init__(self, loader: Any) -> None:

@@ -1,0 +1,1 @@
+funnel_add_library(boost COLD funnel_boost_views funnel_watcher)

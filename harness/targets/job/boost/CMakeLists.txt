@@ -1,0 +1,1 @@
+funnel_add_library(boost_tally COLD funnel_base)

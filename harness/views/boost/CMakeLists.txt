@@ -1,0 +1,1 @@
+funnel_add_library(boost_views COLD funnel_boost_tally funnel_document)

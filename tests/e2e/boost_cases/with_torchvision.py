@@ -1,0 +1,203 @@
+"""torchvision's transforms, and PyTorch's DataLoader."""
+
+import gc
+import os
+import random
+from pathlib import Path
+from unittest import mock
+
+import torch
+from PIL import Image
+from recording import attempt
+from torch.utils.data import DataLoader, default_collate
+from torchvision import datasets
+from torchvision import transforms as v1
+from torchvision.transforms import v2
+from with_pillow import ODD, load
+
+MEAN, STD = [0.485, 0.456, 0.406], [0.229, 0.224, 0.225]
+
+
+def random_reshaping(pick, module):
+    def side():
+        return pick.choice([1, 3, pick.randint(4, 60), pick.randint(4, 60), pick.randint(60, 220)])
+
+    size = pick.choice([side(), (side(), side())])
+    way = v1.InterpolationMode(pick.choice(["bilinear", "bilinear", "bicubic", "nearest"]))
+    return pick.choice(
+        [
+            lambda: module.RandomResizedCrop(size, (pick.random(), 1), interpolation=way),
+            lambda: module.Resize(size, way),
+            lambda: module.CenterCrop(size),
+            lambda: module.RandomCrop(size, pick.choice([None, None, 3]), pick.random() < 0.5),
+            lambda: module.RandomHorizontalFlip(0.7),
+            lambda: module.RandomVerticalFlip(0.7),
+        ]
+    )()
+
+
+def random_transforms(pick):
+    module = pick.choice([v1, v2])
+    steps = [random_reshaping(pick, module) for _ in range(pick.randint(0, 4))]
+    if pick.random() < 0.2:
+        other = [module.ColorJitter(0.4, 0.4), module.Grayscale(3), module.Compose(steps[:1] or [module.Pad(2)])]
+        steps.insert(pick.randint(0, len(steps)), pick.choice(other))
+    to_bytes = pick.choice([v2.ToImage, v2.PILToTensor])() if module is v2 else v1.PILToTensor()
+    to_floats = v2.ToDtype(torch.float32, scale=True) if module is v2 else v1.ConvertImageDtype(torch.float32)
+    normalize = module.Normalize([pick.random() for _ in range(pick.choice([1, 3]))], STD, pick.random() < 0.5)
+    if module is v2 and pick.random() < 0.4:
+        resize = pick.choice([v2.Resize, v2.RandomResizedCrop])(pick.randint(20, 220))
+        return v2.Compose([to_bytes, *[resize] * pick.randint(0, 1), *steps, to_floats, normalize])
+    endings = [
+        [to_bytes],
+        [to_bytes, to_floats, normalize],
+        [to_bytes, module.ConvertImageDtype(torch.float16)],
+        [v1.ToTensor(), normalize],
+        [v1.ToTensor(), normalize, module.RandomErasing()],
+        [v1.ToTensor(), module.RandomHorizontalFlip(), normalize],
+        [v1.Lambda(lambda image: image)],
+    ]
+    return module.Compose(steps + pick.choice(endings))
+
+
+def case_random_lists_of_transforms():
+    first, _, last = os.environ.get("SEEDS", "1-300").partition("-")
+    results = {}
+    for seed in range(int(first), int(last or first) + 1):
+        pick = random.Random(seed)
+        torch.manual_seed(seed)
+        transform, name = random_transforms(pick), pick.choice(["a.jpg", "a.jpg", *ODD])
+        results[f"seed {seed}"] = attempt(transform, load(name)), torch.rand(1).item()
+    return results
+
+
+def training(*later, crop=v1.RandomResizedCrop):
+    return v1.Compose([crop(64), v1.RandomHorizontalFlip(), v1.ToTensor(), v1.Normalize(MEAN, STD), *later])
+
+
+def case_subclass_of_a_crop_0():
+    class Corner(v1.RandomResizedCrop):
+        @staticmethod
+        def get_params(image, scale, ratio):
+            return 0, 0, 30, 30
+
+    return training(crop=Corner)(load())
+
+
+def case_changed_conversions_6():
+    class Mirroring(v1.Normalize):
+        def forward(self, tensor):
+            return super().forward(tensor).flip(-1)
+
+    transform = training()
+    results = [transform(load())]
+    transform.transforms[-1].mean = [0.1, 0.2, 0.3]
+    results.append(transform(load()))
+    with mock.patch.object(v1.functional, "normalize", lambda tensor, *_: tensor.flip(0)):
+        results.append(transform(load()))
+    transform.transforms[-1].register_forward_hook(lambda *given: given[-1].flip(1))
+    results.append(transform(load()))
+    transform.transforms[-1] = Mirroring(MEAN, STD)
+    results.append(transform(load()))
+    torch.set_default_dtype(torch.float64)
+    results.append(training()(load()))
+    torch.set_default_dtype(torch.float32)
+    return results
+
+
+def case_a_first_step_that_drafts_0():
+    def draft(image):
+        image.draft("RGB", (50, 40))
+        return image
+
+    return v1.Compose([draft, v1.ToTensor()])(Image.open("a.jpg"))
+
+
+def case_tensors_first_1():
+    steps = [v2.ToImage(), v2.RandomResizedCrop(64), v2.RandomHorizontalFlip(1)]
+    return v2.Compose([*steps, v2.ToDtype(torch.float32, True), v2.Normalize(MEAN, STD)])(load())
+
+
+def photos(transform=None, kind=datasets.ImageFolder):
+    found = kind("photos", transform or training())
+    found.samples *= 10
+    return found
+
+
+def case_a_loop_that_keeps_every_batch_240():
+    loader = DataLoader(photos(), 3, shuffle=True, num_workers=1, persistent_workers=True)
+    return list(loader), list(loader)
+
+
+def case_a_loop_that_keeps_views_120():
+    kept = []
+    for number, (images, labels) in enumerate(DataLoader(photos(), 8, True, num_workers=2)):
+        views = images[1, :, ::2], images.numpy()[0], images.neg_()[2], labels
+        kept.append(views[number % 4])
+    return kept
+
+
+def case_a_forked_child_keeps_its_batch_120():
+    batches = iter(DataLoader(photos(), 4, num_workers=1))
+    images, (reading, writing) = next(batches)[0], os.pipe()
+    before = images.numpy().copy()
+    if not (child := os.fork()):
+        os.read(reading, 1)
+        os._exit(int((images.numpy() != before).any()))
+    del images
+    later = [images.clone() for images, _ in batches]
+    os.write(writing, b".")
+    return os.waitpid(child, 0)[1], later
+
+
+class Caching(datasets.ImageFolder):
+    def __getitem__(self, index):
+        cache = vars(self).setdefault("cache", {})
+        if index % 8 not in cache:
+            cache[index % 8] = super().__getitem__(index % 8)
+        return cache[index % 8]
+
+
+def case_a_dataset_that_keeps_its_items_8():
+    return [images.add_(1).clone() for images, _ in DataLoader(photos(kind=Caching), 4, num_workers=1)]
+
+
+def case_other_batches_480():
+    def mixing(items):
+        images, labels = default_collate(items)
+        return {"mixed": images.mul_(0.5).add_(items[0][0]), "view": images[0], "labels": labels}
+
+    def twice(image):
+        return (training()(image),) * 2
+
+    loaders = [
+        DataLoader(photos(), 8, num_workers=1, collate_fn=mixing),
+        DataLoader(photos(twice), 8, num_workers=1),
+        DataLoader(photos(training(v1.RandomErasing())), 8, num_workers=1),
+        DataLoader(photos(), None, num_workers=1),
+    ]
+    return [list(loader) for loader in loaders]
+
+
+def case_no_workers_120():
+    return list(DataLoader(photos(), 16, shuffle=True))
+
+
+def case_spawned_workers_240():
+    return [
+        [images.clone() for images, _ in DataLoader(photos(), 8, True, num_workers=1, multiprocessing_context=way)]
+        for way in ("spawn", "forkserver")
+    ]
+
+
+def case_buffers_go_with_their_workers_120():
+    gc.collect()
+    for _ in DataLoader(photos(), 8, num_workers=2):
+        pass
+    del _
+    return Path("/proc/self/maps").read_text().count("funnel-batch")
+
+
+def case_scripted_transforms_0():
+    steps = torch.jit.script(torch.nn.Sequential(v1.CenterCrop(4), v1.Normalize(MEAN, STD)))
+    return steps(torch.rand(3, 9, 9))
