@@ -74,7 +74,12 @@ def timm_training(folder: str, clock: Clock) -> None:
     photos = timm.data.create_dataset("", folder)
     photos.reader.samples *= 20_000 // len(photos)
     loader = timm.data.create_loader(
-        photos, (3, 224, 224), BATCH, is_training=True, use_prefetcher=False, num_workers=WORKERS,
+        photos,
+        (3, 224, 224),
+        BATCH,
+        is_training=True,
+        use_prefetcher=False,
+        num_workers=WORKERS,
         persistent_workers=False,
     )
     drain(loader, clock)
@@ -94,7 +99,9 @@ def fastai_predictions(folder: str, clock: Clock) -> None:
     )
     learner = fastai.Learner(loaders, Corner(), loss_func=fastai.CrossEntropyLossFlat())
     with learner.no_bar():
-        learner.get_preds(dl=loaders.test_dl(files, num_workers=WORKERS), cbs=[Stop()], reorder=False)
+        learner.get_preds(
+            dl=loaders.test_dl(files, num_workers=WORKERS), cbs=[Stop()], reorder=False
+        )
 
 
 class Corner(torch.nn.Module):  # type: ignore[misc]
@@ -160,7 +167,12 @@ def small_arrays(folder: str, clock: Clock) -> None:
 
 
 JOBS: list[Callable[[str, Clock], None]] = [
-    training, validation, timm_training, fastai_predictions, vit_trainer, small_arrays
+    training,
+    validation,
+    timm_training,
+    fastai_predictions,
+    vit_trainer,
+    small_arrays,
 ]
 
 

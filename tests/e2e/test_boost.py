@@ -113,23 +113,25 @@ def test_bad_commands(funnel):
     assert not (funnel.folder / "ran").exists()
 
 
+@needs_pytorch
 def test_opencvs_caller_is_not_trusted_once_its_file_has_changed(funnel, job):
-    pytest.importorskip("cv2")
     code = """
         import cv2
         text = "import cv2\\ndef load():\\n    image = cv2.imread('a.jpg')\\n    return {}\\n"
-        open("loads.py", "w").write(text.format("image"))
+        open("loads.py", "w").write(text.format("image if cv2.resize else 0"))
         import loads
         open("loads.py", "w").write(text.format("cv2.resize(image, (9, 9))"))
         print(type(loads.load()).__name__)
     """
-    assert funnel("boost", "--", *job(code)).stdout == "ndarray\n"
+    assert funnel("boost", "--", *job(code, PYTORCH)).stdout == "ndarray\n"
 
 
 def from_python(funnel, command):
     funnel.env["PATH"] = f"{BUILD / 'bin'}:{funnel.env['PATH']}"
     funnel.env["PYTHONPATH"] = str(ROOT / "python")
-    done = subprocess.run(command, cwd=funnel.folder, env=funnel.env, capture_output=True, text=True)
+    done = subprocess.run(
+        command, cwd=funnel.folder, env=funnel.env, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done
 
@@ -165,7 +167,8 @@ def test_from_python_it_reaches_spawned_workers(funnel, job):
         if __name__ == "__main__":
             import funnel_bench
             boost = funnel_bench.boost()
-            loader = torch.utils.data.DataLoader(Photos(), 16, num_workers=1, multiprocessing_context="spawn")
+            keys = {"num_workers": 1, "multiprocessing_context": "spawn"}
+            loader = torch.utils.data.DataLoader(Photos(), 16, **keys)
             print([tuple(batch.shape) for batch in loader], boost.boosted[0]["items"])
     """
     done = from_python(funnel, job(code, PYTORCH))

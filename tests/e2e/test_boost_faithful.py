@@ -78,12 +78,18 @@ def assert_same(ours, theirs, may_round, place=""):
             assert_same(one, other, may_round, place)
     elif isinstance(theirs, tuple):
         assert ours[:2] == theirs[:2], place
-        ours, theirs = (numpy.frombuffer(each[2], each[0]).reshape(each[1]) for each in (ours, theirs))
+        ours, theirs = (
+            numpy.frombuffer(each[2], each[0]).reshape(each[1]) for each in (ours, theirs)
+        )
         levels = numpy.abs(ours.astype(float) - theirs) / (LEVEL if theirs.dtype.kind == "f" else 1)
         worst, squares = float(levels.max()), float((levels**2).mean())
         # Later transforms may magnify one level. The second bound is 50 dB.
         is_picture = may_round and theirs.ndim > 1
-        assert (worst <= 1.01 or squares < 255**2 / 1e5) if is_picture else worst == 0, (place, worst, squares)
+        assert (worst <= 1.01 or squares < 255**2 / 1e5) if is_picture else worst == 0, (
+            place,
+            worst,
+            squares,
+        )
     else:
         assert ours == theirs, place
 

@@ -65,7 +65,9 @@ def record(case):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         seen = described(case())
-    state = repr(random.getstate()).encode() + (bytes(torch.get_rng_state().numpy()) if torch else b"")
+    state = repr(random.getstate()).encode() + (
+        bytes(torch.get_rng_state().numpy()) if torch else b""
+    )
     told = sorted(str(one.message) for one in caught if "fork()" not in str(one.message))
     return [seen, told, hashlib.sha256(state).hexdigest()], counts() - before
 
@@ -78,4 +80,6 @@ if __name__ == "__main__":
         for name, case in vars(module).items()
         if name.startswith("case_")
     }
-    Path(sys.argv[1]).write_bytes(pickle.dumps({name: record(case) for name, case in cases.items()}))
+    Path(sys.argv[1]).write_bytes(
+        pickle.dumps({name: record(case) for name, case in cases.items()})
+    )

@@ -19,8 +19,13 @@ IS_PICKLED = pickle.loads(pickle.dumps(cv2.resize)) is cv2.resize
 def case_timm_48():
     def batches(**keys):
         loader = timm.data.create_loader(
-            timm.data.create_dataset("", "photos"), (3, 64, 64), 4, num_workers=1,
-            persistent_workers=False, device=torch.device("cpu"), **keys,
+            timm.data.create_dataset("", "photos"),
+            (3, 64, 64),
+            4,
+            num_workers=1,
+            persistent_workers=False,
+            device=torch.device("cpu"),
+            **keys,
         )
         return list(loader)
 
@@ -98,7 +103,11 @@ def read_small(name):
 def case_opencv_5():
     image = cv2.imread("a.jpg")
     kept = cv2.resize(image, (50, 40))
-    return kept, cv2.resize(cv2.imread("a.jpg"), (31, 29)), list(map(read_small, (*ODD, *BAD, "no")))
+    return (
+        kept,
+        cv2.resize(cv2.imread("a.jpg"), (31, 29)),
+        list(map(read_small, (*ODD, *BAD, "no"))),
+    )
 
 
 def case_opencv_with_other_uses_0():
@@ -106,7 +115,7 @@ def case_opencv_with_other_uses_0():
         image = cv2.imread("a.jpg")
         image[:50] = 0
         image = cv2.resize(image, (50, 40))
-        return image
+        return image[1:]
 
     def sometimes(shrinks):
         image = cv2.imread("a.jpg")

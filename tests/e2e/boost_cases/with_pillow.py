@@ -18,7 +18,7 @@ BAD = ("cut.jpg", "marker.jpg", "table.jpg", "page.jpg")
 
 
 def load(name="a.jpg"):
-    with open(name, "rb") as file:
+    with Path(name).open("rb") as file:
         return Image.open(file).convert("RGB")
 
 
@@ -91,7 +91,7 @@ def case_draft_and_thumbnail_0():
 
 
 def case_closed_and_changed_files_2():
-    with open("a.jpg", "rb") as file:
+    with Path("a.jpg").open("rb") as file:
         late = Image.open(file)
     shutil.copy("a.jpg", "changes.jpg")
     before, shut = load("changes.jpg"), load()
@@ -107,11 +107,16 @@ def case_closed_and_changed_files_2():
 
 
 def case_no_descriptor_stays_open():
-    before = len(os.listdir("/proc/self/fd"))
+    before = len(list(Path("/proc/self/fd").iterdir()))
     images = [Image.open("a.jpg") for _ in range(5)]
     for image in images:
         image.load()
-    return len(os.listdir("/proc/self/fd")) - before, images[0].fp, images[0].tile, images[0]
+    return (
+        len(list(Path("/proc/self/fd").iterdir())) - before,
+        images[0].fp,
+        images[0].tile,
+        images[0],
+    )
 
 
 def case_bomb_limits():

@@ -40,11 +40,21 @@ def random_transforms(pick):
     module = pick.choice([v1, v2])
     steps = [random_reshaping(pick, module) for _ in range(pick.randint(0, 4))]
     if pick.random() < 0.2:
-        other = [module.ColorJitter(0.4, 0.4), module.Grayscale(3), module.Compose(steps[:1] or [module.Pad(2)])]
+        other = [
+            module.ColorJitter(0.4, 0.4),
+            module.Grayscale(3),
+            module.Compose(steps[:1] or [module.Pad(2)]),
+        ]
         steps.insert(pick.randint(0, len(steps)), pick.choice(other))
     to_bytes = pick.choice([v2.ToImage, v2.PILToTensor])() if module is v2 else v1.PILToTensor()
-    to_floats = v2.ToDtype(torch.float32, scale=True) if module is v2 else v1.ConvertImageDtype(torch.float32)
-    normalize = module.Normalize([pick.random() for _ in range(pick.choice([1, 3]))], STD, pick.random() < 0.5)
+    to_floats = (
+        v2.ToDtype(torch.float32, scale=True)
+        if module is v2
+        else v1.ConvertImageDtype(torch.float32)
+    )
+    normalize = module.Normalize(
+        [pick.random() for _ in range(pick.choice([1, 3]))], STD, pick.random() < 0.5
+    )
     if module is v2 and pick.random() < 0.4:
         resize = pick.choice([v2.Resize, v2.RandomResizedCrop])(pick.randint(20, 220))
         return v2.Compose([to_bytes, *[resize] * pick.randint(0, 1), *steps, to_floats, normalize])
@@ -72,7 +82,9 @@ def case_random_lists_of_transforms():
 
 
 def training(*later, crop=v1.RandomResizedCrop):
-    return v1.Compose([crop(64), v1.RandomHorizontalFlip(), v1.ToTensor(), v1.Normalize(MEAN, STD), *later])
+    return v1.Compose(
+        [crop(64), v1.RandomHorizontalFlip(), v1.ToTensor(), v1.Normalize(MEAN, STD), *later]
+    )
 
 
 def case_subclass_of_a_crop_0():
@@ -159,7 +171,24 @@ class Caching(datasets.ImageFolder):
 
 
 def case_a_dataset_that_keeps_its_items_8():
-    return [images.add_(1).clone() for images, _ in DataLoader(photos(kind=Caching), 4, num_workers=1)]
+    return [
+        images.add_(1).clone() for images, _ in DataLoader(photos(kind=Caching), 4, num_workers=1)
+    ]
+
+
+def case_items_read_before_the_batch_is_made():
+    class Negating(datasets.ImageFolder):
+        def __getitem__(self, index):
+            return super().__getitem__(index)[0].neg()
+
+    inner, outer, mixed = photos(), photos(), photos()
+    outer.target_transform = lambda label: inner[label][0].neg()
+    mixed.samples[20:26] = [(name, 0) for name in (*ODD[:-1], "noisy.jpg")]
+    subset = torch.utils.data.Subset(mixed, range(40))
+    return [
+        list(DataLoader(each, 4, sampler=range(40), num_workers=1))
+        for each in (photos(kind=Negating), outer, subset)
+    ]
 
 
 def case_other_batches_480():
@@ -185,7 +214,12 @@ def case_no_workers_120():
 
 def case_spawned_workers_240():
     return [
-        [images.clone() for images, _ in DataLoader(photos(), 8, True, num_workers=1, multiprocessing_context=way)]
+        [
+            images.clone()
+            for images, _ in DataLoader(
+                photos(), 8, True, num_workers=1, multiprocessing_context=way
+            )
+        ]
         for way in ("spawn", "forkserver")
     ]
 

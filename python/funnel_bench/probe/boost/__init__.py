@@ -1,6 +1,6 @@
 """Gives a job Funnel's decoder in place of Pillow's or OpenCV's, with no edit.
 
-An image is not decoded when the job asks, but keeps a recipe of its crops, its resize and its flips.
+An image is not decoded when the job asks, but keeps a recipe of its crops, resize and flips.
 The job's own transforms still choose those, so they draw the random numbers that they always did.
 The first use of the pixels then has them made in one pass.
 

@@ -6,7 +6,7 @@ import math
 import os
 import sys
 from threading import get_ident
-from typing import Any
+from typing import Any, Callable
 
 import numpy
 import torch
@@ -15,6 +15,22 @@ from torch.utils.data._utils import collate
 from . import SWITCH, buffers, decoder, is_from, parcels
 
 MOST_MISSES = 8
+FETCHERS = "torch.utils.data._utils.fetch"
+
+
+def getter_of(dataset: Any) -> Any:
+    """The code that gives its items, if it is ImageFolder's."""
+    while type(dataset) is torch.utils.data.Subset:
+        dataset = dataset.dataset
+    kind: Any = type(dataset)
+    is_folder = kind.__module__ == "torchvision.datasets.folder" and not hasattr(
+        dataset, "__getitems__"
+    )
+    return (
+        kind.__getitem__.__code__
+        if is_folder and is_from(kind.__getitem__, "torchvision")
+        else None
+    )
 
 
 class Slots:
@@ -51,6 +67,10 @@ class Worker:
         self.count = 0
         # Batches in a row whose items had to be copied all the same, as after RandomErasing.
         self.misses = 0
+        # The dataset's own code, if it is known to pass its transform's result on unread.
+        self.trusted: Any = None
+        # Each fills a slot. Python runs a third faster when no decoding comes in between.
+        self.chores: list[Callable[[], object]] = []
         self.put_as_usual, queue.put = queue.put, self.put
         self.stack_as_usual = collate.default_collate_fn_map[torch.Tensor]
         if is_from(self.stack_as_usual, "torch"):
@@ -64,11 +84,19 @@ class Worker:
         is_usual = fetcher.auto_collation and fetcher.collate_fn is collate.default_collate
         has_count = is_usual and self.misses < MOST_MISSES and isinstance(indexes, list)
         self.count = len(indexes) if has_count else 0
+        is_ours = collate.default_collate_fn_map[torch.Tensor] == self.stack
+        self.trusted = getter_of(fetcher.dataset) if has_count and is_ours else None
         try:
             return original(fetcher, indexes)
         finally:
+            self.do_chores()
             self.misses += self.slots is not None
-            self.count, self.slots = 0, None
+            self.count, self.slots, self.trusted = 0, None, None
+
+    def do_chores(self) -> None:
+        chores, self.chores = self.chores, []
+        for chore in chores:
+            chore()
 
     def slot_for(self, shape: tuple[int, ...], dtype: str) -> Any:
         if not self.count or get_ident() != self.thread:
@@ -85,6 +113,8 @@ class Worker:
 
     def stack(self, items: Any, *, collate_fn_map: Any = None) -> Any:
         first = items[0]
+        if self.is_at_work():
+            self.do_chores()
         is_plain = type(first) is torch.Tensor or type(first).__module__.startswith("torchvision.")
         if self.is_at_work() and is_plain and parcels.is_ordinary(first):
             shape, dtype = (len(items), *first.shape), parcels.DTYPES[first.dtype]
@@ -114,7 +144,9 @@ def this_worker() -> Worker | None:
         while frame and frame.f_code.co_name != "_worker_loop":
             frame = frame.f_back
         queue = frame and frame.f_locals.get("data_queue")
-        is_known = hasattr(collate, "default_collate_fn_map") and hasattr(torch.Tensor, "untyped_storage")
+        is_known = hasattr(collate, "default_collate_fn_map") and hasattr(
+            torch.Tensor, "untyped_storage"
+        )
         is_process = type(queue).__module__ == "multiprocessing.queues"
         WORKER["this"] = Worker(queue) if is_known and is_process else None
     return WORKER["this"]
@@ -124,6 +156,18 @@ def fetch(original: Any, fetcher: Any, indexes: Any) -> Any:
     is_worker = torch.utils.data.get_worker_info() is not None
     worker = this_worker() if is_worker and not SWITCH.is_for_images_only else None
     return worker.fetch(original, fetcher, indexes) if worker else original(fetcher, indexes)
+
+
+def chores_for(caller: Any) -> list[Callable[[], object]] | None:
+    """Where work may wait for the whole batch, if that frame's item goes straight into it."""
+    worker = WORKER.get("this")
+    if not (worker and caller and caller.f_code is worker.trusted and worker.is_at_work()):
+        return None
+    # Not if another dataset's item, or a transform, has called for it.
+    above = caller.f_back
+    while above.f_globals.get("__name__") == "torch.utils.data.dataset":
+        above = above.f_back
+    return worker.chores if above.f_globals.get("__name__") == FETCHERS else None
 
 
 def place_for(shape: tuple[int, ...], dtype: str) -> Any:

@@ -20,7 +20,7 @@ def describe(kind: type) -> tuple[str, bool]:
 
 
 def transform_above(frame: Any, method: str) -> tuple[str, bool]:
-    """A name for what calls Pillow's method, and whether it is the job's subclass of a transform."""
+    """A name for what calls Pillow's method, and whether that is a subclass of a transform."""
     while frame:
         code = frame.f_code
         if code.co_name in TRANSFORM_METHODS and code.co_argcount:

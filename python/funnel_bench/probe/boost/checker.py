@@ -23,6 +23,10 @@ def is_due(what: str) -> bool:
     return made <= FIRST_ITEMS or made % THEN_ONE_IN == 0 or SWITCH.checks_all
 
 
+def has_passed(what: str) -> bool:
+    return MADE[what] >= FIRST_ITEMS and what not in OFF
+
+
 def form_of(item: Any) -> dict[str, Any]:
     strides = item.stride() if hasattr(item, "stride") else item.strides
     return {"type": type(item), "dtype": item.dtype, "shape": item.shape, "strides": strides}

@@ -15,15 +15,17 @@ from .tables import LEAST_SIDE, Conversion, name_of
 
 def is_for(image: Any) -> bool:
     """It leaves an unread file unread, since the first step may call draft()."""
-    return isinstance(image, Image.Image) and (pending.RECIPE in vars(image) or image.format == "JPEG")
+    return isinstance(image, Image.Image) and (
+        pending.RECIPE in vars(image) or image.format == "JPEG"
+    )
 
 
-def run(steps: Any, image: Any) -> Any:
+def run(steps: Any, image: Any, caller: Any) -> Any:
     place = 0
     while place < len(steps):
         done = 0
         if name_of(type(steps[place])) in tables.FIRST and is_rgb(image):
-            image, done = reshape_and_convert(steps[place:], image)
+            image, done = reshape_and_convert(steps[place:], image, caller)
         if not done:
             image = steps[place](image)
         place += done or 1
@@ -40,7 +42,7 @@ def apply(steps: list[Any], item: Any) -> Any:
     return item
 
 
-def reshape_and_convert(steps: Any, image: Any) -> tuple[Any, int]:
+def reshape_and_convert(steps: Any, image: Any, caller: Any) -> tuple[Any, int]:
     """Gives the item, and how many steps made it."""
     recipe = pending.recipe_of(image)
     reshaping = tensor_steps.reshaping_in(steps, recipe) if recipe else []
@@ -57,7 +59,8 @@ def reshape_and_convert(steps: Any, image: Any) -> tuple[Any, int]:
         return apply(conversion.steps, image), done
     if recipe is None:
         return convert_pixels(conversion, image), done
-    return decode(conversion, recipe, image), done
+    chores = batches.chores_for(caller) if done == len(steps) and not reshaping else None
+    return decode(conversion, recipe, image, chores), done
 
 
 def new_tensor(conversion: Conversion, image: Any) -> tuple[Any, Any]:
@@ -72,11 +75,12 @@ def new_tensor(conversion: Conversion, image: Any) -> tuple[Any, Any]:
     return tensor if conversion.kind is torch.Tensor else tensor.as_subclass(conversion.kind), out
 
 
-def decode(conversion: Conversion, recipe: Recipe, image: Any) -> Any:
+def decode(conversion: Conversion, recipe: Recipe, image: Any, chores: Any) -> Any:
+    """With a list of chores, the tensor is filled only when those are done."""
     what = recipe.what or f"decode and {type(conversion.steps[0]).__name__}"
+    tensor, out = new_tensor(conversion, image)
 
     def fast() -> Any:
-        tensor, out = new_tensor(conversion, image)
         recipe.write(what, out, conversion.table)
         return tensor
 
@@ -85,7 +89,14 @@ def decode(conversion: Conversion, recipe: Recipe, image: Any) -> Any:
             return apply(conversion.steps, recipe.by_pillow())
         return apply(conversion.steps[1:], tensor_steps.by_tensors(recipe, conversion.steps[0]))
 
-    return recipe.make(what, fast, original, conversion.level)
+    def fill() -> None:
+        if (made := recipe.make(what, fast, original, conversion.level)) is not tensor:
+            tensor.copy_(made)
+
+    if chores is None or not checker.has_passed(what):
+        return recipe.make(what, fast, original, conversion.level)
+    chores.append(fill)
+    return tensor
 
 
 def convert_pixels(conversion: Conversion, image: Any) -> Any:

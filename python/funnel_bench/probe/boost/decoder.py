@@ -64,7 +64,9 @@ def decode(what: str, content: bytes, geometry: Any, out: Any, **options: Any) -
         raise Declined("the JPEG is damaged, or of a rare kind")
 
 
-def fast_or_original(what: str, fast: Any, original: Any, level: Any = 1, counts: bool = True) -> Any:
+def fast_or_original(
+    what: str, fast: Any, original: Any, level: Any = 1, counts: bool = True
+) -> Any:
     """Gives what the function `fast` makes, unless that is declined or fails its check."""
     try:
         item, reason = fast(), ""

@@ -54,7 +54,9 @@ class Picture:
         bgr = opencv.imdecode(numpy.frombuffer(self.content, "uint8"), opencv.IMREAD_COLOR)
         return bgr if self.is_bgr else opencv.cvtColor(bgr, opencv.COLOR_BGR2RGB)
 
-    def resized(self, dsize: Any, dst: Any = None, fx: Any = 0, fy: Any = 0, interpolation: Any = 1) -> Any:
+    def resized(
+        self, dsize: Any, dst: Any = None, fx: Any = 0, fy: Any = 0, interpolation: Any = 1
+    ) -> Any:
         if dst is not None or fx or fy or not isinstance(dsize, (tuple, list)):
             raise Declined("the resize is given factors or a destination")
         width, height = map(operator.index, dsize)
@@ -73,7 +75,9 @@ def read(opencv: Any, filename: Any, flags: Any = 1) -> Picture:
     if type(flags) is not int or flags != opencv.IMREAD_COLOR:
         raise Declined("imread is given flags")
     # Not every version takes a Path, and a pipe could be read only once.
-    is_taken = isinstance(filename, str) or (isinstance(filename, os.PathLike) and takes_paths(opencv))
+    is_taken = isinstance(filename, str) or (
+        isinstance(filename, os.PathLike) and takes_paths(opencv)
+    )
     if not (is_taken and os.path.isfile(filename)):  # noqa: PTH113
         raise Declined("the file could not be read")
     try:

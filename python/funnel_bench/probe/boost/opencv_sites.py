@@ -23,13 +23,17 @@ def has_code(compiled: CodeType, code: CodeType) -> bool:
     parts = ("co_firstlineno", "co_code", "co_names", "co_varnames")
     if all(getattr(compiled, part) == getattr(code, part) for part in parts):
         return True
-    return any(isinstance(inner, CodeType) and has_code(inner, code) for inner in compiled.co_consts)
+    return any(
+        isinstance(inner, CodeType) and has_code(inner, code) for inner in compiled.co_consts
+    )
 
 
 class Site:
     def __init__(self, tree: ast.AST, alias: str) -> None:
         self.alias = alias
-        self.parents = {child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)}
+        self.parents = {
+            child: node for node in ast.walk(tree) for child in ast.iter_child_nodes(node)
+        }
 
     def above(self, node: Any, kinds: Any) -> Any:
         node = self.parents.get(node)
@@ -41,7 +45,11 @@ class Site:
 
     def is_argument(self, node: Any, function: str) -> bool:
         call: Any = self.parents[node]
-        return isinstance(call, ast.Call) and self.is_opencvs(call.func, function) and call.args[:1] == [node]
+        return (
+            isinstance(call, ast.Call)
+            and self.is_opencvs(call.func, function)
+            and call.args[:1] == [node]
+        )
 
     def after_swaps(self, node: Any) -> Any:
         call: Any = self.parents[node]
@@ -67,13 +75,21 @@ class Site:
     def unsafe_uses(self, node: ast.AST, name: str) -> list[ast.Name]:
         uses = [use for use in ast.walk(node) if isinstance(use, ast.Name) and use.id == name]
         # An augmented assignment reads it too.
-        read = [use for use in uses if not isinstance(use.ctx, ast.Store) or isinstance(self.parents[use], ast.AugAssign)]
+        read = [
+            use
+            for use in uses
+            if not isinstance(use.ctx, ast.Store) or isinstance(self.parents[use], ast.AugAssign)
+        ]
         return [use for use in read if not self.is_safe(use)]
 
     def is_none_test(self, statement: Any, name: str) -> bool:
         """Its body runs only if there is no image."""
         expected = ast.parse(f"{name} is None", mode="eval").body
-        return isinstance(statement, ast.If) and not statement.orelse and ast.dump(statement.test) == ast.dump(expected)
+        return (
+            isinstance(statement, ast.If)
+            and not statement.orelse
+            and ast.dump(statement.test) == ast.dump(expected)
+        )
 
     def is_replaced_by_resize(self, assignment: Any, name: str) -> bool:
         """By one of the next statements, with no other way out and no other use before it."""
@@ -86,7 +102,11 @@ class Site:
             if jumps or self.unsafe_uses(statement, name):
                 return False
             value = getattr(statement, "value", None)
-            if isinstance(value, ast.Call) and self.is_opencvs(value.func, "resize") and self.variable_of(value) == name:
+            if (
+                isinstance(value, ast.Call)
+                and self.is_opencvs(value.func, "resize")
+                and self.variable_of(value) == name
+            ):
                 return True
         return False
 
@@ -134,6 +154,8 @@ def has_own(function: Any, name: str) -> bool:
 @lru_cache(maxsize=256)
 def alias_if_resized(code: CodeType, file: str, line: int) -> str:
     """What that line calls the module cv2, if the proof holds for its imread."""
+    if "resize" not in code.co_names:
+        return ""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")

@@ -1,4 +1,4 @@
-"""Sends a worker's batch to the loop: large tensors in reused memory, and small ones in the pipe."""
+"""Sends a worker's batch to the loop: large tensors in reused memory, small ones in the pipe."""
 
 from __future__ import annotations
 

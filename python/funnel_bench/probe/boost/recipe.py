@@ -66,7 +66,12 @@ class Recipe(NamedTuple):
         """In one pass. Raises Declined if it cannot."""
         size, native, source = self.size or self.box[2:], decoder.native(), self.source
         geometry = native.Geometry(
-            self.box, size, self.window or (0, 0, *size), self.filter, self.mirrored, self.upside_down
+            self.box,
+            size,
+            self.window or (0, 0, *size),
+            self.filter,
+            self.mirrored,
+            self.upside_down,
         )
         if source.uses > 1 and what not in checker.OFF:
             native.resize(source.pixels(), geometry, out, table=table)

@@ -59,7 +59,9 @@ def is_as_shipped(step: Any) -> bool:
 
 def frozen(value: Any) -> Any:
     value = value.tolist() if hasattr(value, "tolist") else value
-    return repr(value) if isinstance(value, dict) else tuple(value) if type(value) is list else value
+    return (
+        repr(value) if isinstance(value, dict) else tuple(value) if type(value) is list else value
+    )
 
 
 def conversion_of(steps: list[Any]) -> Conversion | None:

@@ -28,7 +28,7 @@ def text_of(*fields: str) -> bytes:
 def new_counter(text: bytes) -> Any:
     record = (bytes(COUNT_BYTES) + text)[:RECORD_BYTES].ljust(RECORD_BYTES, b"\0")
     try:
-        with open(os.open(SWITCH.tally, os.O_RDWR | os.O_APPEND), "r+b", 0) as file:
+        with os.fdopen(os.open(SWITCH.tally, os.O_RDWR | os.O_APPEND), "r+b", 0) as file:
             if file.write(record) == RECORD_BYTES:
                 page, place = divmod(file.tell() - RECORD_BYTES, mmap.PAGESIZE)
                 shared = memory.mapped(file.fileno(), mmap.PAGESIZE, page * mmap.PAGESIZE)

@@ -62,7 +62,9 @@ def install(opencv: Any) -> None:
                 except (TypeError, ValueError):
                     raise Declined("resize has unusual arguments") from None
 
-            return decoder.fast_or_original(WHAT, fast, lambda: original(picture.by_opencv(), *rest, **keys))
+            return decoder.fast_or_original(
+                WHAT, fast, lambda: original(picture.by_opencv(), *rest, **keys)
+            )
 
         return resize
 

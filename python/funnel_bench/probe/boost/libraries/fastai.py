@@ -1,4 +1,4 @@
-"""fastai, which touches an image's pixels twice on the way to its resize, and uses them neither time."""
+"""fastai, which twice touches an image's pixels without need, on the way to its resize."""
 
 from __future__ import annotations
 

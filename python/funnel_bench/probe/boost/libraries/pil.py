@@ -12,7 +12,7 @@ from .. import AT_NEXT_JPEG, SWITCH, is_from
 
 
 def install(image_file: Any) -> None:
-    from .. import methods, pending, recipe
+    from .. import methods, recipe
     from ..pending import REASON, RECIPE
 
     kind = image_file.Image.Image

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from functools import partial
 from typing import Any
 
@@ -17,7 +18,7 @@ def install(method: str, module: Any) -> None:
             if SWITCH.is_on and not SWITCH.is_for_images_only and len(inputs) == 1 and not keys:
                 steps = compose.transforms
                 if type(steps) in (list, tuple) and steps and conversion.is_for(inputs[0]):
-                    return conversion.run(steps, inputs[0])
+                    return conversion.run(steps, inputs[0], sys._getframe().f_back)
             return original(compose, *inputs, **keys)
 
         return run

@@ -18,13 +18,18 @@ RESIZING = ("_preprocess", "resize")
 def owner_of(processor: Any, name: str) -> str:
     """The class whose method it runs, unless the job has patched that."""
     method = getattr(processor, name, None)
-    return method.__qualname__.partition(".")[0] if method and is_from(method, "transformers") else ""
+    return (
+        method.__qualname__.partition(".")[0] if method and is_from(method, "transformers") else ""
+    )
 
 
 def resizer_of(processor: Any) -> str:
     """The class that resizes for it, if all that leads up to that is known."""
     owners = {owner_of(processor, name) for name in RESIZING}
-    prepares = {owner_of(processor, name) for name in PREPARING} <= {*BACKENDS, "BaseImageProcessor"}
+    prepares = {owner_of(processor, name) for name in PREPARING} <= {
+        *BACKENDS,
+        "BaseImageProcessor",
+    }
     is_shipped = type(processor).__module__.startswith("transformers.")
     owner = owners.pop()
     return owner if is_shipped and prepares and not owners and owner in BACKENDS + QWEN else ""
