@@ -146,6 +146,8 @@ def case_a_loop_that_keeps_views_120():
     for number, (images, labels) in enumerate(DataLoader(photos(), 8, True, num_workers=2)):
         views = images[1, :, ::2], images.numpy()[0], images.neg_()[2], labels
         kept.append(views[number % 4])
+        if number % 8 == 5:
+            images.share_memory_()
     return kept
 
 

@@ -155,7 +155,9 @@ def this_worker() -> Worker | None:
 def fetch(original: Any, fetcher: Any, indexes: Any) -> Any:
     is_worker = torch.utils.data.get_worker_info() is not None
     worker = this_worker() if is_worker and not SWITCH.is_for_images_only else None
-    return worker.fetch(original, fetcher, indexes) if worker else original(fetcher, indexes)
+    if worker and worker.is_at_work():
+        return worker.fetch(original, fetcher, indexes)
+    return original(fetcher, indexes)
 
 
 def chores_for(caller: Any) -> list[Callable[[], object]] | None:

@@ -24,7 +24,7 @@ def run(steps: Any, image: Any, caller: Any) -> Any:
     place = 0
     while place < len(steps):
         done = 0
-        if name_of(type(steps[place])) in tables.FIRST and is_rgb(image):
+        if name_of(steps[place]) in tables.FIRST and is_rgb(image):
             image, done = reshape_and_convert(steps[place:], image, caller)
         if not done:
             image = steps[place](image)

@@ -28,7 +28,12 @@ class Parcel:
 def unpack(loan: Any, dtype: str, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
     is_small = isinstance(loan, bytearray)
     array = numpy.ndarray(shape, dtype, loan if is_small else buffers.borrow(*loan), 0, strides)
-    return torch.from_numpy(array).clone() if is_small else torch.from_numpy(array)
+    tensor = torch.from_numpy(array)
+    if is_small:
+        return tensor.clone()
+    # share_memory_() lets go of the array, while an earlier .numpy() still points into it.
+    tensor.untyped_storage()._funnel_memory = array
+    return tensor
 
 
 def is_ordinary(tensor: Any) -> bool:

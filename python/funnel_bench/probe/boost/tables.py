@@ -6,7 +6,6 @@ The table is what those very transforms make of a ramp, so it is exact.
 from __future__ import annotations
 
 import sys
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy
@@ -40,9 +39,9 @@ class Conversion(NamedTuple):
 TABLES: dict[Any, Conversion | None] = {}
 
 
-@lru_cache(maxsize=256)
-def name_of(kind: type) -> str:
+def name_of(step: Any) -> str:
     """Only of a library's own class."""
+    kind = type(step)
     return kind.__name__ if str(kind.__module__).partition(".")[0] in PACKAGES else ""
 
 
@@ -52,7 +51,7 @@ def is_as_shipped(step: Any) -> bool:
         return is_from(kind.__call__, *PACKAGES)
     if state["_forward_hooks"] or state["_forward_pre_hooks"] or "forward" in state:
         return False
-    forward = kind.forward  # type: ignore[attr-defined]
+    forward = kind.forward
     is_own = is_from(forward, *PACKAGES) and "transform" not in state
     return is_own and is_from(getattr(kind, "transform", forward), *PACKAGES)
 
@@ -66,9 +65,10 @@ def frozen(value: Any) -> Any:
 
 def conversion_of(steps: list[Any]) -> Conversion | None:
     """For as many of the first steps as it can."""
-    run, key = [], []
+    run: list[Any] = []
+    key = []
     for step in steps:
-        if name_of(type(step)) not in (LATER if run else FIRST) or not is_as_shipped(step):
+        if name_of(step) not in (LATER if run else FIRST) or not is_as_shipped(step):
             break
         state = step.__dict__
         run.append(step)

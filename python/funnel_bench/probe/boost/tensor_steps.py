@@ -18,7 +18,7 @@ FLIPS = ("RandomHorizontalFlip", "RandomVerticalFlip")
 
 
 def is_v2(step: Any, names: tuple[str, ...]) -> bool:
-    return name_of(type(step)) in names and ".v2." in type(step).__module__ and is_as_shipped(step)
+    return name_of(step) in names and ".v2." in type(step).__module__ and is_as_shipped(step)
 
 
 def sides_after(resize: Any) -> Any:
@@ -32,7 +32,7 @@ def sides_after(resize: Any) -> Any:
 
 def reshaping_in(steps: Any, recipe: Recipe) -> list[Any]:
     """Those after the first: a resize, and then flips, and crops that need no padding."""
-    if len(steps) < 2 or name_of(type(steps[0])) not in TO_BYTES or not is_v2(steps[1], RESIZES):
+    if len(steps) < 2 or name_of(steps[0]) not in TO_BYTES or not is_v2(steps[1], RESIZES):
         return []
     found, sides, (width, height) = [steps[1]], sides_after(steps[1]), recipe.source.size
     is_untouched = all(name == "convert" for name, *_ in recipe.calls)
