@@ -32,7 +32,6 @@ constexpr const char* kFirstSteps =
   funnel run ~/photos                 Name the slowest stage on your data
   funnel watch -- python train.py     Say what holds your own script back
   funnel advise -- python train.py    Try fixes on it, and give each one's gain
-  funnel boost -- python train.py     Run it unedited, with a faster image loader
 
 funnel --help lists all the commands.
 )";
