@@ -65,7 +65,7 @@ class Instance {
   funnel_buffer declared_;
   funnel_context context_;
   void* instance_;
-  std::optional<Replay> replay_;
+  std::optional<KeptCalls> replay_;
   bool fans_out_;
   bool has_filtered_ = false;
   std::map<std::size_t, std::string> skipped_samples_;

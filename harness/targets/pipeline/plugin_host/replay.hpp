@@ -9,9 +9,9 @@
 
 namespace funnel {
 
-class Replay {
+class KeptCalls {
  public:
-  explicit Replay(std::size_t calls) : calls_(calls) {}
+  explicit KeptCalls(std::size_t calls) : calls_(calls) {}
 
   [[nodiscard]] bool is_ready() const { return kept_.size() == calls_ || bytes_ > kMostBytes; }
   // Where the next real call puts its output, which then stays there.
