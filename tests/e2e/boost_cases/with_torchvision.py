@@ -3,6 +3,7 @@
 import gc
 import os
 import random
+from collections import UserDict
 from pathlib import Path
 from unittest import mock
 
@@ -10,7 +11,7 @@ import torch
 from PIL import Image
 from recording import attempt
 from torch.utils.data import DataLoader, default_collate
-from torchvision import datasets
+from torchvision import datasets, tv_tensors
 from torchvision import transforms as v1
 from torchvision.transforms import v2
 from with_pillow import ODD, load
@@ -210,6 +211,36 @@ def case_other_batches_480():
     return [list(loader) for loader in loaders]
 
 
+class Batch(UserDict):
+    pass
+
+
+def shared_memory_in(folder):
+    return Path("/proc/self/maps").read_text().count(folder)
+
+
+def case_any_batch_keeps_its_views_and_needs_no_more_shared_memory_120():
+    whole = torch.arange(100_000)
+
+    def gather(items):
+        images = tv_tensors.Image(torch.stack([image for image, _ in items]))
+        half = images.as_subclass(torch.Tensor).to(
+            torch.bfloat16, memory_format=torch.channels_last
+        )
+        return Batch(images=images, row=images[0, 0], half=half, part=whole[5:9])
+
+    gc.collect()
+    results, before, most = [], shared_memory_in("/dev/shm/torch"), 0
+    for number, batch in enumerate(DataLoader(photos(), 8, num_workers=1, collate_fn=gather)):
+        batch["images"].neg_()
+        if number > 0 and "FUNNEL_BOOST_TALLY" in os.environ:
+            most = max(most, shared_memory_in("/dev/shm/torch") - before)
+        shapes = {key: (type(part).__name__, part.stride()) for key, part in batch.items()}
+        results.append((shapes, batch["row"].clone(), batch["part"].clone()))
+    # The one is that of the view of a larger tensor.
+    return results, most <= 1
+
+
 def case_no_workers_120():
     return list(DataLoader(photos(), 16, shuffle=True))
 
@@ -231,7 +262,7 @@ def case_buffers_go_with_their_workers_120():
     for _ in DataLoader(photos(), 8, num_workers=2):
         pass
     del _
-    return Path("/proc/self/maps").read_text().count("funnel-batch")
+    return shared_memory_in("funnel-batch")
 
 
 def case_scripted_transforms_0():

@@ -112,20 +112,25 @@ class Worker:
         return slots.take() if fits else None
 
     def stack(self, items: Any, *, collate_fn_map: Any = None) -> Any:
+        if not self.is_at_work():
+            return self.stack_as_usual(items, collate_fn_map=collate_fn_map)
+        self.do_chores()
         first = items[0]
-        if self.is_at_work():
-            self.do_chores()
-        is_plain = type(first) is torch.Tensor or type(first).__module__.startswith("torchvision.")
-        if self.is_at_work() and is_plain and parcels.is_ordinary(first):
-            shape, dtype = (len(items), *first.shape), parcels.DTYPES[first.dtype]
-            if (slots := self.slots) and slots.are(items):
-                self.count, self.slots, self.misses = 0, None, 0
-                return torch.from_numpy(numpy.ndarray(shape, dtype, slots.flat))
-            size = math.prod(shape) * first.element_size()
-            if size >= parcels.LEAST_SHARED_BYTES and (taken := self.pool.take(size)):
-                out = torch.from_numpy(numpy.ndarray(shape, dtype, taken[1]))
-                return torch.stack(items, 0, out=out)
-        return self.stack_as_usual(items, collate_fn_map=collate_fn_map)
+        if (slots := self.slots) and slots.are(items):
+            self.count, self.slots, self.misses = 0, None, 0
+            return torch.from_numpy(
+                numpy.ndarray((len(items), *slots.shape), slots.dtype, slots.flat)
+            )
+        size = (
+            len(items) * first.nbytes
+            if parcels.is_ordinary(first) and not first.is_quantized
+            else 0
+        )
+        if size < parcels.LEAST_SHARED_BYTES or not (taken := self.pool.take(size)):
+            return self.stack_as_usual(items, collate_fn_map=collate_fn_map)
+        # By way of the item, so that a subclass of Tensor has its say.
+        storage = torch.from_numpy(taken[1]).view(first.dtype)._typed_storage()
+        return torch.stack(items, 0, out=first.new(storage).resize_(len(items), *first.shape))
 
     def put(self, message: Any, *arguments: Any, **keys: Any) -> Any:
         if self.is_at_work():
@@ -144,9 +149,7 @@ def this_worker() -> Worker | None:
         while frame and frame.f_code.co_name != "_worker_loop":
             frame = frame.f_back
         queue = frame and frame.f_locals.get("data_queue")
-        is_known = hasattr(collate, "default_collate_fn_map") and hasattr(
-            torch.Tensor, "untyped_storage"
-        )
+        is_known = torch.__version__ >= "2.1"
         is_process = type(queue).__module__ == "multiprocessing.queues"
         WORKER["this"] = Worker(queue) if is_known and is_process else None
     return WORKER["this"]

@@ -1,97 +1,97 @@
-"""Sends a worker's batch to the loop: large tensors in reused memory, small ones in the pipe."""
+"""Sends a worker's batch to the loop: large tensors in reused memory, small ones in the pipe.
+
+Only their storages travel otherwise, so types, strides and views stay as PyTorch has them.
+"""
 
 from __future__ import annotations
 
+import ctypes
+import io
+import pickle
+from multiprocessing.reduction import ForkingPickler
 from typing import Any
 
-import numpy
 import torch
 
 from . import buffers, tally
 
 LEAST_SHARED_BYTES = 1 << 15
-NAMES = ("bool", "uint8", "int8", "int16", "int32", "int64", "float16", "float32", "float64")
-DTYPES = {getattr(torch, name): name for name in NAMES}
-PLAIN = (str, bytes, int, float, bool, type(None))
 
 
-class Parcel:
-    """It is a tensor again once it has been pickled and read."""
-
-    def __init__(self, *recipe: Any) -> None:
-        self.recipe = recipe
-
-    def __reduce__(self) -> Any:
-        return unpack, self.recipe
+def small_storage(content: bytes) -> Any:
+    storage = torch.UntypedStorage(len(content), device="cpu")
+    ctypes.memmove(storage.data_ptr(), content, len(content))
+    return storage
 
 
-def unpack(loan: Any, dtype: str, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
-    is_small = isinstance(loan, bytearray)
-    array = numpy.ndarray(shape, dtype, loan if is_small else buffers.borrow(*loan), 0, strides)
-    tensor = torch.from_numpy(array)
-    if is_small:
-        return tensor.clone()
+def borrowed_storage(loan: Any, size: int) -> Any:
+    array = buffers.borrow(*loan)[:size]
+    storage = torch.from_numpy(array).untyped_storage()
     # share_memory_() lets go of the array, while an earlier .numpy() still points into it.
-    tensor.untyped_storage()._funnel_memory = array
-    return tensor
+    storage._funnel_memory = array
+    return storage
+
+
+def same(storage: Any) -> Any:
+    return storage
 
 
 def is_ordinary(tensor: Any) -> bool:
-    return bool(
-        tensor.dtype in DTYPES
-        and tensor.is_cpu
-        and tensor.layout == torch.strided
-        and not (tensor.requires_grad or tensor.is_nested or tensor.is_neg())
-    )
+    return bool(tensor.is_cpu and tensor.layout == torch.strided and not tensor.is_nested)
 
 
-def find_tensors(item: Any, found: list[Any]) -> bool:
-    """False if it has a part that is not understood, which might hold one of the tensors too."""
-    kind = type(item)
-    if kind is torch.Tensor:
-        found.append(item)
-        return is_ordinary(item)
-    if kind in (list, tuple, dict):
-        return all(find_tensors(part, found) for part in (item.values() if kind is dict else item))
-    return kind in PLAIN
+class Packer(ForkingPickler):
+    def __init__(self, file: Any, pool: buffers.Pool) -> None:
+        super().__init__(file)
+        self.pool, self.has_lent = pool, False
+        # By address: the storages that a tensor fills, and those that have been packed.
+        self.filled: set[int] = set()
+        self.packed: dict[int, Any] = {}
+
+    def reducer_override(self, item: Any) -> Any:
+        if isinstance(item, torch.Tensor):
+            with torch._C.DisableTorchFunctionSubclass():
+                # A view of the whole dataset is better shared once, as PyTorch does.
+                if is_ordinary(item) and item.nbytes >= item.untyped_storage().nbytes() > 0:
+                    self.filled.add(item.data_ptr())
+        elif type(item) is torch.UntypedStorage and not item.is_shared():
+            if (address := item.data_ptr()) in self.packed:
+                return same, (self.packed[address],)
+            if address in self.filled and (recipe := self.recipe_for(address, item.nbytes())):
+                self.packed[address] = item
+                return recipe
+        return NotImplemented
+
+    def recipe_for(self, address: int, size: int) -> Any:
+        if size < LEAST_SHARED_BYTES:
+            return small_storage, (ctypes.string_at(address, size),)
+        buffer = self.pool.at(address)
+        # With other users, the dataset has kept an item, which the loop must not change.
+        if not buffer or buffer.count_users() > 1 or buffer.memory[buffers.STATE] != buffers.FREE:
+            if not (taken := self.pool.take(size)):
+                return None
+            buffer = taken[0]
+            ctypes.memmove(buffer.address, address, size)
+        self.has_lent = True
+        return borrowed_storage, (buffer.lend(), size)
 
 
-def with_parcels(item: Any, parcels: dict[int, Parcel]) -> Any:
-    kind = type(item)
-    if kind is dict:
-        return {key: with_parcels(part, parcels) for key, part in item.items()}
-    if kind in (list, tuple):
-        return kind(with_parcels(part, parcels) for part in item)
-    return parcels.get(id(item), item)
+class Parcel:
+    """It is the batch again once it has been pickled and read."""
 
+    def __init__(self, content: bytes) -> None:
+        self.content = content
 
-def parcel_of(tensor: Any, pool: buffers.Pool) -> Parcel | None:
-    size = tensor.numel() * tensor.element_size()
-    is_whole = size and size == tensor.untyped_storage().nbytes() and tensor.is_contiguous()
-    if not is_whole or tensor.is_shared():
-        return None
-    array = tensor.numpy()
-    form = DTYPES[tensor.dtype], array.shape, array.strides
-    if size < LEAST_SHARED_BYTES:
-        return Parcel(bytearray(array.tobytes()), *form)
-    buffer = pool.at(tensor.data_ptr())
-    # With other users, the dataset has kept an item, which the loop must not change.
-    if buffer is None or buffer.count_users() > 1 or buffer.memory[buffers.STATE] != buffers.FREE:
-        if not (taken := pool.take(size)):
-            return None
-        buffer, flat = taken
-        flat[:] = array.reshape(-1).view("uint8")
-    return Parcel(buffer.lend(), *form)
+    def __reduce__(self) -> Any:
+        return pickle.loads, (self.content,)
 
 
 def packed(batch: Any, pool: buffers.Pool) -> Any:
-    tensors: list[Any] = []
-    if not find_tensors(batch, tensors):
+    content = io.BytesIO()
+    packer = Packer(content, pool)
+    try:
+        packer.dump(batch)
+    except Exception:  # the queue will fail on it too, and say so in its own way
         return batch
-    # Those that share their memory must still do so in the loop.
-    if len({tensor.untyped_storage().data_ptr() for tensor in tensors}) < len(tensors):
-        return batch
-    parcels = {id(each): parcel for each in tensors if (parcel := parcel_of(each, pool))}
-    if any(isinstance(parcel.recipe[0], tuple) for parcel in parcels.values()):
-        tally.count("handed_over")
-    return with_parcels(batch, parcels)
+    tally.count("handed_over", number=packer.has_lent)
+    return Parcel(content.getvalue())
