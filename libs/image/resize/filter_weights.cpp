@@ -36,7 +36,7 @@ double centre_of(const FilterShape& shape, int place, double step) {
   }
   const double scale = static_cast<double>(shape.resized) / shape.length;
   const int pixel = static_cast<int>(place * (1 / scale));
-  const auto beyond = static_cast<float>(place + 1 - (pixel + 1) * scale);
+  const double beyond = static_cast<float>(place + 1 - (pixel + 1) * scale);
   return std::min<double>(pixel + (beyond <= 0 ? 0 : beyond - std::floor(beyond)),
                           shape.length - 1);
 }

@@ -31,8 +31,30 @@ DecodePlan ShrinkingDecoder::start_whole(Bytes file, const ImageHeader& header,
   // A last pixel that the picture only partly covers would move all the others in that resize.
   const auto most =
       static_cast<int>(std::gcd(std::gcd(header.width, header.height), kMostReduction));
-  return plan_reduced(header,
-                      own_.read_reduced(file, later, most, resizer_) ? own_.reduction() : 1);
+  if (!own_.read_reduced(file, later, most, resizer_)) {
+    return plan_reduced(header, 1);
+  }
+  const DecodePlan plan = plan_reduced(header, own_.reduction());
+  return survives_plain_resize({plan.width, plan.height}, later.size) ? plan
+                                                                      : plan_reduced(header, 1);
+}
+
+// The other stage does not know that the pixels stand for blocks of waves, and so may alias them.
+bool ShrinkingDecoder::survives_plain_resize(Size reduced, Size size) {
+  constexpr std::uint64_t kMostMeanSquare = 3;
+  const std::size_t bytes = size.rgb_bytes();
+  const std::span<std::uint8_t> both = decoded_.take(2 * bytes);
+  const RgbRows rows = own_.region();
+  resizer_.resize(rows, ResizeTarget::packed(both.data(), size.width));
+  plain_resizer_.resize(
+      rows, {.box = {0, 0, reduced.width, reduced.height}, .size = size, .down_first = true},
+      ResizeTarget::packed(&both[bytes], size.width));
+  std::uint64_t squares = 0;
+  for (std::size_t index = 0; index < bytes; ++index) {
+    const int difference = both[index] - both[bytes + index];
+    squares += static_cast<unsigned>(difference * difference);
+  }
+  return squares <= kMostMeanSquare * bytes;
 }
 
 void ShrinkingDecoder::write_whole(Bytes file, const DecodePlan& plan,

@@ -29,9 +29,12 @@ class ShrinkingDecoder {
   double take_entropy_seconds() { return own_.take_entropy_seconds(); }
 
  private:
+  bool survives_plain_resize(Size reduced, Size size);
+
   CropDecoder own_;
   Decoder libraries_;
   Resizer resizer_;
+  Resizer plain_resizer_;
   Scratch<> decoded_;
   RgbRows region_{};
 };

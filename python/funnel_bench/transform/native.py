@@ -49,12 +49,11 @@ def library() -> ctypes.CDLL:
     folder = "prefix/lib/funnel/python" if __name__.startswith("funnel_bench") else ""
     loaded = ctypes.CDLL(str(Path(__file__).parents[1] / folder / "decode_crop.so"))
     text, count = ctypes.c_char_p, ctypes.c_size_t
-    for function, arguments in (
-        (loaded.funnel_jpeg_header, [text, count, ctypes.c_void_p]),
-        (loaded.funnel_decode, [text, count, text, ctypes.c_bool]),
-        (loaded.funnel_resize, [ctypes.c_void_p, count, text]),
-    ):
-        function.argtypes, function.restype = arguments, ctypes.c_bool
+    loaded.funnel_jpeg_header.argtypes = [text, count, ctypes.c_void_p]
+    loaded.funnel_decode.argtypes = [text, count, text, ctypes.c_bool]
+    loaded.funnel_resize.argtypes = [ctypes.c_void_p, count, text]
+    for function in (loaded.funnel_jpeg_header, loaded.funnel_decode, loaded.funnel_resize):
+        function.restype = ctypes.c_bool
     return loaded
 
 

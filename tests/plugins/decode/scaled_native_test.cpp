@@ -18,6 +18,13 @@ double decibels_between(const Data& one, const Data& other) {
   return 10 * std::log10(255.0 * 255 * static_cast<double>(one.bytes.size()) / squares);
 }
 
+Data stripes_of(int width, int height, int across) {
+  return paint(height, across, [=](int /*y*/, int x) {
+    const int level = x / width % 2 * 255;
+    return Rgb{level, level, level};
+  });
+}
+
 // Stripes, checks or waves, in two colours, of any fineness and contrast.
 Data regular_pattern(std::mt19937& random, int side) {
   const auto below = [&](int end) { return static_cast<int>(random() % end); };
@@ -51,9 +58,9 @@ TEST(DecodeNative, ScaledStaysWithin34DecibelsOnRegularPatterns) {
     for (int trial = 0; trial < 30; ++trial) {
       const int stored = trial % 5 == 0 ? 99 : 96;
       const int chroma = 1 + trial % 2;
-      const Data file = Data::encoded(
-          jpeg_file(regular_pattern(random, stored),
-                    {.luma_across = chroma, .luma_down = chroma, .progressive = trial % 3 == 0}));
+      const Data file = Data::encoded(jpeg_file(
+          trial < 9 ? stripes_of(trial + 1, stored, stored) : regular_pattern(random, stored),
+          {.luma_across = chroma, .luma_down = chroma, .progressive = trial % 3 == 0}));
       const Data expected = resize.run(library.run(file).output).output;
       const Data small = whole.run(file).output;
       reduced += width_of(small) < stored ? 1 : 0;
@@ -74,11 +81,7 @@ TEST(DecodeNative, ScaledKeepsAMarginAndWholePixels) {
   EXPECT_EQ(shape_for(smooth, 9), (Shape{24, 40, 3}));
   EXPECT_EQ(shape_for(smooth, 33), (Shape{96, 160, 3}));
   EXPECT_EQ(shape_for(gradient_image(98, 160), 8), (Shape{49, 80, 3}));
-  const Data stripes = paint(96, 160, [](int /*y*/, int x) {
-    const int level = x / 2 % 2 * 255;
-    return Rgb{level, level, level};
-  });
-  EXPECT_EQ(shape_for(stripes, 30), (Shape{96, 160, 3}));
+  EXPECT_EQ(shape_for(stripes_of(2, 96, 160), 30), (Shape{96, 160, 3}));
 }
 
 }  // namespace
