@@ -13,6 +13,8 @@ QWEN = ("Qwen2VLImageProcessor", "Qwen2VLImageProcessorPil")
 # Those of the methods that run before the resize or choose it.
 PREPARING = ("process_image", "_prepare_image_like_inputs", "_prepare_images_structure")
 RESIZING = ("_preprocess", "resize")
+FINISHING = ("_preprocess", "center_crop", "rescale_and_normalize", "rescale", "normalize")
+SCALING = ("do_rescale", "rescale_factor", "do_normalize", "image_mean", "image_std")
 
 
 def owner_of(processor: Any, name: str) -> str:
@@ -99,6 +101,48 @@ def resized(processor: Any, is_qwen: bool, image: Any, keys: dict[str, Any]) -> 
     return ours.make(what, fast, lambda: as_usual(recipe.by_pillow()))
 
 
+def stacked_floats(processor: Any, images: list[Any], keys: dict[str, Any]) -> Any:
+    """In reused memory. The processor's own fresh pages cost half as much as the decoding."""
+    import numpy
+    import torch
+
+    from .. import decoder
+
+    if keys["do_center_crop"]:
+        images = [processor.center_crop(image, keys["crop_size"]) for image in images]
+    ramp = torch.arange(256, dtype=torch.uint8, device="cpu").repeat(1, 3, 1, 1)
+    table = processor.rescale_and_normalize(ramp, *(keys[name] for name in SCALING))
+    shape = tuple(images[0].shape)
+    is_alike = all(image.shape == shape and image.dtype == torch.uint8 for image in images)
+    if not (is_alike and shape[0] == 3 and table.dtype == torch.float32 and table.numel() == 768):
+        return None
+    out, table = decoder.package().empty((len(images), *shape), "float32"), table[0, :, 0]
+    for image, place in zip(images, out):
+        for channel in range(3):
+            numpy.take(
+                table[channel].numpy(), image[channel].numpy(), out=place[channel], mode="wrap"
+            )
+    return torch.from_numpy(out)
+
+
+def finished(processor: Any, images: list[Any], keys: dict[str, Any]) -> Any:
+    from .. import checker, tally
+
+    what = f"{type(processor).__name__}'s normalising"
+    is_plain = {owner_of(processor, name) for name in FINISHING} == {BACKENDS[0]}
+    is_plain = is_plain and keys.get("return_tensors") == "pt" and not keys.get("do_pad")
+    if is_plain and tally.has_run_fast() and what not in checker.OFF:
+        floats = stacked_floats(processor, images, keys)
+        if floats is not None:
+            if not checker.is_due(what):
+                feature = sys.modules["transformers"].BatchFeature
+                return feature({"pixel_values": floats}, tensor_type="pt")
+            theirs = processor._preprocess(images, **keys)
+            checker.agrees(what, floats, theirs["pixel_values"], 1e-6)
+            return theirs
+    return processor._preprocess(images, **keys)
+
+
 def pillow_images_in(given: Any, depth: int = 2) -> list[Any]:
     """With None for anything else."""
     if isinstance(given, sys.modules["PIL.Image"].Image):
@@ -121,7 +165,7 @@ def install(module: Any) -> None:
                 flat = pillow_images_in(images)
                 if flat and all(image is not None for image in flat):
                     small = [resized(processor, resizer in QWEN, image, keys) for image in flat]
-                    return processor._preprocess(small, **{**keys, "do_resize": False})
+                    return finished(processor, small, {**keys, "do_resize": False})
             return original(processor, images, *arguments, **keys)
 
         return preprocess
