@@ -22,6 +22,8 @@ from torchvision import datasets, transforms
 WORKERS, BATCH = 2, 64
 # The workers start, and fill their queues.
 WARM_UP_BATCHES = 8
+# Fewer might all have been waiting in those queues.
+LEAST_BATCHES = 10
 NORMALIZE = transforms.Normalize([0.485, 0.456, 0.406], [0.229, 0.224, 0.225])
 
 
@@ -33,7 +35,8 @@ class Clock:
         """Call it once for each batch. It ends after a batch from each worker."""
         self.times.append(time.perf_counter())
         timed = self.times[WARM_UP_BATCHES - 1 :]
-        return len(timed) % WORKERS == 1 and timed[-1] - timed[0] > self.seconds
+        is_enough = len(timed) > LEAST_BATCHES and len(timed) % WORKERS == 1
+        return is_enough and timed[-1] - timed[0] > self.seconds
 
     def rate(self) -> float:
         timed = self.times[WARM_UP_BATCHES - 1 :]
