@@ -45,8 +45,7 @@ Section boost_document(const BoostTally& tally, bool scaled) {
       reasons.items.push_back(fmt::format("{} in {}: {}.", count_text(count), what, reason));
     }
     if (!replacement.mismatch.empty()) {
-      all.add(
-          Notice{"Switched off", fmt::format("{}: {}.", what, replacement.mismatch), true});
+      all.add(Notice{"Switched off", fmt::format("{}: {}.", what, replacement.mismatch), true});
     }
   }
   all.add(group({table}));
