@@ -10,8 +10,10 @@ from pathlib import Path
 from suite import (
     accuracy,
     advising,
+    boosting,
     comparing,
     doctor,
+    faithfulness,
     fast_loader,
     field_cases,
     footprint,
@@ -73,6 +75,8 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "remote": streams.remote,
     "fast-loader": fast_loader.against_peers,
     "training-loader": training_loader.against_peers,
+    "fidelity": faithfulness.against_torchvision,
+    "boost": boosting.unedited_scripts,
     "prepare": preparing.against_pillow,
     "advise": advising.photos,
     "advise-dataloader": advising.dataloader,
@@ -108,6 +112,8 @@ NEED_PHOTOS = {
     "watch",
     "fast-loader",
     "training-loader",
+    "fidelity",
+    "boost",
     "prepare",
 }
 

@@ -5,8 +5,8 @@
 #include <span>
 #include <string>
 
+#include "image/box.hpp"
 #include "image/formats/image_header.hpp"
-#include "image/resize/bilinear_resizer.hpp"
 
 namespace funnel::prepare {
 

@@ -25,7 +25,7 @@ int largest_reduction(std::uint64_t shorter_side, std::uint64_t image_size) {
 
 Param DecodePlanner::scaled_param() {
   return Param::boolean("scaled", "false",
-                        "decode JPEG at the smallest scale that still covers image_size")
+                        "decode JPEG at a reduced scale that still covers image_size")
       .tuning();
 }
 
@@ -51,9 +51,7 @@ DecodePlan plan_reduced(const ImageHeader& header, int reduction) {
           .reduction = reduction,
           .width = reduced(header.width, reduction),
           .height = reduced(header.height, reduction),
-          .orientation = header.orientation,
-          .covered_width = static_cast<double>(header.width) / reduction,
-          .covered_height = static_cast<double>(header.height) / reduction};
+          .orientation = header.orientation};
 }
 
 }  // namespace funnel::image
