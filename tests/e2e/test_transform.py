@@ -126,9 +126,13 @@ def test_memory_is_reused_only_once_nothing_refers_to_it(tmp_path):
         kept.append(memoryview(load("a.jpg")))
         before = [each.tolist() for each in kept]
         places = {load("a.jpg").ctypes.data for _ in range(20)}
-        print(json.dumps([[each.tolist() for each in kept] == before, len(places)]))
+        import funnel_transform, tracemalloc
+        tracemalloc.start()
+        funnel_transform.empty((funnel_transform.MOST_SPARE_BYTES + 1,), "uint8")
+        held = tracemalloc.get_traced_memory()[0] // 10**6
+        print(json.dumps([[each.tolist() for each in kept] == before, len(places), held]))
     """
-    assert answer(tmp_path, code) == [True, 1]
+    assert answer(tmp_path, code) == [True, 1, 0]
 
 
 @needs_pytorch

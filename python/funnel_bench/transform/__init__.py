@@ -22,7 +22,7 @@ MOST_SPARE_BYTES = 160_000_000
 
 @lru_cache(maxsize=4)
 def spare_buffers(size: int) -> deque[bytearray]:
-    return deque(maxlen=max(MOST_SPARE_BYTES // size, 1))
+    return deque(maxlen=MOST_SPARE_BYTES // size)
 
 
 def empty(shape: tuple[int, ...], dtype: str) -> Any:

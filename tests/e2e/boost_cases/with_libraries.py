@@ -6,9 +6,11 @@ from pathlib import Path
 import cv2
 import datasets
 import fastai.vision.all as fastai
+import numpy
 import timm.data
 import torch
 import transformers
+from PIL import Image
 from recording import attempt
 from with_pillow import BAD, ODD, load
 
@@ -75,6 +77,13 @@ def case_image_processors_54():
             # The first four are checked, and so give the processor's own result.
             results += [processor(load(), return_tensors="pt") for _ in range(5)][-1:]
     return results
+
+
+def case_an_image_processor_with_four_channels_1():
+    numpy.array(load().resize((9, 9)))
+    processor = transformers.ViTImageProcessor(image_mean=[0.5] * 4, image_std=[0.5] * 4)
+    image = Image.new("RGBA", (20, 30), "red")
+    return processor(image, input_data_format="channels_first", return_tensors="pt")
 
 
 def case_other_image_processors_0():

@@ -168,3 +168,13 @@ def case_kept_images_are_decoded_before_a_fork_0():
     if not os.fork():
         os._exit("_funnel_recipe" in vars(kept))
     return os.wait()[1], kept
+
+
+def case_kept_patches_do_not_keep_their_photos_decoded():
+    Image.new("RGB", (2000, 2000)).save("large.jpg")
+    patches = [
+        [image.crop((0, top, 8, top + 8)) for top in (0, 8, 16)]
+        for image in map(load, ["large.jpg"] * 24)
+    ]
+    seen = [numpy.array(patch) for some in patches for patch in some[:2]]
+    return "_funnel_recipe" in vars(patches[0][2]), seen

@@ -7,6 +7,7 @@ from collections import UserDict
 from pathlib import Path
 from unittest import mock
 
+import numpy
 import torch
 from PIL import Image
 from recording import attempt
@@ -268,3 +269,37 @@ def case_buffers_go_with_their_workers_120():
 def case_scripted_transforms_0():
     steps = torch.jit.script(torch.nn.Sequential(v1.CenterCrop(4), v1.Normalize(MEAN, STD)))
     return steps(torch.rand(3, 9, 9))
+
+
+def case_tensors_over_one_array_stay_apart_120():
+    def gather(items):
+        tokens = numpy.arange(6000) + items[0][1]
+        return [torch.from_numpy(part) for part in (tokens[:2], tokens[:900], tokens, tokens)]
+
+    batches = list(DataLoader(photos(), 30, num_workers=1, collate_fn=gather))
+    for batch in batches:
+        batch[-1].fill_(-100)
+    return batches
+
+
+def case_kept_targets_hold_no_memory_of_images():
+    def with_mask(label):
+        return torch.full((2000,), label)
+
+    found = photos(v1.Compose([v1.Resize((128, 128)), v1.ToTensor()]))
+    found.target_transform = with_mask
+    kept = [masks for _, masks in DataLoader(found, 4, num_workers=1)]
+    gc.collect()
+    maps = Path("/proc/self/maps").read_text().splitlines()
+    ranges = [line.split()[0].split("-") for line in maps if "funnel-batch" in line]
+    held = sum(int(end, 16) - int(start, 16) for start, end in ranges)
+    return held <= 2 * sum(masks.nbytes for masks in kept), [masks[:, 0].tolist() for masks in kept]
+
+
+def case_sizes_changed_between_epochs():
+    resize, crop = v2.Resize(64), v2.CenterCrop(48)
+    transform = v2.Compose([v2.ToImage(), resize, crop, v2.ToDtype(torch.float32, True)])
+    results = []
+    for resize.size, crop.size in ((80, (48, 48)), ([80], 56), ([80], [56])):
+        results.append(attempt(transform, load()))
+    return results

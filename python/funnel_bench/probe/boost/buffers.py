@@ -62,11 +62,16 @@ class Pool:
 
     def take(self, size: int) -> tuple[Buffer, Any] | None:
         """A buffer, and the array that keeps it taken."""
-        spare = []
+        spare, is_full = [], len(self.buffers) == MOST_BUFFERS
         for number, buffer in self.buffers.items():
-            if buffer.memory[STATE] != LENT and not buffer.count_users():
-                if buffer.memory[STATE] == FREE and size <= buffer.size:
-                    return buffer, buffer.array(0, size)
+            state = buffer.memory[STATE]
+            if state == LENT or buffer.count_users():
+                continue
+            # No larger, or a loop that keeps its targets would keep the images' memory.
+            if state == FREE and size <= buffer.size <= 2 * size:
+                return buffer, buffer.array(0, size)
+            # One of quite another size is for another of the batch's tensors.
+            if state == GONE or (buffer.size < size and (is_full or size <= 2 * buffer.size)):
                 spare.append(number)
         number = spare[0] if spare else len(self.buffers)
         if number == MOST_BUFFERS:

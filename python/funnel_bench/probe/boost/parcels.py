@@ -44,7 +44,8 @@ class Packer(ForkingPickler):
     def __init__(self, file: Any, pool: buffers.Pool) -> None:
         super().__init__(file)
         self.pool, self.has_lent = pool, False
-        # By address: the storages that a tensor fills, and those that have been packed.
+        # The storages that a tensor fills, and those that have been packed. By _cdata, not by
+        # address: two over one numpy array may differ in size, and reach the loop as two copies.
         self.filled: set[int] = set()
         self.packed: dict[int, Any] = {}
 
@@ -53,12 +54,12 @@ class Packer(ForkingPickler):
             with torch._C.DisableTorchFunctionSubclass():
                 # A view of the whole dataset is better shared once, as PyTorch does.
                 if is_ordinary(item) and item.nbytes >= item.untyped_storage().nbytes() > 0:
-                    self.filled.add(item.data_ptr())
+                    self.filled.add(item.untyped_storage()._cdata)
         elif type(item) is torch.UntypedStorage and not item.is_shared():
-            if (address := item.data_ptr()) in self.packed:
-                return same, (self.packed[address],)
-            if address in self.filled and (recipe := self.recipe_for(address, item.nbytes())):
-                self.packed[address] = item
+            if (key := item._cdata) in self.packed:
+                return same, (self.packed[key],)
+            if key in self.filled and (recipe := self.recipe_for(item.data_ptr(), item.nbytes())):
+                self.packed[key] = item
                 return recipe
         return NotImplemented
 

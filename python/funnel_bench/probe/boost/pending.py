@@ -29,6 +29,7 @@ class Pixels:
     def __get__(self, image: Any, kind: Any = None) -> Any:
         if image is None:
             return self
+        HELD.trim()
         settle(image, READ_TOO_SOON)
         if CORE not in vars(image):
             raise AttributeError(CORE)
@@ -37,6 +38,8 @@ class Pixels:
 
 def recipe_of(image: Any) -> Recipe | None:
     """An unread JPEG gets one now, when Pillow would have read it."""
+    # On each use, not each new file: kept images grow as their second crops are made.
+    HELD.trim()
     state = image.__dict__
     if CORE in state:
         is_unread = SWITCH.is_on and state.get("tile") and REASON not in state
@@ -106,7 +109,6 @@ def put_off(image: Any) -> Recipe | None:
     image.tile, image.readonly, image.map, image.fp = [], 0, None, None
     recipe = Recipe(source, "", (), (0, 0, *source.size))
     attach(image, recipe)
-    HELD.trim()
     HELD.add(source, len(source.content))
     return recipe
 

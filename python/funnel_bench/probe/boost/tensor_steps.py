@@ -21,13 +21,18 @@ def is_v2(step: Any, names: tuple[str, ...]) -> bool:
     return name_of(step) in names and ".v2." in type(step).__module__ and is_as_shipped(step)
 
 
+def sides_of(step: Any) -> tuple[int, int] | None:
+    """Nothing for a size that the job has since set in another form, such as a bare number."""
+    size = step.size
+    is_usual = isinstance(size, (list, tuple)) and len(size) in (1, 2)
+    return (size[0], size[-1]) if is_usual else None
+
+
 def sides_after(resize: Any) -> Any:
     """The least height and width, or nothing if it would resize an image otherwise."""
     way = getattr(resize.interpolation, "value", resize.interpolation)
     is_alike = resize.antialias is True and way in FILTERS.values()
-    if not is_alike or not resize.size or getattr(resize, "max_size", None):
-        return None
-    return resize.size[0], resize.size[-1]
+    return sides_of(resize) if is_alike and not getattr(resize, "max_size", None) else None
 
 
 def reshaping_in(steps: Any, recipe: Recipe) -> list[Any]:
@@ -42,9 +47,10 @@ def reshaping_in(steps: Any, recipe: Recipe) -> list[Any]:
         return []
     for step in steps[2:]:
         if is_v2(step, CROPS) and getattr(step, "padding", None) is None:
-            if step.size[0] > sides[0] or step.size[1] > sides[1]:
+            kept = sides_of(step)
+            if not kept or kept[0] > sides[0] or kept[1] > sides[1]:
                 break
-            sides = step.size
+            sides = kept
         elif not is_v2(step, FLIPS):
             break
         found.append(step)

@@ -79,6 +79,7 @@ def resized(processor: Any, is_qwen: bool, image: Any, keys: dict[str, Any]) -> 
     recipe = pending.rgb_recipe_of(image)
     if recipe is None or "transparency" in image.info:
         return methods.pass_on_reason(image, as_usual(image), what)
+    reason = pending.READ_TOO_SOON
     try:
         height, width = size_after(processor, is_qwen, image, keys)
         given = recipe._replace(is_tensor=is_torch)
@@ -110,11 +111,13 @@ def stacked_floats(processor: Any, images: list[Any], keys: dict[str, Any]) -> A
 
     if keys["do_center_crop"]:
         images = [processor.center_crop(image, keys["crop_size"]) for image in images]
-    ramp = torch.arange(256, dtype=torch.uint8, device="cpu").repeat(1, 3, 1, 1)
-    table = processor.rescale_and_normalize(ramp, *(keys[name] for name in SCALING))
     shape = tuple(images[0].shape)
     is_alike = all(image.shape == shape and image.dtype == torch.uint8 for image in images)
-    if not (is_alike and shape[0] == 3 and table.dtype == torch.float32 and table.numel() == 768):
+    if not is_alike or shape[0] != 3:
+        return None
+    ramp = torch.arange(256, dtype=torch.uint8, device="cpu").repeat(1, 3, 1, 1)
+    table = processor.rescale_and_normalize(ramp, *(keys[name] for name in SCALING))
+    if table.dtype != torch.float32 or table.numel() != 768:
         return None
     out, table = decoder.package().empty((len(images), *shape), "float32"), table[0, :, 0]
     for image, place in zip(images, out):
