@@ -44,6 +44,7 @@ struct Curl {
   FUNNEL_CURL(global_init);
   FUNNEL_CURL(easy_init);
   FUNNEL_CURL(easy_setopt);
+  FUNNEL_CURL(easy_getinfo);
   FUNNEL_CURL(easy_strerror);
   FUNNEL_CURL(easy_cleanup);
   FUNNEL_CURL(multi_init);
@@ -195,10 +196,17 @@ void Connection::note_end() {
   int left = 0;
   const CURLMsg* message = curl().multi_info_read(handles_->multi.get(), &left);
   const CURLcode code = message == nullptr ? CURLE_FAILED_INIT : message->data.result;
+  curl_off_t retry_after = 0;
+  curl().easy_getinfo(handles_->easy.get(), CURLINFO_RETRY_AFTER, &retry_after);
+  response_.retry_after = static_cast<double>(std::max<curl_off_t>(retry_after, 0));
+  const char* redirect = nullptr;
+  curl().easy_getinfo(handles_->easy.get(), CURLINFO_REDIRECT_URL, &redirect);
+  response_.redirect_url = redirect == nullptr ? "" : redirect;
   abandon();
-  constexpr std::array kPassing{CURLE_COULDNT_CONNECT, CURLE_PARTIAL_FILE, CURLE_OPERATION_TIMEDOUT,
-                                CURLE_GOT_NOTHING,     CURLE_SEND_ERROR,   CURLE_RECV_ERROR,
-                                CURLE_HTTP2_STREAM};
+  constexpr std::array kPassing{
+      CURLE_COULDNT_CONNECT, CURLE_PARTIAL_FILE,         CURLE_OPERATION_TIMEDOUT,
+      CURLE_GOT_NOTHING,     CURLE_SEND_ERROR,           CURLE_RECV_ERROR,
+      CURLE_HTTP2_STREAM,    CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY};
   response_.may_pass = std::ranges::count(kPassing, code) > 0;
   if (code == CURLE_PEER_FAILED_VERIFICATION) {
     response_.failure =

@@ -32,6 +32,10 @@ struct Response {
   bool has_stalled = false;
   // Each was one more request.
   std::uint64_t redirects = 0;
+  // These two are known once the body has ended. In seconds, and zero if the server named none.
+  double retry_after = 0;
+  // The whole URL of a redirect that was not followed.
+  std::string redirect_url;
 };
 
 class Connection {

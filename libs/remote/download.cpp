@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/clock.hpp"
+#include "remote/backoff.hpp"
 
 namespace funnel::remote {
 
@@ -132,7 +133,8 @@ void Download::prepare_to_retry(const std::string& refusal) {
   if (failures_ == kMostRetries) {
     throw std::runtime_error(fmt::format("{}. That was after {} retries", message, kMostRetries));
   }
-  std::this_thread::sleep_for(std::chrono::milliseconds(50) * (1 << failures_++));
+  std::this_thread::sleep_for(
+      std::chrono::duration<double>(backoff_seconds(response(), failures_++)));
   waits_.retried = cause;
   is_sent_ = false;
 }
