@@ -61,25 +61,31 @@ def served(bench: Bench, delay: float = 0, rate: float = 0) -> Iterator[str]:
             server.kill()
 
 
-def point_of(bench: Bench, source: Json, url: str, threads: int) -> Json:
+def point_of(bench: Bench, source: Json, url: str, threads: int, *between: Json) -> Json:
     sweep = {"threads": threads, "batch_size": 16}
-    point: Json = bench.run_config({"dataset": url, "pipeline": [source, MODEL], "sweep": sweep})[
-        "points"
-    ][0]
+    config = {"dataset": url, "pipeline": [source, *between, MODEL], "sweep": sweep}
+    point: Json = bench.run_config(config)["points"][0]
     return point
 
 
-def limit_row(name: str, point: Json, expected: float, kind: str) -> Row:
+def limit_row(name: str, point: Json, expected: float, cause: str) -> Row:
     error = rate_of(point) / expected - 1
     named = f"{point['bottleneck']['resource']}, {point['limits'][0]['kind']}"
     predicted = point["predicted"]["items_per_second"] / expected - 1
     measured = f"{error:+.1%} (predicted {predicted:+.1%}); {named}"
-    return Row(
-        name,
-        measured,
-        f"within 10%; network, {kind}",
-        abs(error) <= 0.1 and named == f"network, {kind}",
-    )
+    return Row(name, measured, f"within 10%; {cause}", abs(error) <= 0.1 and named == cause)
+
+
+def link_rows(bench: Bench, source: Json, url: str, link_rate: float) -> list[Row]:
+    """One worker, whose decoding takes a share of the time in which an item arrives."""
+    rows = []
+    for share in (0.6, 0.8, 1.5):
+        decode = {"stage": "simulate", "name": "decode", "cpu_us": 1e6 * share / link_rate}
+        point = point_of(bench, source, url, 1, decode)
+        name = f"Shards at 20 MB/s, decoding for {share:.0%} of that time"
+        cause = "network, serial" if share < 1 else "cpu, lane"
+        rows.append(limit_row(name, point, link_rate / max(share, 1), cause))
+    return rows
 
 
 def curl_rate(url: str) -> float:
@@ -106,13 +112,16 @@ def remote(bench: Bench) -> list[Row]:
         for threads in (1, 8):
             point = point_of(bench, objects, url + names, threads)
             rows.append(
-                limit_row(f"30 ms of delay, {threads} at once", point, threads / 0.03, "lane")
+                limit_row(
+                    f"30 ms of delay, {threads} at once", point, threads / 0.03, "network, lane"
+                )
             )
     with served(bench, rate=20e6) as url:
         point = point_of(bench, objects, url + names, 4)
-        rows.append(limit_row("Objects at 20 MB/s", point, 20e6 / OBJECT_BYTES, "serial"))
+        rows.append(limit_row("Objects at 20 MB/s", point, 20e6 / OBJECT_BYTES, "network, serial"))
         point = point_of(bench, stream, url + shards, 4)
-        rows.append(limit_row("Shards at 20 MB/s", point, 20e6 / packed_bytes, "serial"))
+        rows.append(limit_row("Shards at 20 MB/s", point, 20e6 / packed_bytes, "network, serial"))
+        rows += link_rows(bench, stream, url + shards, 20e6 / packed_bytes)
     of_curl, of_package = [], []
     with served(bench) as url:
         for _ in range(bench.pairs):

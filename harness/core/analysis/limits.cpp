@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/spec/format.hpp"
+#include "core/spec/script_profile.hpp"
 #include "funnel/plugin.h"
 
 namespace funnel {
@@ -41,6 +42,35 @@ std::string occupation(const StageCost& stage, double cores) {
   return may_use_disk(stage) ? "disk" : "wait";
 }
 
+// Whether it sleeps more when it runs by itself, with all its workers, than in one worker's lane.
+bool is_held_up(const StageCost& stage, double cores) {
+  if (stage.items_per_second == 0) {
+    return false;
+  }
+  const double unhindered =
+      std::min(stage.record.workers / stage.service(), cores / stage.loaded_cpu);
+  // Workers that lack a core are ready to run; those that wait for a lock are asleep.
+  const double blocked_workers = (stage.loaded_asleep - stage.asleep) * stage.items_per_second;
+  const double lost_share = 1 - (stage.items_per_second / unhindered);
+  return lost_share > 0.15 && blocked_workers > 0.5 * lost_share * stage.record.workers;
+}
+
+// A stream goes on arriving while its worker runs the later stages, so its reads look cheap. Its
+// rate by itself is the link's.
+bool streams_over_slow_link(const StageCost& stage, double cores) {
+  return stage.record.source && stage.record.resource == FUNNEL_RESOURCE_NETWORK &&
+         total_in(stage.counters, FUNNEL_COUNTER_REQUESTS) < 0.5 && is_held_up(stage, cores);
+}
+
+// Whether the lane's workers outrun the link. Cheaper work would then only make them wait longer.
+bool waits_for_link(const Limit& lane, std::span<const StageCost> costs, double cores) {
+  const StageCost& source = costs[lane.stages.front()];
+  const double for_bytes =
+      std::max(source.asleep - total_in(source.counters, FUNNEL_COUNTER_FIRST_BYTE_SECONDS), 0.0);
+  return streams_over_slow_link(source, cores) &&
+         source.items_per_second * (lane.total_demand(costs) - for_bytes) < lane.capacity;
+}
+
 Limit finished(Limit limit, std::span<const StageCost> costs) {
   constexpr double kClockStep = 1e-9;
   limit.items_per_second = limit.capacity / std::max(limit.total_demand(costs), kClockStep);
@@ -75,6 +105,10 @@ void add_lane_limits(std::span<const StageCost> costs, double cores, std::vector
     lane.stages.push_back(index);
   }
   for (auto& [index, lane] : lanes) {
+    // That wait is the link's limit, and not the lane's.
+    if (lane.stages.size() > 1 && waits_for_link(lane, costs, cores)) {
+      lane.stages.erase(lane.stages.begin());
+    }
     lane.resource = occupation(costs[lane.largest_user(costs)], cores);
     double asleep = 0;
     for (const std::size_t stage : lane.stages) {
@@ -111,7 +145,7 @@ void add_device_limits(std::span<const StageCost> costs, std::vector<Limit>& lim
 void add_serial_limits(std::span<const StageCost> costs, double cores, std::vector<Limit>& limits) {
   for (std::size_t index = 0; index < costs.size(); ++index) {
     const StageCost& stage = costs[index];
-    if (!is_serial(stage, cores) || stage.device > 0) {
+    if ((!is_serial(stage, cores) && !streams_over_slow_link(stage, cores)) || stage.device > 0) {
       continue;
     }
     const bool hardware = uses_device(stage) || may_use_disk(stage) ||
@@ -156,15 +190,7 @@ double Limit::threads(std::span<const StageCost> costs) const {
 }
 
 bool is_serial(const StageCost& stage, double cores) {
-  if (stage.record.workers == 1 || stage.items_per_second == 0) {
-    return false;
-  }
-  const double unhindered =
-      std::min(stage.record.workers / stage.service(), cores / stage.loaded_cpu);
-  // Workers that lack a core are ready to run; those that wait for a lock are asleep.
-  const double blocked_workers = (stage.loaded_asleep - stage.asleep) * stage.items_per_second;
-  const double lost_share = 1 - (stage.items_per_second / unhindered);
-  return lost_share > 0.15 && blocked_workers > 0.5 * lost_share * stage.record.workers;
+  return stage.record.workers > 1 && is_held_up(stage, cores);
 }
 
 std::vector<Limit> find_limits(std::span<const StageCost> costs, double cores) {

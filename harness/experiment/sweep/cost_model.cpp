@@ -12,6 +12,12 @@ namespace funnel {
 
 namespace {
 
+// Only measuring shows whether connections share a link.
+bool tells_of(const StageRecord& timed, int workers) {
+  return workers == timed.workers ||
+         (timed.workers > 1 && timed.resource != FUNNEL_RESOURCE_NETWORK);
+}
+
 StageCost with_workers(StageCost cost, int workers, double cores) {
   const int timed = cost.record.workers;
   if (workers == timed) {
@@ -83,7 +89,7 @@ std::optional<Prospect> CostModel::prospect(const PointSpec& point,
       const bool gathers = index + 1 == keys.size() || point.stages[index + 1].is_batch();
       for (const std::string& key : {keys[index], gathers ? kCollate + keys[index] : ""}) {
         if (const auto known = costs_.find(key); known != costs_.end()) {
-          prospect.unsure = prospect.unsure || (workers > 1 && known->second.record.workers == 1);
+          prospect.unsure = prospect.unsure || !tells_of(known->second.record, workers);
           costs.push_back(with_workers(known->second, workers, hardware_.usable_cores));
           costs.back().record.lane = lane;
         }

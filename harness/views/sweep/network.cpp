@@ -17,6 +17,16 @@ double bytes_per_second(const Analysis& analysis) {
          total_in(analysis.stages.front().counters, FUNNEL_COUNTER_BYTES);
 }
 
+// Whether a connection gave clearly less beside the others than it did alone.
+bool connections_share_link(const Analysis& analysis) {
+  const StageCost& source = analysis.stages.front();
+  double alone = 0;
+  for (const StageCost& stage : analysis.stages) {
+    alone += stage.record.lane == source.record.lane ? stage.service() : 0;
+  }
+  return source.record.workers > 1 && source.record.workers > 1.2 * alone * source.items_per_second;
+}
+
 // With the same workers, and with bandwidth to spare.
 double gain_without_latency(const Analysis& analysis, double latency, const Result& result) {
   const Machine& machine = result.machine;
@@ -52,14 +62,16 @@ std::string network_text(const Analysis& analysis) {
 
 std::string network_remedy(const Analysis& analysis, const Result& result) {
   const StageCost& source = analysis.stages.front();
-  if (analysis.limits.front().kind == LimitKind::serial) {
+  const bool is_link = analysis.limits.front().kind == LimitKind::serial;
+  if (is_link && connections_share_link(analysis)) {
     return fmt::format(
         "The limit is bandwidth: the connections share {}/s, so more of them will not help. Read "
         "fewer bytes, or use a local copy.",
         bytes_text(bytes_per_second(analysis)));
   }
   const double latency = total_in(source.counters, FUNNEL_COUNTER_FIRST_BYTE_SECONDS);
-  if (latency < source.wall / 2 || analysis.predicted == 0 || result.machine.usable_cores == 0) {
+  if (is_link || latency < source.wall / 2 || analysis.predicted == 0 ||
+      result.machine.usable_cores == 0) {
     return fmt::format(
         "The limit is bandwidth: a connection gives {}/s. Try more threads, which shows whether "
         "they share it.",

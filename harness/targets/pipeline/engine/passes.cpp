@@ -47,7 +47,10 @@ Round Passes::run(const PassPlan& plan, std::uint64_t position, double elapsed_s
         seconds_for([&] { solo_->time_batch_stages(plan.solo_batches, solo); });
   }
   for (std::size_t stage = stages.size(); stage-- > 0;) {
-    if (stages[stage].workers > 1 && (times_batches || !stages[stage].is_batch())) {
+    // A stream arrives during the later stages too, so only by itself does it show the link's rate.
+    const bool streams = stage == 0 && dataset && !runner_->has_indexes() &&
+                         stages[stage].traits.resource == FUNNEL_RESOURCE_NETWORK;
+    if ((stages[stage].workers > 1 || streams) && (times_batches || !stages[stage].is_batch())) {
       const double seconds = seconds_for([&] {
         round.stages[stage].loaded =
             time_loaded(stage, plan.loaded[stage], position, FUNNEL_CACHE_UNSPECIFIED, ranks);

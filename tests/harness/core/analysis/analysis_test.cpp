@@ -173,6 +173,37 @@ TEST(Verdict, FindsALockAndSaysThatThreadsWillNotHelp) {
   EXPECT_THAT(analysis.warnings[0].message, HasSubstr("More threads will not help"));
 }
 
+// Each connection brings an item in 10 ms. The reads wait only for what decoding leaves of that.
+Analysis streamed(double decode_ms, int workers, double requests_per_item = 0) {
+  Measurement measurement = measurement_of(
+      {{"read", 0.1, std::max(9.9 - decode_ms, 0.0), workers, 0, 0, FUNNEL_RESOURCE_NETWORK},
+       {"decode", decode_ms, 0, workers}},
+      workers * 1000 / std::max(decode_ms, 10.0), 8);
+  measurement.stages[0].source = true;
+  for (Round& round : measurement.rounds) {
+    StageRound& read = round.stages[0];
+    read.solo.counters[FUNNEL_COUNTER_REQUESTS] = requests_per_item * read.solo.items;
+    read.loaded = read.solo;
+    read.loaded.wall = 0.01 * read.solo.items;
+    read.loaded.window_items = read.solo.items;
+    read.loaded.window_seconds = read.loaded.wall / workers;
+  }
+  return analyse(measurement, {8, 8});
+}
+
+TEST(Verdict, BlamesTheLinkWhileCheaperDecodingWouldGainNothing) {
+  for (const int workers : {1, 4}) {
+    for (const double decode_ms : {1, 3, 6, 9}) {
+      const Analysis analysis = streamed(decode_ms, workers);
+      EXPECT_EQ(verdict_of(analysis), "read network") << decode_ms;
+      EXPECT_NEAR(analysis.predicted, 100 * workers, workers);
+    }
+    EXPECT_EQ(verdict_of(streamed(15, workers)), "decode cpu");
+  }
+  // Nothing arrives before it is asked for.
+  EXPECT_EQ(verdict_of(streamed(6, 1, 1)), "decode cpu");
+}
+
 TEST(Verdict, DoesNotTakeABusyOrRobbedMachineForALock) {
   for (double Tally::* lost : {&Tally::run_queue, &Tally::stolen}) {
     Measurement measurement = measurement_of({{"work", 2, 0, 2, 0, 500}}, 500);
