@@ -14,17 +14,21 @@ bool is_cut_short(std::string_view authority) {
          authority.find_first_not_of("0123456789", colon + 1) != std::string_view::npos;
 }
 
+bool is_in_store(std::string_view url) {
+  return url.starts_with("s3://") || url.starts_with("gs://") || url.starts_with("hf://");
+}
+
 }  // namespace
 
 bool is_url(std::string_view text) {
-  return text.starts_with("s3://") || text.starts_with("http://") || text.starts_with("https://");
+  return is_in_store(text) || text.starts_with("http://") || text.starts_with("https://");
 }
 
 std::string without_secrets(std::string text) {
   for (std::size_t host = text.find("://"); host != std::string::npos;
        host = text.find("://", host)) {
-    // In a key of S3's, a question mark is a wildcard.
-    const bool is_s3 = std::string_view(text).substr(0, host).ends_with("s3");
+    // In a store's key, a question mark is a wildcard.
+    const bool is_key = host >= 2 && is_in_store(std::string_view(text).substr(host - 2));
     host += 3;
     const auto end_of = [&](const char* marks) {
       return std::min(text.find_first_of(marks, host), text.size());
@@ -38,7 +42,7 @@ std::string without_secrets(std::string text) {
       text.erase(host, password + 1);
     }
     if (const std::size_t query = end_of("?\"\n");
-        !is_s3 && query < text.size() && text[query] == '?') {
+        !is_key && query < text.size() && text[query] == '?') {
       text.erase(query, std::min(text.find_first_of("\"\n ", query), text.size()) - query);
     }
   }

@@ -5,7 +5,7 @@
 
 namespace funnel {
 
-// Whether it starts with s3://, http:// or https://.
+// Whether it starts with s3://, gs://, hf://, http:// or https://.
 bool is_url(std::string_view text);
 
 // Takes the password and the query, which may be a signature, out of every URL in the text.

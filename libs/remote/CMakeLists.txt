@@ -1,4 +1,4 @@
-# Lists and reads datasets over HTTP and S3. libcurl is the machine's own, and is loaded when needed:
+# Lists and reads datasets in buckets and on the web. libcurl is the machine's own, and is loaded when needed:
 # it knows where that machine keeps its certificates.
 find_path(CURL_HEADER_DIR curl/curl.h)
 find_path(NETTLE_INCLUDE_DIR nettle/hmac.h)

@@ -1,64 +1,98 @@
 #include "remote/aws_settings.hpp"
 
-#include <cstdlib>
+#include <algorithm>
+#include <array>
 #include <funnel/plugin.hpp>
-#include <map>
 
 #include "base/clock.hpp"
 #include "base/command.hpp"
-#include "base/encoding.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "remote/aws_config.hpp"
+#include "remote/store.hpp"
 
 namespace funnel::remote {
 
 namespace {
 
-using Profile = std::map<std::string, std::string>;
+std::string aws_config_file() { return variable({"AWS_CONFIG_FILE"}, "~/.aws/config"); }
 
-// The first that is set, or else the fallback.
-std::string variable(std::initializer_list<const char*> names, const std::string& fallback = "") {
-  for (const char* name : names) {
-    if (const char* value = std::getenv(name); value != nullptr && *value != '\0') {
-      return value;
-    }
+AwsSection read_profile() {
+  const std::string name = variable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"}, "default");
+  const auto in_config = read_aws_section(aws_config_file(), "profile", name);
+  const auto in_credentials = read_aws_section(
+      variable({"AWS_SHARED_CREDENTIALS_FILE"}, "~/.aws/credentials"), "profile", name);
+  if (!in_config && !in_credentials && name != "default") {
+    throw BadInput("there is no AWS profile " + in_quotes(name));
   }
-  return fallback;
+  AwsSection profile = in_credentials.value_or(AwsSection());
+  profile.merge(in_config.value_or(AwsSection()));
+  return profile;
 }
 
-// False if the file has no such section.
-bool read_section(const std::string& file, const std::string& name, Profile& profile) {
-  bool found = false;
-  bool inside = false;
-  for (const std::string& raw :
-       split(to_utf8(read_file(absolute_from(".", file)).value_or("")), '\n')) {
-    const std::string line(trim(raw));
-    if (line.starts_with('[')) {
-      const std::string section(trim(line.substr(1, line.find(']') - 1)));
-      inside =
-          section == name || (section.starts_with("profile ") && trim(section.substr(8)) == name);
-      found = found || inside;
-    } else if (const std::size_t equals = line.find('='); inside && equals != std::string::npos) {
-      profile[lower_case(std::string(trim(line.substr(0, equals))))] =
-          trim(line.substr(equals + 1));
-    }
+std::string configured_endpoint(AwsSection& profile) {
+  if (lower_case(variable({"AWS_IGNORE_CONFIGURED_ENDPOINT_URLS"},
+                          profile["ignore_configured_endpoint_urls"])) == "true") {
+    return "";
   }
-  return found;
+  std::string url = variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"});
+  if (const std::string name = profile["services"]; url.empty() && !name.empty()) {
+    auto services = read_aws_section(aws_config_file(), "services", name);
+    if (!services) {
+      throw BadInput("the AWS profile needs the section [services " + name + "], which is missing");
+    }
+    url = (*services)["s3.endpoint_url"];
+  }
+  // The last is where awscli-plugin-endpoint has it, which several stores' guides use.
+  for (const char* key : {"endpoint_url", "s3.endpoint_url"}) {
+    url = url.empty() ? profile[key] : url;
+  }
+  return url.empty() ? ""
+                     : checked_endpoint(url, "AWS_ENDPOINT_URL, or the profile's endpoint_url,");
 }
 
-// Its output is never quoted, since it may hold a key.
-void run_credential_process(const std::string& command, AwsSettings& settings) {
-  const Finished finished = run_until(wall_seconds() + 60, {"sh", "-c", command});
+// False if it fails. What it prints is never quoted, since that may hold a key.
+bool take_credentials_from(const std::vector<std::string>& command, AwsSettings& settings) {
+  const Finished finished = run_until(wall_seconds() + 60, command);
   const Json given = Json::parse(finished.output, nullptr, false);
   const auto text = [&given](const char* key) {
     return given.is_object() && given.value(key, Json()).is_string() ? given[key].get<std::string>()
                                                                      : "";
   };
+  if (finished.status != 0 || text("AccessKeyId").empty()) {
+    return false;
+  }
   settings.access_key = text("AccessKeyId");
   settings.secret_key = text("SecretAccessKey");
   settings.session_token = text("SessionToken");
-  if (finished.status != 0 || settings.access_key.empty()) {
+  return true;
+}
+
+bool needs_aws_tool(const AwsSection& profile) {
+  return !variable({"AWS_WEB_IDENTITY_TOKEN_FILE"}).empty() ||
+         std::ranges::any_of(
+             std::array{"role_arn", "sso_session", "sso_start_url", "login_session"},
+             [&profile](const char* key) { return profile.contains(key); });
+}
+
+void find_credentials(AwsSection& profile, AwsSettings& settings) {
+  if (needs_aws_tool(profile)) {
+    // These variables keep it from a container's and an instance's metadata service.
+    settings.tool_failed = !take_credentials_from(
+        {"env", "-u", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "-u",
+         "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_EC2_METADATA_DISABLED=true",
+         "AWS_CLI_AUTO_PROMPT=off", "aws", "configure", "export-credentials"},
+        settings);
+    if (!settings.tool_failed) {
+      return;
+    }
+  }
+  if (profile.contains("aws_access_key_id")) {
+    settings.access_key = profile["aws_access_key_id"];
+    settings.secret_key = profile["aws_secret_access_key"];
+    settings.session_token = profile["aws_session_token"];
+  } else if (profile.contains("credential_process") &&
+             !take_credentials_from({"sh", "-c", profile["credential_process"]}, settings)) {
     throw BadInput(
         "the AWS profile's credential_process failed, or printed no AccessKeyId. Run it by itself "
         "to see why");
@@ -68,27 +102,18 @@ void run_credential_process(const std::string& command, AwsSettings& settings) {
 }  // namespace
 
 AwsSettings read_aws_settings() {
-  const std::string name = variable({"AWS_PROFILE", "AWS_DEFAULT_PROFILE"}, "default");
-  Profile profile;
-  const bool in_config =
-      read_section(variable({"AWS_CONFIG_FILE"}, "~/.aws/config"), name, profile);
-  if (!read_section(variable({"AWS_SHARED_CREDENTIALS_FILE"}, "~/.aws/credentials"), name,
-                    profile) &&
-      !in_config && name != "default") {
-    throw BadInput("there is no AWS profile " + in_quotes(name));
-  }
+  AwsSection profile = read_profile();
   AwsSettings settings{
-      variable({"AWS_ACCESS_KEY_ID"}), variable({"AWS_SECRET_ACCESS_KEY"}),
-      variable({"AWS_SESSION_TOKEN"}),
-      variable({"AWS_REGION", "AWS_DEFAULT_REGION"},
-               profile["region"].empty() ? "us-east-1" : profile["region"]),
-      variable({"AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL"}, profile["endpoint_url"])};
-  if (settings.access_key.empty() && profile.contains("aws_access_key_id")) {
-    settings.access_key = profile["aws_access_key_id"];
-    settings.secret_key = profile["aws_secret_access_key"];
-    settings.session_token = profile["aws_session_token"];
-  } else if (settings.access_key.empty() && profile.contains("credential_process")) {
-    run_credential_process(profile["credential_process"], settings);
+      .access_key = variable({"AWS_ACCESS_KEY_ID"}),
+      .secret_key = variable({"AWS_SECRET_ACCESS_KEY"}),
+      .session_token = variable({"AWS_SESSION_TOKEN"}),
+      .region = variable({"AWS_REGION", "AWS_DEFAULT_REGION"},
+                         profile["region"].empty() ? "us-east-1" : profile["region"]),
+      .endpoint = configured_endpoint(profile),
+      .addressing_style = profile["s3.addressing_style"],
+      .requester_pays = variable({"AWS_REQUEST_PAYER"}) == "requester"};
+  if (settings.access_key.empty()) {
+    find_credentials(profile, settings);
   }
   if (settings.access_key.empty() != settings.secret_key.empty()) {
     throw BadInput("the AWS credentials have only one of the access key and the secret key");

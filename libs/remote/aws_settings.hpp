@@ -1,5 +1,4 @@
-// What the usual AWS variables and profile files say. An instance's metadata service is never
-// asked.
+// What the usual AWS variables and profile files say. A metadata service is never asked.
 #pragma once
 
 #include <string>
@@ -14,9 +13,13 @@ struct AwsSettings {
   std::string region;
   // Empty for AWS itself.
   std::string endpoint;
+  std::string addressing_style;
+  bool requester_pays = false;
+  // That matters only once a request is refused, since the bucket may be public.
+  bool tool_failed = false;
 };
 
-// Runs the profile's credential_process, if it has one. Throws BadInput.
+// May run the aws tool, or the profile's credential_process. Throws BadInput.
 AwsSettings read_aws_settings();
 
 }  // namespace funnel::remote

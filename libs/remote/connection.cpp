@@ -208,6 +208,7 @@ void Connection::note_end() {
       CURLE_GOT_NOTHING,     CURLE_SEND_ERROR,           CURLE_RECV_ERROR,
       CURLE_HTTP2_STREAM,    CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY};
   response_.may_pass = std::ranges::count(kPassing, code) > 0;
+  response_.host_is_unknown = code == CURLE_COULDNT_RESOLVE_HOST;
   if (code == CURLE_PEER_FAILED_VERIFICATION) {
     response_.failure =
         "its certificate is not trusted. For a private authority, set CURL_CA_BUNDLE";

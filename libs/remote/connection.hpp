@@ -30,6 +30,7 @@ struct Response {
   std::string failure;
   bool may_pass = false;
   bool has_stalled = false;
+  bool host_is_unknown = false;
   // Each was one more request.
   std::uint64_t redirects = 0;
   // These two are known once the body has ended. In seconds, and zero if the server named none.

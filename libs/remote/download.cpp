@@ -7,6 +7,7 @@
 #include <thread>
 
 #include "base/clock.hpp"
+#include "base/interrupt.hpp"
 #include "remote/backoff.hpp"
 
 namespace funnel::remote {
@@ -15,10 +16,18 @@ namespace {
 
 constexpr int kMostRetries = 4;
 constexpr int kMostStalls = 3;
+constexpr int kMostMoves = 5;
+constexpr double kLongestWaitSeconds = 30;
 constexpr std::uint64_t kLeastProgress = 1024;
 
 bool is_success(const Response& response) {
   return response.status == 200 || response.status == 206;
+}
+
+void wait_for(double seconds) {
+  for (const double end = wall_seconds() + seconds; wall_seconds() < end; throw_if_interrupted()) {
+    std::this_thread::sleep_for(std::chrono::duration<double>(std::min(end - wall_seconds(), 0.1)));
+  }
 }
 
 }  // namespace
@@ -28,8 +37,14 @@ void Download::open(const Object& object, bool in_parts) {
   object_ = object;
   in_parts_ = in_parts;
   is_sent_ = false;
-  offset_ = trickled_bytes_ = 0;
-  failures_ = stalls_ = 0;
+  offset_ = 0;
+  forget_failures();
+}
+
+void Download::forget_failures() {
+  trickled_bytes_ = 0;
+  waited_seconds_ = backed_off_seconds_ = 0;
+  failures_ = stalls_ = throttles_ = moves_ = 0;
 }
 
 void Download::hang_up() {
@@ -47,9 +62,9 @@ double Download::patience() const {
 }
 
 void Download::send() {
-  limits_.count_request(store_->count_traffic, failures_ > 0);
+  limits_.count_request(store_->count_traffic, failures_ + throttles_ > 0);
   connection_.send(store_->request_for(
-      object_, in_parts_ || offset_ > 0 ? std::optional(offset_) : std::nullopt));
+      object_, in_parts_ || offset_ > 0 ? fmt::format("bytes={}-", offset_) : ""));
   waited_seconds_ = 0;
 }
 
@@ -106,15 +121,18 @@ void Download::advance(std::uint64_t bytes) {
   offset_ += bytes;
   trickled_bytes_ += bytes;
   if (trickled_bytes_ >= kLeastProgress) {
-    trickled_bytes_ = 0;
-    waited_seconds_ = 0;
-    failures_ = stalls_ = 0;
+    forget_failures();
   }
 }
 
 void Download::prepare_to_retry(const std::string& refusal) {
   const long status = response().status;
   const bool broke_off = !response().failure.empty() && status < 400;
+  is_sent_ = false;
+  if (!broke_off && moves_ < kMostMoves && store_->follow(object_, response(), moves_)) {
+    ++moves_;
+    return;
+  }
   const std::string cause =
       broke_off ? response().failure : store_->refusal_text(response(), refusal);
   const std::string message = fmt::format("cannot read {}: {}", store_->name_of(object_), cause);
@@ -124,19 +142,38 @@ void Download::prepare_to_retry(const std::string& refusal) {
   if (broke_off ? !response().may_pass : status != 408 && status != 429 && status < 500) {
     throw BadInput(message);
   }
+  check_retries(message);
+  const double seconds =
+      backoff_seconds(response(), is_throttled(response()) ? throttles_++ : failures_++);
+  wait_for(seconds);
+  backed_off_seconds_ += seconds;
+  waits_.retried = cause;
+}
+
+void Download::check_retries(const std::string& message) {
   if (response().has_stalled && ++stalls_ == kMostStalls) {
     throw std::runtime_error(
         fmt::format("{}{} {} times in a row, at last for {:.0f} s. If the server is only slow, "
                     "raise --max-seconds",
                     kRunEnds, message, kMostStalls, waited_seconds_));
   }
-  if (failures_ == kMostRetries) {
-    throw std::runtime_error(fmt::format("{}. That was after {} retries", message, kMostRetries));
+  // The next point would ask too soon.
+  if (const double asked = asked_seconds(response()); asked > kLongestWaitSeconds) {
+    throw std::runtime_error(fmt::format("{}{}. It asks for a wait of {:.0f} s. Then add --resume",
+                                         kRunEnds, message, asked));
   }
-  std::this_thread::sleep_for(
-      std::chrono::duration<double>(backoff_seconds(response(), failures_++)));
-  waits_.retried = cause;
-  is_sent_ = false;
+  if (is_throttled(response())
+          ? backed_off_seconds_ < std::min(4 * limits_.stall_seconds(), kLongestWaitSeconds)
+          : failures_ < kMostRetries) {
+    return;
+  }
+  const std::string last = fmt::format("{}. That was after {} tries in {:.0f} s", message,
+                                       1 + failures_ + throttles_, backed_off_seconds_);
+  // A host that has never answered is most likely misspelled.
+  if (response().host_is_unknown && longest_wait_ == 0) {
+    throw BadInput(last);
+  }
+  throw std::runtime_error(last);
 }
 
 CountTraffic traffic_counter(const Context& context) {

@@ -45,8 +45,10 @@ class Download {
   void send();
   bool receive(std::string& body);
   [[nodiscard]] double patience() const;
+  void forget_failures();
   void advance(std::uint64_t bytes);
   void prepare_to_retry(const std::string& refusal);
+  void check_retries(const std::string& message);
 
   const Store* store_;
   Limits limits_;
@@ -57,9 +59,12 @@ class Download {
   std::uint64_t offset_ = 0;
   // From a server that ignores a range, and starts again.
   std::uint64_t to_pass_over_ = 0;
-  // These four are since the last progress, which a trickle of bytes is not.
+  // These are since the last progress, which a trickle of bytes is not.
   int failures_ = 0;
   int stalls_ = 0;
+  int throttles_ = 0;
+  int moves_ = 0;
+  double backed_off_seconds_ = 0;
   std::uint64_t trickled_bytes_ = 0;
   double waited_seconds_ = 0;
   // That was not in vain.

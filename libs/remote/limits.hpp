@@ -15,7 +15,7 @@ class Limits {
   // A stage's own parameters, followed by the caps.
   static std::vector<Param> declared_after(std::vector<Param> params);
 
-  // No caps, for the one page that the harness lists by itself.
+  // No caps, for the little that the harness lists by itself.
   Limits() = default;
   explicit Limits(const Setup& setup);
 

@@ -4,90 +4,139 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <boost/property_tree/ptree.hpp>
-#include <boost/property_tree/xml_parser.hpp>
+#include <functional>
 #include <map>
 #include <mutex>
-#include <sstream>
 
 #include "base/text.hpp"
 #include "dataset/file_names.hpp"
 #include "dataset/pattern_expansion.hpp"
 #include "remote/download.hpp"
+#include "remote/google_bucket.hpp"
+#include "remote/hub_repository.hpp"
+#include "remote/s3_bucket.hpp"
 #include "remote/signing.hpp"
+#include "remote/web_store.hpp"
 
 namespace funnel::remote {
 
 namespace {
 
-namespace tree = boost::property_tree;
-
 // Of 1,000 keys. More would add cost and time, and nothing to a measurement of seconds.
 constexpr int kMostPages = 100;
 
-tree::ptree page_of(Store& store, Download& download, const Object& request) {
-  std::string body;
-  for (bool may_move = true;; may_move = false) {
-    try {
-      for (download.open(request); download.read(body);) {
-      }
-      break;
-    } catch (const BadInput&) {
-      if (!may_move || !store.follow_region(download.response())) {
-        throw;
-      }
-    }
+std::unique_ptr<Store> store_at(const std::string& location) {
+  if (location.starts_with("s3://")) {
+    return std::make_unique<S3Bucket>(location);
   }
-  std::istringstream text(body);
-  tree::ptree page;
-  tree::read_xml(text, page);
-  return page.get_child("ListBucketResult");
+  if (location.starts_with("gs://")) {
+    return std::make_unique<GoogleBucket>(location);
+  }
+  if (location.starts_with("hf://")) {
+    return std::make_unique<HubRepository>(location);
+  }
+  return std::make_unique<WebStore>(location);
 }
 
-void list_bucket(RemoteDataset& dataset, const Limits& limits, int most_pages) try {
-  const std::string pattern = dataset.store.pattern();
-  const std::size_t wildcard = pattern.find_first_of("*?[{");
+bool is_named_as_data(std::string_view key) {
+  return disk::has_shard_extension(key) || disk::has_image_extension(key);
+}
+
+enum class Extent : std::uint8_t { whole, up_to_first_data };
+
+struct Search {
+  std::string prefix;
+  bool is_flat = false;
+  std::function<bool(const std::string&)> matches = [](const std::string& /*key*/) { return true; };
+
+  // As on a disk, hidden files and folders are left out, but for those that the user named.
+  [[nodiscard]] bool wants(const std::string& key) const {
+    return key.starts_with(prefix) && !key.ends_with('/') && matches(key) &&
+           (key == prefix || !disk::is_hidden_member(key.substr(prefix.rfind('/') + 1)));
+  }
+};
+
+void add_listed(RemoteDataset& dataset, Download& download, const Search& search,
+                Extent extent) try {
+  const Store& store = *dataset.store;
+  std::optional<Object> next = store.first_page(search.prefix, search.is_flat);
+  for (int pages = 0; next && pages < kMostPages; ++pages) {
+    std::string body;
+    for (download.open(*next); download.read(body);) {
+    }
+    Page page = store.read_page(*next, download.response(), body);
+    std::erase_if(page.objects, [&](const Object& object) { return !search.wants(object.key); });
+    std::ranges::copy(page.objects, std::back_inserter(dataset.objects));
+    next = std::move(page.next);
+    if (extent != Extent::whole &&
+        std::ranges::any_of(page.objects, is_named_as_data, &Object::key)) {
+      break;
+    }
+  }
+  dataset.is_partial = next.has_value();
+} catch (const NotFound&) {
+  // The Hub's answer for a missing folder, where a bucket gives an empty listing.
+  const auto& headers = download.response().headers;
+  if (!headers.contains("x-error-code") || headers.at("x-error-code") != "EntryNotFound") {
+    throw;
+  }
+}
+
+// "train" is that folder, or else that object, or else objects such as "train-0.tar". It is never
+// another folder, such as "train-x/".
+void list_by_name(RemoteDataset& dataset, Download& download, Extent extent) {
+  const std::string& name = dataset.store->pattern();
+  const bool is_folder = name.empty() || name.ends_with('/');
+  add_listed(dataset, download, {is_folder ? name : name + "/"}, extent);
+  if (is_folder || !dataset.objects.empty()) {
+    return;
+  }
+  add_listed(dataset, download, {.prefix = name, .is_flat = true}, extent);
+  if (const auto exact = std::ranges::find(dataset.objects, name, &Object::key);
+      exact != dataset.objects.end()) {
+    dataset.objects = std::vector{*exact};
+    dataset.is_partial = false;
+  }
+}
+
+void list_by_pattern(RemoteDataset& dataset, Download& download, Extent extent) {
+  const std::string& pattern = dataset.store->pattern();
   const std::vector<std::string> patterns = disk::expand_braces(pattern);
-  const auto is_wanted = [&](const std::string& key) {
-    return wildcard == std::string::npos || key.starts_with(pattern) ||
+  // A name may hold such letters too.
+  const std::string folder = pattern.ends_with('/') ? pattern : pattern + "/";
+  const auto matches = [&](const std::string& key) {
+    return key == pattern || key.starts_with(folder) ||
            std::ranges::any_of(patterns, [&key](const std::string& one) {
              return fnmatch(one.c_str(), key.c_str(), 0) == 0;
            });
   };
-  Object request{.query = {{"list-type", "2"}, {"prefix", pattern.substr(0, wildcard)}}};
-  Download download(dataset.store, limits);
-  dataset.is_partial = true;
-  for (int pages = 0; dataset.is_partial && pages < most_pages; ++pages) {
-    const tree::ptree page = page_of(dataset.store, download, request);
-    for (const auto& [name, entry] : page) {
-      if (const std::string key = entry.get("Key", "");
-          name == "Contents" && !key.ends_with('/') && is_wanted(key)) {
-        dataset.objects.push_back({key, entry.get<std::uint64_t>("Size")});
-      }
-    }
-    request.query["continuation-token"] = page.get("NextContinuationToken", "");
-    dataset.is_partial = page.get("IsTruncated", "") == "true";
-  }
-  // "train" means that folder or object if there is one, and not "train2" as well.
-  const auto is_beside = [&pattern](const Object& object) {
-    return object.key != pattern && !object.key.starts_with(pattern + "/");
-  };
-  if (!std::ranges::all_of(dataset.objects, is_beside)) {
-    std::erase_if(dataset.objects, is_beside);
-  }
-} catch (const tree::ptree_error&) {
-  throw BadInput("the server's answer is not an S3 listing. Check AWS_ENDPOINT_URL");
+  add_listed(dataset, download,
+             {.prefix = pattern.substr(0, pattern.find_first_of("*?[{")), .matches = matches},
+             extent);
 }
 
 RemoteDataset listed(const std::string& location, CountTraffic count, const Limits& limits,
-                     int most_pages) {
-  RemoteDataset dataset{Store(location, count)};
-  if (dataset.store.is_s3()) {
-    list_bucket(dataset, limits, most_pages);
-    return dataset;
+                     Extent extent) {
+  RemoteDataset dataset{store_at(location)};
+  dataset.store->count_traffic = count;
+  const std::string& pattern = dataset.store->pattern();
+  if (dataset.store->can_list()) {
+    Download download(*dataset.store, limits);
+    try {
+      const bool is_name = pattern.find_first_of("*?[{") == std::string::npos;
+      (is_name ? list_by_name : list_by_pattern)(dataset, download, extent);
+      return dataset;
+    } catch (const BadInput&) {
+      // Files that are spelled out can be read without the right to list.
+      if (!is_denied(download.response()) || pattern.find_first_of("*?[") != std::string::npos ||
+          !is_named_as_data(pattern)) {
+        throw;
+      }
+      dataset.objects.clear();
+    }
   }
-  for (std::string& url : disk::expand_braces(dataset.store.pattern())) {
-    dataset.objects.push_back({std::move(url)});
+  for (std::string& key : disk::expand_braces(pattern)) {
+    dataset.objects.push_back({std::move(key)});
   }
   return dataset;
 }
@@ -102,10 +151,13 @@ std::shared_ptr<const RemoteDataset> open_dataset(const std::string& location, c
   if (!dataset) {
     setup.progress("listing the dataset");
     dataset = std::make_shared<RemoteDataset>(
-        listed(location, traffic_counter(setup), Limits(setup), kMostPages));
+        listed(location, traffic_counter(setup), Limits(setup), Extent::whole));
   }
   if (dataset->objects.empty()) {
-    throw BadInput("there is no object at " + location);
+    throw BadInput("there is no object at " + location +
+                   (location.find_first_of("*?[{") != std::string::npos || location.ends_with('/')
+                        ? ""
+                        : ". For all folders that start so, add a *"));
   }
   if (dataset->is_partial) {
     setup.warn(
@@ -134,7 +186,7 @@ void describe_objects(const std::vector<Object>& objects, std::string& digest,
 }
 
 bool holds_shards(const std::string& location, CountTraffic count) {
-  const std::vector<Object> objects = listed(location, count, {}, 1).objects;
+  const std::vector<Object> objects = listed(location, count, {}, Extent::up_to_first_data).objects;
   const auto keys = [&objects](bool (*is_kind)(std::string_view)) {
     return std::ranges::count_if(objects, is_kind, &Object::key);
   };

@@ -11,7 +11,7 @@
 namespace funnel::remote {
 
 struct RemoteDataset {
-  Store store;
+  std::unique_ptr<Store> store;
   std::vector<Object> objects;
   // Whether the listing stopped early.
   bool is_partial = false;
@@ -24,7 +24,7 @@ std::shared_ptr<const RemoteDataset> open_dataset(const std::string& location, c
 void describe_objects(const std::vector<Object>& objects, std::string& digest,
                       funnel_dataset& dataset);
 
-// By its name, or in S3 by the first page of its listing.
+// By its name, or else by the first page of its listing that has shards or images.
 bool holds_shards(const std::string& location, CountTraffic count);
 
 }  // namespace funnel::remote

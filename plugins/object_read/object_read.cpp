@@ -15,7 +15,7 @@ namespace {
 
 std::string location_of(const Setup& setup) {
   if (setup->dataset_path == nullptr || !is_url(setup->dataset_path)) {
-    throw BadInput("it reads s3://BUCKET/PREFIX or a URL. For local files, use disk_read");
+    throw BadInput("it reads s3://, gs://, hf:// or a URL. For local files, use disk_read");
   }
   return setup->dataset_path;
 }
@@ -25,7 +25,7 @@ class ObjectRead {
   static Declaration declare() {
     return {.stage = "object_read",
             .backend = "curl",
-            .help = "Reads objects from S3 or a web server, with one request for each.",
+            .help = "Reads objects from a bucket or a web server, with one request for each.",
             .role = FUNNEL_ROLE_SOURCE,
             .resource = FUNNEL_RESOURCE_NETWORK,
             .flags = FUNNEL_TRAIT_READS_DATASET,
@@ -42,20 +42,21 @@ class ObjectRead {
         : dataset(open_dataset(location_of(setup), setup)), has_include(setup.has("include")) {
       const disk::Glob include(has_include ? setup.text("include") : "");
       std::ranges::copy_if(dataset->objects, std::back_inserter(items), [&](const Object& object) {
-        return include.is_set() ? include.matches(object.key)
-                                : !dataset->store.is_s3() || disk::has_image_extension(object.key);
+        return include.is_set()
+                   ? include.matches(object.key)
+                   : !dataset->store->can_list() || disk::has_image_extension(object.key);
       });
       if (const auto other =
               std::ranges::find_if(dataset->objects, disk::has_other_image_extension, &Object::key);
-          !include.is_set() && dataset->store.is_s3() && other != dataset->objects.end()) {
+          !include.is_set() && dataset->store->can_list() && other != dataset->objects.end()) {
         setup.warn("items_left_out",
-                   disk::kOtherImageLeftOut + dataset->store.name_of(*other) + ".");
+                   disk::kOtherImageLeftOut + dataset->store->name_of(*other) + ".");
       }
       if (items.empty()) {
         throw BadInput((include.is_set()
                             ? "no object matches \"include\", which is " + include.text()
                             : "no object is named as an image") +
-                       ". The first is " + dataset->store.name_of(dataset->objects.front()) +
+                       ". The first is " + dataset->store->name_of(dataset->objects.front()) +
                        ". Set \"include\" for other data, or use stream_read for tar shards");
       }
     }
@@ -66,7 +67,7 @@ class ObjectRead {
       described.flags = FUNNEL_DATASET_CACHE_IS_UNMANAGED;
     }
     [[nodiscard]] std::string item_name(std::uint64_t id) const {
-      return dataset->store.name_of(items[id]);
+      return dataset->store->name_of(items[id]);
     }
     [[nodiscard]] std::uint64_t item_bytes(std::uint64_t id) const noexcept {
       return items[id].bytes;
@@ -79,7 +80,7 @@ class ObjectRead {
   };
 
   ObjectRead(const Setup& setup, Shared& shared)
-      : shared_(&shared), download_(shared.dataset->store, Limits(setup)) {}
+      : shared_(&shared), download_(*shared.dataset->store, Limits(setup)) {}
 
   void process(const Call& call) {
     const Object& object = shared_->items[call.id()];
@@ -107,7 +108,7 @@ class ObjectRead {
     constexpr int kMostInARow = 20;
     if (++skipped_ == kMostInARow) {
       throw BadInput(std::to_string(kMostInARow) + " objects in a row were no data. The last was " +
-                     shared_->dataset->store.name_of(object) + ": " + reason);
+                     shared_->dataset->store->name_of(object) + ": " + reason);
     }
     throw Skip(reason);
   }

@@ -56,8 +56,8 @@ class StreamRead {
         .stage = "stream_read",
         .backend = "libarchive",
         .help =
-            "Reads tar shards from start to end, also compressed ones, from a disk, S3 or a web "
-            "server.",
+            "Reads tar shards from start to end, also compressed ones, from a disk, a bucket or a "
+            "web server.",
         .role = FUNNEL_ROLE_SOURCE,
         .resource = FUNNEL_RESOURCE_DISK,
         .flags = FUNNEL_TRAIT_READS_DATASET,
@@ -85,7 +85,7 @@ class StreamRead {
         dataset = remote::open_dataset(path, setup);
         std::ranges::copy_if(dataset->objects, std::back_inserter(shards),
                              [this](const Object& object) {
-                               return dataset->objects.size() == 1 || !dataset->store.is_s3() ||
+                               return dataset->objects.size() == 1 || !dataset->store->can_list() ||
                                       disk::has_shard_extension(object.key);
                              });
       } else {
@@ -110,7 +110,7 @@ class StreamRead {
     [[nodiscard]] std::uint64_t stream_parts() const noexcept { return shards.size(); }
     [[nodiscard]] std::string item_name(std::uint64_t id) const {
       const Object& shard = shards.at(id >> kNumberBits);
-      return (dataset ? dataset->store.name_of(shard) : shard.key) + ", item " +
+      return (dataset ? dataset->store->name_of(shard) : shard.key) + ", item " +
              std::to_string(static_cast<std::uint32_t>(id));
     }
 
@@ -126,7 +126,7 @@ class StreamRead {
 
   StreamRead(const Setup& setup, Shared& shared)
       : shared_(&shared),
-        input_(shared.dataset ? &shared.dataset->store : nullptr, remote::Limits(setup),
+        input_(shared.dataset ? shared.dataset->store.get() : nullptr, remote::Limits(setup),
                !shared.dataset && storage_reads_are_counted(shared.shards.front().key.c_str())),
         reader_(input_),
         buffer_items_(static_cast<std::size_t>(setup.integer("shuffle"))) {}

@@ -174,9 +174,10 @@ def test_a_signed_urls_query_reaches_only_its_own_server(funnel, server):
 @pytest.mark.parametrize(
     ("answer", "status", "cause", "requests"),
     [
-        (403, 2, "access was refused (HTTP 403)", 1),
-        (503, 1, "throttles the requests (HTTP 503)", 5),
-        (404, 2, "does not exist", 20),
+        (403, 2, "access was refused (HTTP 403)", [1]),
+        (503, 1, "throttles the requests (HTTP 503)", [7, 8]),
+        (500, 1, "answered HTTP 500", [5]),
+        (404, 2, "does not exist", [20]),
     ],
 )
 def test_a_refusal_has_a_clear_outcome_and_bounded_retries(
@@ -184,7 +185,7 @@ def test_a_refusal_has_a_clear_outcome_and_bounded_retries(
 ):
     server.fault = lambda handler, _: not handler.answer(answer)
     assert cause in refused(funnel, "object_read", server.url + "/{0..999}.jpg?" + SECRET, status)
-    assert len(server.requests) == requests
+    assert len(server.requests) in requests
 
 
 def test_certificates_are_checked(funnel):

@@ -164,9 +164,9 @@ def test_credentials_from_a_profile(s3, file, text):
     [
         (KEYS | {"AWS_SECRET_ACCESS_KEY": "s3cr3t-wrong"}, "data/shards", "SignatureDoesNotMatch"),
         (KEYS | {"AWS_ACCESS_KEY_ID": "nobody"}, "data/shards", "InvalidAccessKeyId"),
-        ({}, "data/shards", "no credentials were found"),
+        ({}, "data/shards", "No credentials were found"),
         ({"AWS_PROFILE": "none"}, "data/shards", 'no AWS profile "none"'),
-        (KEYS, "missing/shards", "there is no bucket missing"),
+        (KEYS, "missing/shards", "There is no bucket missing"),
         (KEYS, "data/nothing", "there is no object at s3://data/nothing"),
     ],
 )
