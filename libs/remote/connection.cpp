@@ -157,6 +157,14 @@ void Connection::send(const Request& request) {
   handles_->headers.reset(headers);
   handles_->set(CURLOPT_HTTPHEADER, headers);
   handles_->set(CURLOPT_URL, request.url.c_str());
+  handles_->set(CURLOPT_PROXY, request.is_direct ? "" : nullptr);
+  if (request.body) {
+    handles_->set(CURLOPT_POSTFIELDSIZE_LARGE, static_cast<curl_off_t>(request.body->size()));
+    // With a null pointer, libcurl would send standard input.
+    handles_->set(CURLOPT_POSTFIELDS, request.body->empty() ? "" : &request.body->front());
+  } else {
+    handles_->set(CURLOPT_HTTPGET, 1L);
+  }
   handles_->set(CURLOPT_FOLLOWLOCATION, request.may_redirect ? 1L : 0L);
   // CURLOPT_REDIR_PROTOCOLS, whose successor older versions lack.
   handles_->set(static_cast<CURLoption>(182),
@@ -208,6 +216,7 @@ void Connection::note_end() {
       CURLE_GOT_NOTHING,     CURLE_SEND_ERROR,           CURLE_RECV_ERROR,
       CURLE_HTTP2_STREAM,    CURLE_COULDNT_RESOLVE_HOST, CURLE_COULDNT_RESOLVE_PROXY};
   response_.may_pass = std::ranges::count(kPassing, code) > 0;
+  response_.could_not_connect = code == CURLE_COULDNT_CONNECT;
   if (code == CURLE_PEER_FAILED_VERIFICATION) {
     response_.failure =
         "its certificate is not trusted. For a private authority, set CURL_CA_BUNDLE";

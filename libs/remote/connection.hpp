@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,10 @@ struct Request {
   std::vector<std::string> headers;
   // Not for one whose headers hold credentials.
   bool may_redirect = false;
+  // With one, it is a POST. It must last until the transfer ends.
+  std::optional<std::string_view> body;
+  // Whether to pass by any proxy that the environment names.
+  bool is_direct = false;
 };
 
 struct Response {
@@ -30,6 +35,7 @@ struct Response {
   std::string failure;
   bool may_pass = false;
   bool has_stalled = false;
+  bool could_not_connect = false;
   // Each was one more request.
   std::uint64_t redirects = 0;
   // These two are known once the body has ended. In seconds, and zero if the server named none.
