@@ -13,7 +13,7 @@ set(harness
   targets/pipeline/process targets/pipeline/ranks
   targets/trace targets/job/profile targets/job/script targets/job/watch
   experiment/sweep experiment/compare experiment/advice experiment/diagnosis experiment/doctor
-  experiment/plugin_check
+  experiment/plugin_check experiment/server
   views/document views/trace views/script views/sweep views/advice views/compare views/watch
   views/report views/doctor views/plugin
   commands/run commands/advise commands/compare commands/watch commands/report

@@ -26,6 +26,7 @@ from suite import (
     ranks,
     real_jobs,
     scripts,
+    servers,
     streams,
     traces,
     training_loader,
@@ -71,6 +72,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "protection": protection.trainer,
     "loaders": streams.loaders,
     "remote": streams.remote,
+    "servers": servers.against_peers,
     "fast-loader": fast_loader.against_peers,
     "training-loader": training_loader.against_peers,
     "prepare": preparing.against_pillow,
@@ -84,6 +86,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
 NEED_PHOTOS = {
     "real-jobs",
     "loaders",
+    "servers",
     "script-advice",
     "job-advice",
     "job-sizing",

@@ -64,6 +64,13 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
   add_text(run, "--model", overrides.model, "MODEL",
            "torch:NAME, FILE.onnx, FILE.py:NAME, or the convolutions of resnet18 or resnet50");
   add_text(run, "--model-rate", overrides.model_rate, "IMG_PER_S", "Emulate a model of this speed");
+  add_text(run, "--endpoint", overrides.endpoint, "URL", "Load this server, in place of a model");
+  add_text(run, "--request", overrides.request, "FORMAT",
+           "raw (default), multipart, json, tf-serving or kserve");
+  add_list(run, "--header", overrides.headers, "'NAME: VALUE'",
+           "Send it with each request; $NAME is read from the environment");
+  add_text(run, "--start-timeout", options.start_timeout, "SECONDS",
+           "How long a server may take to start (default: 180)");
   add_text(run, "--mode", overrides.mode, "MODE", "training or inference");
   add_text(run, "--python", overrides.python, "PROGRAM",
            "The environment for Python, PyTorch and ONNX");
@@ -85,7 +92,8 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
   run.add_flag("--json", options.json, "Print the result instead of the summary");
   run.footer(
       "With no target, the default pipeline runs on synthetic photos.\n"
-      "With -- COMMAND..., your own PyTorch script is the pipeline. What it writes is dropped.");
+      "With -- COMMAND..., your own PyTorch script is the pipeline. What it writes is dropped.\n"
+      "With --endpoint, COMMAND starts the server, and --threads are the requests in flight.");
 }
 
 CLI::App* add_run(CLI::App& app, RunOptions& options) {

@@ -65,7 +65,9 @@ def test_a_built_in_plugin_passes(funnel, plugin):
     funnel.env["no_proxy"] = "127.0.0.1"
     with WebServer({"/a": b"x" * 99}) as server:
         data = {"audio_decode": "a.wav", "stream_read": "a.tar", "object_read": server.url + "/a"}
-        report = check(funnel, plugin, *(["--data", data[stage]] if stage in data else []))
+        options = ["--data", data[stage]] if stage in data else []
+        options += ["--set", f"request.url={server.url}"] if stage == "request" else []
+        report = check(funnel, plugin, *options)
     assert statuses(report) == ALL_PASSED
     assert all(trial["calls"] > 0 and not trial["refusal"] for trial in report["trials"])
 

@@ -6,6 +6,7 @@
 #include "experiment/advice/machine_ranking.hpp"
 #include "experiment/advice/pipeline_trials.hpp"
 #include "experiment/advice/price_list.hpp"
+#include "experiment/server/server_advice.hpp"
 #include "planning/config/flag_values.hpp"
 #include "targets/pipeline/ranks/launcher.hpp"
 #include "views/advice/advice_view.hpp"
@@ -37,6 +38,10 @@ std::optional<advise::MachineChoice> machines_in(const RunOptions& options) {
 
 void advise_on(Sweep& sweep, const advise::Request& request,
                const std::optional<advise::MachineChoice>& machines) {
+  if (sweep.server) {
+    sweep.result.advice = advise::advice_for_server(sweep.result);
+    return;
+  }
   const std::optional<std::size_t> point = advise::point_to_advise_on(sweep.result);
   if (!point) {
     return;

@@ -47,7 +47,7 @@ std::unique_ptr<Transport> transport_for(const std::optional<Launch>& launch,
 }  // namespace
 
 int run_command(const RunOptions& options) {
-  if (!options.script.empty()) {
+  if (!options.script.empty() || options.overrides.endpoint) {
     return Sweep(options, false, nullptr).run(summary);
   }
   if (options.budget) {

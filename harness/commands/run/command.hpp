@@ -27,11 +27,14 @@ struct RunOptions {
   bool size_anyway = false;
   bool json = false;
   std::vector<std::string> command;
-  // The command after --, which is then the pipeline.
+  // The command after --. It is the pipeline, or with an endpoint it starts the server.
   std::vector<std::string> script;
   std::optional<std::string> loop;
   std::optional<std::string> loop_timeout;
+  std::optional<std::string> start_timeout;
   bool in_place = false;
+
+  [[nodiscard]] bool measures_script() const { return !script.empty() && !overrides.endpoint; }
 };
 int run_command(const RunOptions& options);
 

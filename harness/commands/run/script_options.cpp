@@ -25,6 +25,9 @@ void refuse_other_options(const RunOptions& options) {
                                        {"--python", given.python.has_value()},
                                        {"--set", !given.set.empty()},
                                        {"--plugin-path", !given.plugin_path.empty()},
+                                       {"--request", given.request.has_value()},
+                                       {"--header", !given.headers.empty()},
+                                       {"--start-timeout", options.start_timeout.has_value()},
                                        {"--budget", options.budget.has_value()},
                                        {"--resume", options.resume},
                                        {"--sustained", options.sustained.has_value()}}) {
@@ -60,13 +63,34 @@ void sweep_argument(std::vector<ScriptPlan>& plans, const char* argument,
 }  // namespace
 
 void refuse_script_options(const RunOptions& options) {
-  for (const auto& [flag, is_given] : {std::pair{"--loop", options.loop.has_value()},
-                                       {"--loop-timeout", options.loop_timeout.has_value()},
-                                       {"--in-place", options.in_place}}) {
+  for (const auto& [flag, is_given] :
+       {std::pair{"--loop", options.loop.has_value()},
+        {"--loop-timeout", options.loop_timeout.has_value()},
+        {"--in-place", options.in_place && options.script.empty()}}) {
     if (is_given) {
       reject(fmt::format("{} is for a script, as in: funnel run -- python train.py", flag));
     }
   }
+  if (options.start_timeout && options.script.empty()) {
+    reject("--start-timeout is for a server that a command after -- starts.");
+  }
+}
+
+std::optional<ServerStart> server_start_for(const RunOptions& options) {
+  for (const auto& [flag, is_given] : {std::pair{"--budget", options.budget.has_value()},
+                                       {"--sustained", options.sustained.has_value()},
+                                       {"--machines", options.machines.has_value()}}) {
+    if (is_given) {
+      reject(fmt::format("{} does not go with a server.", flag));
+    }
+  }
+  refuse_several_ranks("a load on a server", "Run it by itself, with more --threads");
+  if (options.script.empty()) {
+    return std::nullopt;
+  }
+  return ServerStart{
+      options.script, options.overrides.endpoint.value_or(""), options.in_place,
+      parsed_number(options.start_timeout.value_or("180"), "--start-timeout", 0.1, kMaxSeconds)};
 }
 
 std::vector<ScriptPlan> plans_for(const RunOptions& options, bool advises, const Machine& machine) {

@@ -5,6 +5,7 @@
 
 #include "commands/run/command.hpp"
 #include "core/spec/script_run.hpp"
+#include "experiment/server/server_process.hpp"
 #include "system/machine/machine.hpp"
 
 namespace funnel {
@@ -13,5 +14,9 @@ namespace funnel {
 void refuse_script_options(const RunOptions& options);
 // One for each point. It finds every mistake in the options.
 std::vector<ScriptPlan> plans_for(const RunOptions& options, bool advises, const Machine& machine);
+
+// For a pipeline that ends in a server. Rejects what does not go with one. Nullopt if it is running
+// already.
+std::optional<ServerStart> server_start_for(const RunOptions& options);
 
 }  // namespace funnel

@@ -19,6 +19,7 @@
 #include "experiment/sweep/resuming.hpp"
 #include "experiment/sweep/sweep_runner.hpp"
 #include "planning/config/dataset_path.hpp"
+#include "planning/config/endpoint.hpp"
 #include "planning/config/flag_values.hpp"
 #include "remote/run_state.hpp"
 #include "results/file/result_json.hpp"
@@ -62,6 +63,11 @@ Choice config_for(const RunOptions& options, double usable_cores, Inspector& ins
   Choice chosen;
   if (target && !is_dataset) {
     chosen.config = load_config(fs::exists(*options.target) ? fs::path(*options.target) : *target);
+  } else if (overrides.endpoint) {
+    const std::string source = default_source(loader ? std::nullopt : overrides.data);
+    chosen = {.config = parse_config(endpoint_config_text(overrides, usable_cores, loader, source),
+                                     "default config", fs::current_path()),
+              .is_default = true};
   } else {
     const ModelChoice choice = choose_default_model(overrides, inspector);
     chosen = {
@@ -99,7 +105,7 @@ Result new_result(const RunOptions& options) {
   std::ranges::for_each(options.command, refuse_hidden);
   Result result{.version = FUNNEL_VERSION,
                 .compiler = FUNNEL_COMPILER,
-                .method = options.script.empty() ? kMethod : kScriptMethod,
+                .method = options.measures_script() ? kScriptMethod : kMethod,
                 .command = options.command,
                 .context = current_context(),
                 .machine = read_machine()};
@@ -118,7 +124,7 @@ Result new_result(const RunOptions& options) {
 Sweep::Sweep(const RunOptions& options, bool advises, RankGroup* group)
     : options_(&options), group_(group), pipeline_(plan, supervisor, group) {
   catch_interrupts();
-  if (!options.script.empty()) {
+  if (options.measures_script()) {
     plan_script(advises);
   } else if (group == nullptr) {
     plan_pipeline(advises);
@@ -160,20 +166,47 @@ void Sweep::plan_pipeline(bool advises) {
   if (options.resume && !options.output) {
     reject("--resume needs -o, with the result to continue.");
   }
-  const Environment environment =
+  environment_ =
       group_ == nullptr ? environment_of(result.machine) : group_->planning_environment();
-  Choice chosen = config_for(options, environment.usable_cores, supervisor);
+  Choice chosen = config_for(options, environment_.usable_cores, supervisor);
   config = std::move(chosen.config);
-  if (advises && chosen.is_default) {
+  has_default_config_ = chosen.is_default;
+  // For a server, the sweep is what the advice rests on.
+  if (advises && chosen.is_default && !options.overrides.endpoint) {
     keep_one_point(config);
   }
-  catalog.emplace(plugin_folders(config.plugin_path, config.dir, this_program()), supervisor);
-  plan = make_plan(config, environment, supervisor, *catalog);
-  if (chosen.note) {
-    plan.warnings.push_back(*chosen.note);
+  for (const auto& note : {chosen.note, fit_axes_to_requests(config, chosen.is_default)}) {
+    if (note) {
+      config_notes_.push_back(*note);
+    }
   }
+  catalog.emplace(plugin_folders(config.plugin_path, config.dir, this_program()), supervisor);
+  make_points();
+  if (!options.script.empty() ||
+      std::ranges::any_of(plan.points, &PointSpec::loads_server, &PlannedPoint::spec)) {
+    server_start_ = server_start_for(options);
+    target_ = &server.emplace(plan, pipeline_);
+  }
+}
+
+void Sweep::make_points() {
+  plan = make_plan(config, environment_, supervisor, *catalog);
+  plan.warnings.insert(plan.warnings.end(), config_notes_.begin(), config_notes_.end());
   // Planning loaded back ends that will not run.
   supervisor.dismiss();
+}
+
+// What the default pipeline should send is known only once the server answers.
+void Sweep::meet_server() {
+  if (server_start_) {
+    server->start(*server_start_, output_->leftovers());
+  }
+  const PointSpec& first = plan.points.front().spec;
+  if (has_default_config_ && first.loads_server()) {
+    fit_to_server(supervisor.set_up(first.stages.back(), first.environment), config);
+    make_points();
+    describe_run();
+  }
 }
 
 void Sweep::describe_run() {
@@ -248,6 +281,9 @@ void Sweep::stop(ResultView view, bool may_save) {
 }
 
 int Sweep::run(ResultView view, const std::function<void()>& afterwards) {
+  if (server && output_) {
+    meet_server();
+  }
   target_->get_ready(result);
   if (!output_) {
     pipeline_.follow();
@@ -263,6 +299,9 @@ int Sweep::run(ResultView view, const std::function<void()>& afterwards) {
     if (job) {
       // Stopping it may yet show that it was about to do harm.
       job->dismiss();
+    }
+    if (server) {
+      server->stop();
     }
     result.complete = true;
     result.traffic = traffic_so_far();

@@ -6,6 +6,7 @@
 
 #include "base/terminal.hpp"
 #include "commands/run/command.hpp"
+#include "experiment/server/server_target.hpp"
 #include "experiment/sweep/job_target.hpp"
 #include "experiment/sweep/pipeline_target.hpp"
 #include "planning/plan/plan.hpp"
@@ -34,10 +35,14 @@ class Sweep {
   Result result;
   // Where the user's script is the pipeline.
   std::optional<JobTarget> job;
+  // Where the pipeline ends in a server.
+  std::optional<ServerTarget> server;
 
  private:
   void plan_script(bool advises);
   void plan_pipeline(bool advises);
+  void make_points();
+  void meet_server();
   void describe_run();
   void resume(bool advises);
   void stop(ResultView view, bool may_save);
@@ -46,6 +51,10 @@ class Sweep {
 
   const RunOptions* options_;
   std::optional<double> budget_seconds_;
+  Environment environment_;
+  bool has_default_config_ = false;
+  std::vector<Warning> config_notes_;
+  std::optional<ServerStart> server_start_;
   RankGroup* group_;
   PipelineTarget pipeline_;
   Target* target_ = &pipeline_;

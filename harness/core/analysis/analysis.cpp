@@ -105,7 +105,11 @@ Analysis analyse(const Measurement& measurement, const Hardware& hardware) {
   if (analysis.measured.high) {
     *analysis.measured.high /= 1 - analysis.hand_over_share();
   }
-  analysis.warnings = find_warnings(measurement, analysis, hardware);
+  if (measurement.requests) {
+    add_requests(measurement, hardware, analysis);
+  }
+  std::ranges::copy(find_warnings(measurement, analysis, hardware),
+                    std::back_inserter(analysis.warnings));
   return analysis;
 }
 

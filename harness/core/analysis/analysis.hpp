@@ -7,7 +7,9 @@
 
 #include "core/analysis/costs.hpp"
 #include "core/analysis/limits.hpp"
+#include "core/analysis/requests.hpp"
 #include "core/analysis/script.hpp"
+#include "core/analysis/server.hpp"
 #include "core/analysis/throughput.hpp"
 #include "core/analysis/verdict.hpp"
 #include "core/spec/measurement.hpp"
@@ -70,6 +72,9 @@ struct Analysis {
   std::optional<Scaling> scaling;
   // Where the pipeline is the user's own script.
   std::optional<ScriptAnalysis> script;
+  // Where it ends in a server, and where Funnel started that and watched it.
+  std::optional<RequestAnalysis> requests;
+  std::optional<ServerAnalysis> server;
 
   // False for a stored point that has only a rate. Stages, limits and the bottleneck may then be
   // empty.

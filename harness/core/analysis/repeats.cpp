@@ -8,8 +8,35 @@
 
 namespace funnel {
 
+namespace {
+
+RequestRecord joined_requests(std::span<const Measurement> runs) {
+  RequestRecord all{.rate = runs.front().requests->rate};
+  const auto count = static_cast<double>(runs.size());
+  for (const Measurement& run : runs) {
+    const RequestRecord& one = *run.requests;
+    for (const auto field : {&RequestCounts::sent, &RequestCounts::failed,
+                             &RequestCounts::timed_out, &RequestCounts::unsent}) {
+      all.counts.*field += one.counts.*field;
+    }
+    all.counts.error = one.counts.error.empty() ? all.counts.error : one.counts.error;
+    all.latencies.insert(all.latencies.end(), one.latencies.begin(), one.latencies.end());
+    for (const auto field : {&RequestRecord::worker_seconds, &RequestRecord::awaiting_seconds,
+                             &RequestRecord::paused_seconds, &RequestRecord::starved_share,
+                             &RequestRecord::cpu_share, &RequestRecord::late_share}) {
+      all.*field += one.*field / count;
+    }
+  }
+  return all;
+}
+
+}  // namespace
+
 Measurement joined(std::span<const Measurement> runs) {
   Measurement all = runs.back();
+  if (all.requests) {
+    all.requests = joined_requests(runs);
+  }
   all.rounds.clear();
   all.warnings.clear();
   all.load = {};
@@ -19,6 +46,7 @@ Measurement joined(std::span<const Measurement> runs) {
     all.precise = all.precise && run.precise;
     all.load.steal_cores += run.load.steal_cores / count;
     all.load.other_cores += run.load.other_cores / count;
+    all.load.own_cores += run.load.own_cores / count;
     all.load.throttled_share += run.load.throttled_share / count;
     for (const Warning& warning : run.warnings) {
       if (std::ranges::count(all.warnings, warning) == 0) {

@@ -128,7 +128,7 @@ std::optional<Warning> progressive_jpegs(const Measurement& measurement, const A
 
 std::optional<Warning> prediction_missed(const Analysis& analysis) {
   const double error = analysis.prediction_error();
-  if (std::abs(error) <= 0.1) {
+  if (std::abs(error) <= 0.1 || analysis.requests) {
     return std::nullopt;
   }
   constexpr double kRateAtWhichHandOversMatter = 50'000;

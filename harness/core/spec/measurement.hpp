@@ -11,6 +11,7 @@
 #include "core/spec/channel.hpp"
 #include "core/spec/gpu_state.hpp"
 #include "core/spec/notes.hpp"
+#include "core/spec/requests.hpp"
 
 namespace funnel {
 
@@ -152,6 +153,7 @@ struct Measurement {
   // own processes.
   std::optional<ItemSurvey> survey;
   std::uint64_t helper_process_bytes = 0;
+  std::optional<RequestRecord> requests;
   // Where all the above is the first rank's.
   std::vector<Measurement> other_ranks;
 

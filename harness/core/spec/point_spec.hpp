@@ -104,6 +104,7 @@ struct PointSpec {
     return std::ranges::any_of(stages,
                                [trait](const StageSpec& stage) { return stage.has(trait); });
   }
+  [[nodiscard]] bool loads_server() const { return any_stage_has(FUNNEL_TRAIT_SENDS_REQUESTS); }
 };
 
 }  // namespace funnel

@@ -180,7 +180,9 @@ enum {
   /* See FUNNEL_EXTENSION_ATTACHMENTS. */
   FUNNEL_TRAIT_READS_ATTACHMENTS = 2048,
   /* A batch stage whose calls the harness times in the running pipeline, as for a served model. */
-  FUNNEL_TRAIT_REPORTS_LATENCY = 4096
+  FUNNEL_TRAIT_REPORTS_LATENCY = 4096,
+  /* See FUNNEL_EXTENSION_REQUESTS. */
+  FUNNEL_TRAIT_SENDS_REQUESTS = 8192
 };
 
 typedef struct funnel_traits {
@@ -562,6 +564,33 @@ typedef struct funnel_traffic_extension {
   /* [any thread] The retries are among the requests. */
   void (*add)(uint64_t requests, uint64_t retries, uint64_t bytes);
 } funnel_traffic_extension;
+
+/* Of the harness, for a last stage with FUNNEL_TRAIT_SENDS_REQUESTS, which loads a server. The
+ * pipeline then runs once, without a pause, and only the items of answered requests count. */
+#define FUNNEL_EXTENSION_REQUESTS "funnel.requests/1"
+enum {
+  FUNNEL_REPLY_ANSWERED = 0,
+  FUNNEL_REPLY_REJECTED = 1, /* the request is at fault, as with most of HTTP's 4xx */
+  FUNNEL_REPLY_FAILED = 2,   /* the server is */
+  FUNNEL_REPLY_UNREACHABLE = 3,
+  FUNNEL_REPLY_BUSY = 4, /* it asks for less load, or is not ready */
+  FUNNEL_REPLY_TIMED_OUT = 5
+};
+typedef struct funnel_requests_extension {
+  uint32_t struct_size;
+  uint32_t reserved;
+  /* In process, once the request is ready. With a rate, it waits for the next place in a schedule
+   * of that many requests a second, from which the latency then counts. Zero means: send nothing,
+   * and return FUNNEL_OK. That is always so while the stage is timed alone. */
+  int32_t (*begin)(funnel_context* context, uint64_t items, double rate);
+  /* In the same call. cause says why it was not answered. No request begins for pause_seconds. */
+  void (*end)(funnel_context* context, uint32_t reply, const char* cause, double pause_seconds);
+} funnel_requests_extension;
+/* Facts of such a stage, set in open: the batch size and image side that the server insists on, and
+ * "files" or "pixels" if it takes those and not normalised numbers. */
+#define FUNNEL_FACT_SERVER_BATCH_SIZE "server_batch_size"
+#define FUNNEL_FACT_SERVER_IMAGE_SIZE "server_image_size"
+#define FUNNEL_FACT_SERVER_TAKES "server_takes"
 
 /* Of the harness: a few words beside the progress bar during a long set-up. */
 #define FUNNEL_EXTENSION_PROGRESS "funnel.progress/1"

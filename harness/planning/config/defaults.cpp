@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "planning/config/endpoint.hpp"
 #include "planning/config/model_choice.hpp"
 
 namespace funnel {
@@ -204,6 +205,7 @@ void apply_overrides(const Overrides& overrides, Config& config) {
     config.synthetic.reset();
   }
   apply_model_choice(overrides, config);
+  apply_endpoint(overrides, config);
   if (overrides.python) {
     use_interpreter(config, *overrides.python);
   }

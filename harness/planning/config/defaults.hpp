@@ -1,5 +1,5 @@
-// The built-in config, and what the command line may change in any config. Only this and
-// model_choice name stages.
+// The built-in config, and what the command line may change in any config. Only this,
+// model_choice and endpoint name stages.
 #pragma once
 
 #include <cstdint>
@@ -23,6 +23,7 @@ struct DefaultModel {
 inline constexpr const char* kPythonStage = "python";
 inline constexpr const char* kTorchStage = "torch";
 inline constexpr const char* kOnnxStage = "onnx";
+inline constexpr const char* kRequestStage = "request";
 inline constexpr const char* kGpuDecoder = "nvjpeg";
 
 // The stage that --model names: torch, onnx, python or conv.
@@ -56,6 +57,9 @@ struct Overrides {
   std::vector<std::string> image_size;
   std::vector<std::string> set;
   std::vector<std::string> plugin_path;
+  std::optional<std::string> endpoint;
+  std::optional<std::string> request;
+  std::vector<std::string> headers;
 };
 
 void apply_overrides(const Overrides& overrides, Config& config);

@@ -164,6 +164,16 @@ void apply_model_choice(const Overrides& overrides, Config& config) {
   if (overrides.model && overrides.model_rate) {
     reject("--model and --model-rate each choose the model. Give one of them.");
   }
+  if (overrides.endpoint) {
+    if (overrides.model || overrides.model_rate || overrides.mode) {
+      reject(
+          "with --endpoint the server is the model. Leave out --model, --model-rate and --mode.");
+    }
+    if (std::ranges::count(config.pipeline, kRequestStage, &Entry::stage) == 0) {
+      remove_copies(config);
+      sole_model(config, kRequestStage, {*overrides.endpoint, true, "--endpoint"});
+    }
+  }
   if (overrides.model_rate) {
     use_model_rate(config, {*overrides.model_rate, true, "--model-rate"});
   }

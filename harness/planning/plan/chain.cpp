@@ -37,6 +37,9 @@ void check_order(const ResolvedEntry& entry, const StageSpec& before) {
   if (stage.is_source()) {
     entry.origin.reject(fmt::format("{} reads a dataset, so it must come first.", stage.name));
   }
+  if (before.has(FUNNEL_TRAIT_SENDS_REQUESTS)) {
+    entry.origin.reject(fmt::format("{} sends to a server, so it must come last.", before.name));
+  }
   if (before.is_batch() && !stage.is_batch()) {
     entry.origin.reject(fmt::format("{} takes one item, but {} gives a batch. Move it before {}.",
                                     stage.name, before.name, before.name));

@@ -75,7 +75,8 @@ std::vector<LaneSpec> assign_lanes(std::span<ResolvedEntry> entries, int threads
   int all_workers = 0;
   for (LaneSpec& lane : lanes) {
     const std::span<ResolvedEntry> members = entries.subspan(lane.first, lane.end - lane.first);
-    lane.workers = agreed(members, "threads").value_or(lane.batch ? 1 : threads);
+    const bool has_one = lane.batch && !members.back().spec.has(FUNNEL_TRAIT_SENDS_REQUESTS);
+    lane.workers = agreed(members, "threads").value_or(has_one ? 1 : threads);
     const std::optional<int> prefetch = agreed(members, "prefetch");
     if (lane.batch) {
       lane.queue = prefetch.value_or(kDefaultPrefetch);

@@ -265,7 +265,12 @@ std::vector<std::string> harmless_command(std::vector<std::string> words, Digest
 }
 
 Json harmless_setting(std::string_view name, Json value, std::vector<std::string>& secrets) {
-  hide_within(value, names_secret(name), is_harmless_parameter, secrets);
+  // A server's address is what was measured. Its password and query are removed with all others.
+  if (name == "url" && value.is_string() && is_url(value.get<std::string>()) &&
+      !looks_random(without_secrets(value))) {
+    return value;
+  }
+  hide_within(value, names_secret(name) || name == "headers", is_harmless_parameter, secrets);
   return value;
 }
 

@@ -218,6 +218,48 @@ void scaling_keys(Keys& keys, Scaling& scaling, std::size_t ranks) {
   });
 }
 
+void request_keys(Keys& keys, RequestAnalysis& requests) {
+  keys("sent", requests.sent);
+  keys("failed", requests.failed);
+  keys("timed_out", requests.timed_out);
+  keys("unsent", requests.unsent);
+  keys("error", requests.error, kNullIfEmpty);
+  keys("in_flight", requests.in_flight);
+  keys("rate", requests.rate, kNullIfEmpty);
+  keys.nested("latency_ms", requests, [](Keys& own, RequestAnalysis& of) {
+    for (const auto& [key, seconds] : {std::pair{"p50", &of.p50}, {"p99", &of.p99}}) {
+      double milliseconds = *seconds * 1e3;
+      own(key, milliseconds);
+      *seconds = milliseconds / 1e3;
+    }
+  });
+  keys("limit", requests.limit);
+}
+
+void server_keys(Keys& keys, ServerAnalysis& server) {
+  keys.nested("gpu", server, [](Keys& own, ServerAnalysis& of) {
+    own("state", of.gpu_state);
+    own("evidence", of.gpu_evidence);
+  });
+  keys("summary", server.summary);
+  keys("cores_used", server.cores);
+  keys("work", server.work, kNullIfEmpty);
+  keys("share", server.share);
+  keys("function", server.function, kNullIfEmpty);
+  keys("serialised_by", server.serialised_by, kNullIfEmpty);
+}
+
+void served_point_keys(Keys& keys, Analysis& analysis) {
+  keys.nested("requests", analysis.requests, request_keys);
+  keys.nested("server", analysis.server, server_keys);
+  if (analysis.server) {
+    script_keys(keys, analysis.server->inside);
+  }
+  if (analysis.server && analysis.server->inside) {
+    keys.nested("findings", analysis.server->inside->findings, warning_keys);
+  }
+}
+
 void measured_point_keys(Keys& keys, PointResult& point, const Result& result) {
   Analysis& analysis = *point.analysis;
   keys.derived("item", [&] { return analysis.item(); });
@@ -233,7 +275,9 @@ void measured_point_keys(Keys& keys, PointResult& point, const Result& result) {
   keys.require(rank <= result.ranks.size(), "ranks", "has more ranks than the run");
   keys.nested("scaling", analysis.scaling,
               [&](Keys& own, Scaling& scaling) { scaling_keys(own, scaling, rank); });
-  if (analysis.script || keys.has("loop")) {
+  if (analysis.requests || keys.has("requests")) {
+    served_point_keys(keys, analysis);
+  } else if (analysis.script || keys.has("loop")) {
     script_keys(keys, analysis.script);
     keys.require(analysis.script && !analysis.script->loops.empty(), "loop",
                  "comes without functions or rank_loops");

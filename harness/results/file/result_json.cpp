@@ -9,6 +9,7 @@
 #include "results/file/result_keys.hpp"
 #include "results/file/rows.hpp"
 #include "results/file/secrets.hpp"
+#include "results/result/knee.hpp"
 #include "results/result/warnings.hpp"
 
 namespace funnel {
@@ -89,6 +90,9 @@ void result_keys(Keys& keys, Result& result, std::vector<Warning>& warnings) {
   });
   keys.nested("warnings", warnings, warning_keys);
   keys.derived("best_by_workload", [&] { return best_by_workload(result); });
+  if (loads_server(result)) {
+    keys.derived("knees", [&] { return knees_of(result); });
+  }
   keys.require(keys.has("points"), "points", "is missing");
   std::set<Params> seen;
   keys.nested("points", result.points, [&](Keys& own, PointResult& point) {

@@ -108,7 +108,7 @@ class SettingsCleaner {
     }
   }
 
-  // Funnel's own options are known to be harmless, but for --set and the script.
+  // Funnel's own options are known to be harmless, but for --set, --header and the script.
   Words own_command(Words words) {
     const auto dashes = std::ranges::find(words, "--");
     for (auto word = words.begin(); word != dashes; ++word) {
@@ -116,6 +116,10 @@ class SettingsCleaner {
         *word = "--set=" + assignment(word->substr(word->find('=') + 1));
       } else if (word != words.begin() && *(word - 1) == "--set") {
         *word = assignment(*word);
+      } else if (word->starts_with("--header=")) {
+        *word = "--header=" + std::string(kHidden);
+      } else if (word != words.begin() && *(word - 1) == "--header") {
+        *word = kHidden;
       }
     }
     if (dashes != words.end()) {
@@ -198,11 +202,11 @@ std::string which_run(const std::string& text) {
              : "";
 }
 
-// Funnel's own words end with the line. A traceback or a script's output follows them.
+// Funnel's own words end with the line. A traceback, a script's output or a server's follows them.
 std::string without_users_output(std::string text) {
   constexpr std::string_view kOutput = " Its output ends with:";
-  const std::size_t start =
-      std::min({text.find("raised "), text.find("cannot import "), text.find(kOutput)});
+  const std::size_t start = std::min({text.find("raised "), text.find("cannot import "),
+                                      text.find(kOutput), text.find("\nThe server said: ")});
   if (const std::size_t end = text.find('\n', start); end != std::string::npos) {
     text = replaced(text.substr(0, end), kOutput, "") + " [details left out]" + which_run(text);
   }

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "base/units.hpp"
+#include "results/result/knee.hpp"
 #include "views/advice/sections.hpp"
 #include "views/script/script_figures.hpp"
 #include "views/sweep/setup.hpp"
@@ -70,6 +71,9 @@ bool has_advice(const Result& result) {
 }
 
 Section advice_answer(const Result& result, const Costs& costs) {
+  if (loads_server(result)) {
+    return sweep_answer(result, costs);
+  }
   const Advice& advice = *result.advice;
   const PointResult& point = result.points[advice.point];
   const Analysis& analysis = *point.analysis;

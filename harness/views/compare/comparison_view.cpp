@@ -92,6 +92,26 @@ Table matches_table(const Comparison& comparison) {
   return table;
 }
 
+// Empty unless both ended in a server.
+Table latencies_table(const Comparison& comparison) {
+  Table table{{"latency", "median", "99th percentile", "failed"}, "llll"};
+  for (const Match& match : comparison.points) {
+    const std::optional<RequestAnalysis>& before = match.base->typical().requests;
+    const std::optional<RequestAnalysis>& after = match.other->typical().requests;
+    if (before && after) {
+      table.rows.push_back(
+          {params_text(without_unused_size(match.base->params, match.base->typical())),
+           span_text(before->p50) + " → " + span_text(after->p50),
+           span_text(before->p99) + " → " + span_text(after->p99),
+           before->failed + after->failed == 0 ? ""
+                                               : percent_text(before->failed_share()) + " → " +
+                                                     percent_text(after->failed_share())});
+    }
+  }
+  table.drop_empty_columns();
+  return table;
+}
+
 std::string method_text(const Comparison& comparison) {
   const std::vector<Match>& matches =
       comparison.points.empty() ? comparison.best : comparison.points;
@@ -144,11 +164,11 @@ Section ratios_section(const Side& base, const Comparison& comparison) {
   Section section = best_ratios(base, other, comparison.best);
   section.add(Paragraph{join(comparison.changes, " "), 2});
   section.add(Paragraph{comparison.points.empty() ? "No point was measured in both." : "", 2});
-  section.add(
-      Section{.heading = fmt::format("{} against {}, point by point", other.label, base.label),
-              .blocks = {matches_table(comparison), group({Paragraph{method_text(comparison), 2}}),
-                         points_left_out(comparison)},
-              .folded = !base.first().plain_benchmarks});
+  section.add(Section{
+      .heading = fmt::format("{} against {}, point by point", other.label, base.label),
+      .blocks = {matches_table(comparison), group({latencies_table(comparison)}),
+                 group({Paragraph{method_text(comparison), 2}}), points_left_out(comparison)},
+      .folded = !base.first().plain_benchmarks});
   return section;
 }
 

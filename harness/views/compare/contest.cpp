@@ -10,6 +10,7 @@
 #include "views/document/bar_chart.hpp"
 #include "views/sweep/figures.hpp"
 #include "views/sweep/phrases.hpp"
+#include "views/sweep/server.hpp"
 
 namespace funnel::reporting {
 
@@ -55,11 +56,12 @@ std::string best_line(const Standing& entry) {
   std::erase_if(settings,
                 [&](const auto& param) { return entry.best->workload.contains(param.first); });
   return fmt::format(
-      "{}: {} {}{}{} at {}{}.{}", entry.side->label, rate_text(rate.items_per_second),
-      analysis.unit(), rate.margin ? " ±" + percent_text(std::max(*rate.margin, 0.001)) : "",
-      analysis.emulation_mark(), point_text(settings, analysis),
-      runs > 1 ? fmt::format(", over {} runs", runs) : "",
-      analysis.is_explained() ? " Slowest stage: " + slowest_text(analysis) + "." : "");
+             "{}: {} {}{}{} at {}{}.{}", entry.side->label, rate_text(rate.items_per_second),
+             analysis.unit(), rate.margin ? " ±" + percent_text(std::max(*rate.margin, 0.001)) : "",
+             analysis.emulation_mark(), point_text(settings, analysis),
+             runs > 1 ? fmt::format(", over {} runs", runs) : "",
+             analysis.is_explained() ? " Slowest stage: " + slowest_text(analysis) + "." : "") +
+         (analysis.requests ? " Latency: " + latency_text(*analysis.requests) + "." : "");
 }
 
 Figure best_rates_figure(std::span<const Entrant> entrants) {
@@ -157,6 +159,20 @@ void add_scaling(std::span<const Entrant> entrants, Section& section) {
   }
 }
 
+Figure latencies_figure(std::span<const Entrant> entrants) {
+  LineChart chart{.x_title = common_unit(entrants), .y_title = "99th percentile in ms"};
+  for (const Entrant& entrant : entrants) {
+    const Result& result = entrant.subject->result;
+    Series& series = chart.series.emplace_back(
+        latency_series(result, entrant.point - result.points.data(), &RequestAnalysis::p99));
+    series.name = entrant.standing.side->label;
+    series.look = entrant.look;
+  }
+  return {.title = "Latency against throughput",
+          .key = "Each mark is one load, at the best point's other settings.",
+          .draw = chart};
+}
+
 Gallery funnels_of(std::span<const Entrant> entrants) {
   std::vector<Entrant> explained;
   std::ranges::copy_if(entrants, std::back_inserter(explained),
@@ -243,6 +259,13 @@ Section contest_section(const Standings& standings, std::span<const Subject> sub
 
 Blocks contest_pictures(const Standings& standings, std::span<const Subject> subjects) {
   const std::vector<Entrant> entrants = entrants_of(standings, subjects);
+  // A server's stages are only its client's.
+  if (std::ranges::all_of(entrants,
+                          [](auto& one) { return one.analysis().requests.has_value(); })) {
+    Section section = group({best_rates_figure(entrants), latencies_figure(entrants)});
+    add_costs(entrants, section);
+    return section.blocks;
+  }
   Section section = group({best_rates_figure(entrants), funnels_of(entrants)});
   add_costs(entrants, section);
   add_scaling(entrants, section);

@@ -11,13 +11,21 @@ namespace funnel {
 namespace {
 
 Json rate_json(const PooledPoint& point) {
-  return {{"params", point.params},
-          {"items_per_second", rounded(point.pooled.items_per_second)},
-          {"low", rounded(point.pooled.low)},
-          {"high", rounded(point.pooled.high)},
-          {"runs", point.runs.size()},
-          {"slowest_stage", null_if_unknown(point.typical().bottleneck.stage)},
-          {"emulated", point.typical().emulated()}};
+  Json json{{"params", point.params},
+            {"items_per_second", rounded(point.pooled.items_per_second)},
+            {"low", rounded(point.pooled.low)},
+            {"high", rounded(point.pooled.high)},
+            {"runs", point.runs.size()},
+            {"slowest_stage", null_if_unknown(point.typical().bottleneck.stage)},
+            {"emulated", point.typical().emulated()}};
+  if (const std::optional<RequestAnalysis>& requests = point.typical().requests) {
+    json["requests"] = {
+        {"sent", requests->sent},
+        {"failed", requests->failed},
+        {"latency_ms",
+         {{"p50", rounded(requests->p50 * 1e3)}, {"p99", rounded(requests->p99 * 1e3)}}}};
+  }
+  return json;
 }
 
 Json match_json(const Match& match) {

@@ -7,12 +7,14 @@
 #include <set>
 
 #include "base/text.hpp"
+#include "results/result/knee.hpp"
 #include "results/result/warnings.hpp"
 #include "views/script/script_figures.hpp"
 #include "views/sweep/figures.hpp"
 #include "views/sweep/model_tables.hpp"
 #include "views/sweep/phrases.hpp"
 #include "views/sweep/ranks.hpp"
+#include "views/sweep/server.hpp"
 #include "views/sweep/setup.hpp"
 #include "views/sweep/verdict.hpp"
 
@@ -171,6 +173,9 @@ Section sweep_answer(const Result& result, const Costs& costs) {
   const std::vector<std::size_t> best = best_by_workload(result);
   if (best.empty()) {
     return group({Headline{"No point could be measured."}, memory_notices(result)});
+  }
+  if (loads_server(result)) {
+    return server_answer(result, costs);
   }
   return group({best.size() > 1 ? several_workloads(result, best, costs)
                                 : workload_section(result, best.front(), costs, true),

@@ -142,6 +142,16 @@ class Call : public ContextWith<funnel_call> {
                            .attached(context(), index, &bytes);
     return {static_cast<const std::uint8_t*>(data), bytes};
   }
+  // With FUNNEL_TRAIT_SENDS_REQUESTS.
+  [[nodiscard]] bool begin_request(std::uint64_t items, double rate = 0) const {
+    return required<funnel_requests_extension>(FUNNEL_EXTENSION_REQUESTS)
+               .begin(context(), items, rate) != 0;
+  }
+  void end_request(std::uint32_t reply, const std::string& cause = "",
+                   double pause_seconds = 0) const {
+    required<funnel_requests_extension>(FUNNEL_EXTENSION_REQUESTS)
+        .end(context(), reply, cause.c_str(), pause_seconds);
+  }
   void pass_input() const { host().pass_input(context()); }
   void set_label(std::int64_t label) const { host().set_label(context(), label); }
 

@@ -10,6 +10,7 @@
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
+#include <fstream>
 #include <thread>
 
 #include "base/clock.hpp"
@@ -47,6 +48,23 @@ bool cleans_up(int pid) {
 }
 
 }  // namespace
+
+std::string show_last_output(const std::filesystem::path& log, const std::string& whose) {
+  constexpr std::streamoff kMostBytes = 4000;
+  constexpr std::ptrdiff_t kMostLines = 12;
+  std::ifstream file(log, std::ios::ate);
+  file.seekg(std::max<std::streamoff>(file.tellg() - kMostBytes, 0));
+  std::string text;
+  std::getline(file, text, '\0');
+  std::vector<std::string> lines = split(replaced(text, "\r", "\n"), '\n');
+  std::erase(lines, "");
+  lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), kMostLines));
+  text = join(lines, "\n");
+  if (!lines.empty()) {
+    write_all(STDERR_FILENO, printable("The " + whose + "'s output ends with:\n" + text + '\n'));
+  }
+  return text;
+}
 
 ScriptProcess::ScriptProcess(const ScriptPlan& plan,
                              const std::map<std::string, std::string>& variables,

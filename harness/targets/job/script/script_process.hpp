@@ -25,6 +25,7 @@ class ScriptProcess {
 
   // As a shell gives it, once the command has ended.
   std::optional<int> exit_status();
+  [[nodiscard]] int pid() const { return pid_; }
   [[nodiscard]] std::vector<int> pids() const;
   // Kills what is left. In place, it first waits until no file is being written. Throws
   // Unprotected.
@@ -41,5 +42,9 @@ class ScriptProcess {
   int pid_ = 0;
   std::optional<int> status_;
 };
+
+// Writes the end of a command's log to the terminal, and gives it. It may hold secrets, so it must
+// never go into an error, which is stored. `whose` is "script" or "server".
+std::string show_last_output(const std::filesystem::path& log, const std::string& whose = "script");
 
 }  // namespace funnel

@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <chrono>
-#include <fstream>
 #include <thread>
 
 #include "base/clock.hpp"
@@ -23,24 +22,6 @@
 namespace funnel {
 
 namespace {
-
-// It may hold secrets, so it goes to the terminal and never into an error, which is stored.
-std::string show_last_output(const ControlFolder& control) {
-  constexpr std::streamoff kMostBytes = 4000;
-  constexpr std::ptrdiff_t kMostLines = 12;
-  std::ifstream log(control.log(), std::ios::ate);
-  log.seekg(std::max<std::streamoff>(log.tellg() - kMostBytes, 0));
-  std::string text;
-  std::getline(log, text, '\0');
-  std::vector<std::string> lines = split(replaced(text, "\r", "\n"), '\n');
-  std::erase(lines, "");
-  lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), kMostLines));
-  text = join(lines, "\n");
-  if (!lines.empty()) {
-    write_all(STDERR_FILENO, printable("The script's output ends with:\n" + text + '\n'));
-  }
-  return text;
-}
 
 std::string no_loop_text(const ScriptPlan& plan, const ScriptProfile& profile) {
   if (!plan.loop.empty() && !profile.loaders.empty()) {
@@ -114,7 +95,7 @@ bool ScriptStart::await_replies(double deadline) {
 void ScriptStart::give_up() {
   is_stopped_ = true;
   process_.end();
-  show_last_output(control_);
+  show_last_output(control_.log());
   throw NoLoop(fmt::format(
       "Stopped after {:g} s without a batch. {} If it only needs longer, raise --loop-timeout.",
       plan_.loop_timeout_seconds,
@@ -128,7 +109,7 @@ void ScriptStart::throw_if_it_failed() {
     return;
   }
   const bool has_raised = refusal.empty() || refusal.ends_with("with this setting.");
-  const std::string output = has_raised ? show_last_output(control_) : "";
+  const std::string output = has_raised ? show_last_output(control_.log()) : "";
   const std::string text =
       refusal.empty() ? fmt::format("The script ended with status {}.", status_.value_or(0))
                       : refusal;
@@ -187,7 +168,7 @@ std::vector<Json> ScriptStart::ask(const Json& order, double deadline) {
   control_.give(order);
   std::vector<Json> replies = await_replies(deadline) ? control_.replies() : std::vector<Json>{};
   if (std::ranges::any_of(replies, [](const Json& reply) { return reply.contains("error"); })) {
-    show_last_output(control_);
+    show_last_output(control_.log());
   }
   return replies;
 }

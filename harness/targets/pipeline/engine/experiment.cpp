@@ -17,6 +17,7 @@
 #include "targets/pipeline/engine/gathering.hpp"
 #include "targets/pipeline/engine/item_survey.hpp"
 #include "targets/pipeline/engine/reference_work.hpp"
+#include "targets/pipeline/engine/server_load.hpp"
 #include "targets/pipeline/engine/suspension.hpp"
 #include "targets/pipeline/plugin_host/code_digests.hpp"
 #include "targets/pipeline/plugin_host/inner_threads.hpp"
@@ -80,6 +81,9 @@ Experiment::Experiment(const PointSpec& spec, RankSync ranks)
   }
   pipeline_.emplace(runner_, collator_ ? &*collator_ : nullptr);
   records_ = stage_records();
+  if (spec.loads_server()) {
+    return;
+  }
 
   // For a stage that is replayed.
   constexpr int kMostTries = 800;
@@ -174,6 +178,27 @@ void Experiment::run_cycle(std::size_t windows) {
   }
   log_.rounds.insert(log_.rounds.end(), rounds.begin(), rounds.end());
   log_.seconds += spent();
+}
+
+Measurement Experiment::measure_server() {
+  // These send nothing, so they time the client alone. The first warms it up.
+  const PassPlan plan{.solo_items = 8, .recorded_items = 8, .solo_batches = 2};
+  Round alone;
+  for (int pass = 0; pass < 2; ++pass) {
+    PassCosts costs{.other_cache_seconds = 1};
+    alone = run_pass(plan, pipeline_->position(), 0, costs, RankSync());
+  }
+  ServerLoad load = load_server(runner_, *pipeline_);
+  for (const PipelineRound& window : load.rounds) {
+    const bool is_first = log_.rounds.empty();
+    log_.rounds.push_back(
+        {.stages = is_first ? alone.stages : std::vector<StageRound>(records_.size()),
+         .pipeline = window});
+  }
+  Measurement measurement = finish();
+  measurement.load = load.machine;
+  measurement.requests = std::move(load.requests);
+  return measurement;
 }
 
 void Experiment::start_again() {

@@ -35,6 +35,8 @@ class Experiment {
   [[nodiscard]] double warm_up_seconds() const { return warm_up_seconds_; }
 
   Measurement finish();
+  // In place of the cycles and of finish(), for a pipeline that ends in a server.
+  Measurement measure_server();
   // If the point asks for one.
   void add_survey(Measurement& measurement);
   // Runs the pipeline once more, untimed, if it uses a GPU that NVML can watch.

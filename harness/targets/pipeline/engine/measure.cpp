@@ -19,6 +19,10 @@ namespace funnel {
 
 namespace {
 
+constexpr const char* kKeepsStopping =
+    "the process keeps being stopped and continued, so no rate can be measured. Run it without "
+    "cpulimit or the like.";
+
 double cpu_in_rounds(const Measurement& measurement) {
   double seconds = 0;
   for (const Round& round : measurement.rounds) {
@@ -82,12 +86,23 @@ int run_cycles(Experiments& experiments, const MeasureSettings& settings, const 
     std::ranges::for_each(experiments, &Experiment::drop_last_cycle);
     ++dropped;
     if (++in_a_row == kMostDroppedInARow) {
-      throw Error(ErrorKind::failed,
-                  "the process keeps being stopped and continued, so no rate can be measured. Run "
-                  "it without cpulimit or the like.");
+      throw Error(ErrorKind::failed, kKeepsStopping);
     }
   }
   return dropped;
+}
+
+// Time for which this process was stopped would pass for the server's latency.
+Measurement measure_server(const PointSpec& point) {
+  constexpr int kMostAttempts = 3;
+  for (int attempt = 0; attempt < kMostAttempts; ++attempt) {
+    const std::uint64_t suspensions = suspension_count();
+    Measurement measurement = Experiment(point, RankSync()).measure_server();
+    if (suspension_count() == suspensions) {
+      return measurement;
+    }
+  }
+  throw Error(ErrorKind::failed, kKeepsStopping);
 }
 
 // Repeats until every rate passes the capacity check.
@@ -125,6 +140,9 @@ std::vector<Measurement> measure(std::span<const PointSpec> points, Peers* peers
   }
   set_run_state(environment);
   const RankSync ranks(peers);
+  if (points.front().loads_server()) {
+    return {measure_server(points.front())};
+  }
   Experiments experiments;
   for (const PointSpec& point : points) {
     experiments.emplace_back(point, ranks);

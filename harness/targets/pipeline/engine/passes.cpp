@@ -46,7 +46,7 @@ Round Passes::run(const PassPlan& plan, std::uint64_t position, double elapsed_s
     costs.batch_stage_seconds +=
         seconds_for([&] { solo_->time_batch_stages(plan.solo_batches, solo); });
   }
-  for (std::size_t stage = stages.size(); stage-- > 0;) {
+  for (std::size_t stage = plan.loaded.size(); stage-- > 0;) {
     if (stages[stage].workers > 1 && (times_batches || !stages[stage].is_batch())) {
       const double seconds = seconds_for([&] {
         round.stages[stage].loaded =

@@ -94,17 +94,27 @@ Stretch Pipeline::run(const StretchPlan& plan, const RankSync& ranks) {
         ++done.window_samples;
         done.window_bytes += source_bytes;
       }
-      if (worker.lane == plan.lane && counter.count(items) && !ranks.has_peers()) {
+      if (worker.lane == plan.lane && !plan.is_over && counter.count(items) && !ranks.has_peers()) {
         pause();
       }
     });
   };
-  runner_->on_all_workers(run_worker, {.meanwhile = [&] { ranks.close_together(counter); },
-                                       .stop =
-                                           [&] {
-                                             counter.abandon();
-                                             pause();
-                                           }});
+  const auto meanwhile = [&] {
+    if (!plan.is_over) {
+      ranks.close_together(counter);
+    }
+    while (plan.is_over && !pausing_ && !plan.is_over()) {
+      std::this_thread::sleep_for(std::chrono::milliseconds(10));
+    }
+  };
+  const auto stop = [&] {
+    counter.abandon();
+    pause();
+    if (plan.on_stop) {
+      plan.on_stop();
+    }
+  };
+  runner_->on_all_workers(run_worker, {meanwhile, stop});
   const Clocks elapsed = stopwatch.elapsed();
 
   Stretch stretch{.windows = counter.windows(),

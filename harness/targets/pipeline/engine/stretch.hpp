@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <map>
 #include <vector>
 
@@ -20,6 +21,10 @@ struct StretchPlan {
   std::vector<double> stagger_seconds;
   // The items that the source is told to get ready.
   std::uint64_t expected_items = 0;
+  // In place of the windows: it is asked every few milliseconds, and ends the stretch.
+  std::function<bool()> is_over;
+  // Wakes workers that wait inside a stage. It may be called more than once.
+  std::function<void()> on_stop;
 };
 
 // What workers did from their start to their stop, the ramp included. Times are in seconds.

@@ -260,6 +260,30 @@ const void* attached(funnel_context* context, std::uint64_t index, std::uint64_t
   });
 }
 
+std::int32_t begin_request(funnel_context* context, std::uint64_t items, double rate) {
+  return deferring_errors(context, 0, [&] {
+    Exchange exchange{.items = items};
+    if (!context->notes->requests.begin(checked_amount(context, rate), exchange)) {
+      return 0;
+    }
+    request_of(context).exchange = exchange;
+    return 1;
+  });
+}
+
+void end_request(funnel_context* context, std::uint32_t reply, const char* cause,
+                 double pause_seconds) {
+  deferring_errors(context, [&] {
+    std::optional<Exchange> exchange = std::exchange(request_of(context).exchange, std::nullopt);
+    if (!exchange) {
+      throw std::logic_error("ended a request that had not begun");
+    }
+    exchange->reply = reply;
+    context->notes->requests.end(*exchange, without_secrets(std::string(text_of(cause))),
+                                 checked_amount(context, pause_seconds));
+  });
+}
+
 const void* get_extension(const char* name) {
   static const funnel_progress_extension progress{
       sizeof progress, 0, [](const char* text) { show_progress(text_of(text)); }};
@@ -267,6 +291,7 @@ const void* get_extension(const char* name) {
   static const funnel_ragged_extension ragged{sizeof ragged, 0, sample, skip_sample};
   static const funnel_attachments_extension attachments{sizeof attachments, 0, attach, attached};
   static const funnel_traffic_extension traffic{sizeof traffic, 0, add_traffic};
+  static const funnel_requests_extension requests{sizeof requests, 0, begin_request, end_request};
   static const remote::RunStateExtension state{run_state};
   for (const auto& [known, extension] :
        {std::pair<std::string_view, const void*>{FUNNEL_EXTENSION_PROGRESS, &progress},
@@ -274,6 +299,7 @@ const void* get_extension(const char* name) {
         {FUNNEL_EXTENSION_RAGGED, &ragged},
         {FUNNEL_EXTENSION_ATTACHMENTS, &attachments},
         {FUNNEL_EXTENSION_TRAFFIC, &traffic},
+        {FUNNEL_EXTENSION_REQUESTS, &requests},
         {remote::kRunStateExtension, &state}}) {
     if (text_of(name) == known) {
       return extension;

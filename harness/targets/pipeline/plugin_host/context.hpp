@@ -5,6 +5,7 @@
 #include <exception>
 #include <map>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -13,6 +14,7 @@
 #include "core/spec/point_spec.hpp"
 #include "funnel/plugin.h"
 #include "targets/pipeline/plugin_host/memory.hpp"
+#include "targets/pipeline/plugin_host/request_log.hpp"
 #include "targets/pipeline/plugin_host/scratch.hpp"
 
 namespace funnel {
@@ -22,6 +24,7 @@ struct Notes {
   std::mutex mutex;
   Facts facts;
   std::vector<Warning> warnings;
+  RequestLog requests;
 };
 
 // Sums of what a stage reports from its calls. Names stay when the sums are cleared, so that adding
@@ -59,6 +62,8 @@ struct OutputRequest {
   enum class Given : std::uint8_t { nothing, input, block, slot };
   Given given = Given::nothing;
   funnel_buffer buffer{};
+  // The call's request to a server, while that is under way.
+  std::optional<Exchange> exchange;
 };
 
 const funnel_host& host_functions();

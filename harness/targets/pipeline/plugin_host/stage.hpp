@@ -32,6 +32,7 @@ class Stage {
   [[nodiscard]] const Library& library() const { return *library_; }
   // Read them while no callback runs.
   [[nodiscard]] const Notes& notes() const { return notes_; }
+  RequestLog& requests() { return notes_.requests; }
 
   DatasetInfo describe_dataset();
   std::string item_name(std::uint64_t id);

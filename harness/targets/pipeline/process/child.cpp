@@ -14,7 +14,9 @@
 #include <cerrno>
 #include <chrono>
 #include <csignal>
+#include <iterator>
 #include <set>
+#include <sstream>
 #include <thread>
 
 #include "base/clock.hpp"
@@ -69,19 +71,26 @@ pid_t start_child(const std::filesystem::path& program, int socket, int board,
   return *pid;
 }
 
+std::vector<pid_t> own_children() {
+  std::istringstream pids(
+      read_file(fmt::format("/proc/self/task/{}/children", getpid())).value_or(""));
+  return {std::istream_iterator<pid_t>(pids), std::istream_iterator<pid_t>()};
+}
+
+// Our own, whose children we inherited through exec, and that of a server that we started.
+std::set<pid_t> sessions_so_far() {
+  std::set<pid_t> sessions{getsid(0)};
+  for (const pid_t pid : own_children()) {
+    sessions.insert(getsid(pid));
+  }
+  return sessions;
+}
+
 // A process that left the child's group comes to this one when its parent dies. False if none did.
-bool kill_orphans() {
+bool kill_orphans(const std::set<pid_t>& spared_sessions) {
   bool found = false;
-  const std::string own_children = fmt::format("/proc/self/task/{}/children", getpid());
-  const std::string pids = read_file(own_children).value_or("");
-  const char* next = pids.c_str();
-  for (char* end = nullptr;; next = end) {
-    const auto pid = static_cast<pid_t>(std::strtol(next, &end, 10));
-    if (pid <= 0) {
-      break;
-    }
-    // A child in our own session is not ours to kill: we inherited it through exec.
-    if (getsid(pid) != getsid(0)) {
+  for (const pid_t pid : own_children()) {
+    if (!spared_sessions.contains(getsid(pid))) {
       kill(pid, SIGKILL);
       found = true;
     }
@@ -92,7 +101,7 @@ bool kill_orphans() {
 }  // namespace
 
 Child::Child(const std::filesystem::path& program, const RankHooks& hooks)
-    : hooks_(&hooks), oom_kills_(read_oom_kills()) {
+    : hooks_(&hooks), earlier_sessions_(sessions_so_far()), oom_kills_(read_oom_kills()) {
   prctl(PR_SET_CHILD_SUBREAPER, 1UL, 0UL, 0UL, 0UL);
   signal(SIGCHLD, SIG_DFL);
   std::array<int, 2> ends{};
@@ -201,7 +210,8 @@ int Child::kill_and_reap() {
     const pid_t reaped = waitpid(-1, &status, WNOHANG);
     if (reaped == pid_) {
       childs_status = status;
-    } else if (reaped < 0 || (reaped == 0 && !kill_orphans() && kill(-pid_, 0) != 0)) {
+    } else if (reaped < 0 ||
+               (reaped == 0 && !kill_orphans(earlier_sessions_) && kill(-pid_, 0) != 0)) {
       break;
     } else if (reaped == 0) {
       std::this_thread::sleep_for(std::chrono::milliseconds(1));

@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <functional>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -50,6 +51,7 @@ class Child {
   int kill_and_reap();
 
   const RankHooks* hooks_;
+  std::set<pid_t> earlier_sessions_;
   FileDescriptor socket_;
   ActivityBoard* board_ = nullptr;
   pid_t pid_ = 0;

@@ -53,8 +53,11 @@ FUNNEL_SERIALISE(GpuState, bus_id, utilization_percent, sm_clock_mhz, max_sm_clo
                  memory_clock_mhz, memory_used_bytes, memory_total_bytes, throttle_bits,
                  pcie_generation, pcie_width, max_pcie_generation, max_pcie_width, processes,
                  own_processes)
+FUNNEL_SERIALISE(RequestCounts, sent, failed, timed_out, unsent, error)
+FUNNEL_SERIALISE(RequestRecord, counts, rate, latencies, worker_seconds, awaiting_seconds,
+                 paused_seconds, starved_share, cpu_share, late_share)
 FUNNEL_SERIALISE(Measurement, stages, rounds, precise, dataset, skipped, warnings, load, gpus,
-                 sample_shape, survey, helper_process_bytes)
+                 sample_shape, survey, helper_process_bytes, requests)
 FUNNEL_SERIALISE(Trial, point, files, watch_memory)
 FUNNEL_SERIALISE(Damage, bytes, first_offset, buffer_bytes)
 FUNNEL_SERIALISE(Leak, bytes, calls)

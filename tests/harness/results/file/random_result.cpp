@@ -228,6 +228,19 @@ class Inventor {
             .steps = maybe(steps())};
   }
 
+  void add_server(Analysis& analysis) {
+    analysis.requests = {{bytes(), count(), count(), count(), text()},
+                         whole(),
+                         figure(),
+                         seconds(),
+                         seconds(),
+                         text()};
+    ScriptAnalysis inside = script();
+    inside.loops.clear();
+    analysis.server = maybe(
+        ServerAnalysis{text(), text(), text(), figure(), text(), figure(), text(), text(), inside});
+  }
+
   Scaling scaling(std::size_t ranks) {
     return {throughput(), several(2, [&] { return count() % ranks; }), count() % ranks,
             maybe(Efficiency{figure(), figure(), maybe(figure()), maybe(figure()), text()})};
@@ -245,7 +258,11 @@ class Inventor {
       made.forecast = {figure(), bottleneck(), flag()};
     } else if (status > 2) {
       made.analysis = analysis();
-      made.analysis->script = maybe(script());
+      if (chance_->uniform(0, 3) == 0) {
+        add_server(*made.analysis);
+      } else {
+        made.analysis->script = maybe(script());
+      }
       while (made.analysis->ranks.size() < ranks) {
         made.analysis->ranks.push_back(analysis());
       }

@@ -1,0 +1,5 @@
+funnel_add_library(server COLD funnel_diagnosis funnel_sweep)
+if(TARGET funnel_remote)
+  target_link_libraries(funnel_server PRIVATE funnel_remote)
+  target_compile_definitions(funnel_server PRIVATE FUNNEL_HAS_REMOTE)
+endif()
