@@ -22,8 +22,8 @@ SECONDS = 2
 PAIRS = 7
 IN_FLIGHT = 4
 SIDE = 64
-# Each planted cost, and the function that it is in.
-PLANTED = {"preprocessing": "first", "json": "jsonable_encoder", "model": "second"}
+# Each planted cost, and the functions that it is in.
+PLANTED = {"preprocessing": {"first"}, "json": {"jsonable_encoder", "render"}, "model": {"second"}}
 
 WRK_SCRIPT = """
 wrk.method = "POST"
@@ -186,7 +186,7 @@ def planted(bench: Bench, python: str, work: str) -> Row:
         output_of([*command, "--", *server_command(python, port, "fastapi", work)])
         seen = bench.last_result()["points"][0]["server"]
         named.append((seen["work"], str(seen["function"]).split()[0]))
-    right = named.count((work, PLANTED[work]))
+    right = sum(kind == work and function in PLANTED[work] for kind, function in named)
     found = ", ".join(f"{kind} in {function}" for kind, function in sorted(set(named)))
     return Row(f"A planted cost in {work}", f"{right} of 5: {found}", "5 of 5", right == 5)
 

@@ -55,7 +55,8 @@ def test_a_busy_gpu_is_the_limit(funnel, photos, port):
     funnel.env["LD_LIBRARY_PATH"] = str(funnel.build / "tests/nvml-double")
     funnel.env["NVML_DOUBLE_STATE"] = str(funnel.folder / "nvml.json")
     said = serve(funnel, port, "gpu", "--threads=2", "--max-seconds=1.5", "--in-place")
-    assert "The model limits it: the GPU is busy 95% of the time. GPU: computing." in said
+    assert "The model limits it: the GPU is busy 95% of the time." in said
+    assert "GPU: computing." in said
 
 
 @needs_pytorch

@@ -1,13 +1,18 @@
 #include "core/analysis/server.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "core/analysis/script_charges.hpp"
 
 namespace funnel {
 
 namespace {
+
+constexpr const char* kBlockedLoop = "blocked_event_loop";
 
 bool is_in_package(const std::string& module, std::initializer_list<std::string_view> packages) {
   return std::ranges::any_of(packages, [&](std::string_view package) {
@@ -103,7 +108,19 @@ void explain_server(const ScriptProfile& profile, std::optional<double> gpu_busy
   const std::vector<CostlyFunction> functions = functions_of(
       charges, [&](const Charge& charge) { return work_in(*charge.stack) == server.work; });
   server.function = functions.empty() ? "" : place_text(functions.front().place);
-  if (server.inside && server.inside->has_finding("blocked_event_loop")) {
+  // Work of one kind may be spread over so many functions that none of them is a finding.
+  const double on_loop = cost_of(charges, [&](const Charge& charge) {
+    return charge.stack->has(kOnEventLoop) && work_in(*charge.stack) == server.work;
+  });
+  ScriptAnalysis& inside = server.inside ? *server.inside : server.inside.emplace();
+  if (on_loop >= 0.5 && server.work != "http" && !inside.has_finding(kBlockedLoop)) {
+    inside.findings.push_back(
+        {kBlockedLoop,
+         fmt::format("{} and the like hold the server's event loop for {} of the time. "
+                     "Make them cheaper, or await them in a thread or a process.",
+                     server.function, percent_text(on_loop))});
+  }
+  if (inside.has_finding(kBlockedLoop)) {
     server.serialised_by = "event_loop";
   } else if (threads_awaiting_gil(profile.outside_loops) >= 0.5 &&
              server.cores < 1.3 * std::max(busy_processes, 1.0)) {

@@ -27,49 +27,64 @@ std::string other_settings(const PointResult& point, const Result& result) {
   return params_text(settings);
 }
 
-// What limits a server shows best when it has more work than it can do.
+// What limits a server shows best when it has more work than it can do. If it had, it does not
+// matter that the client could not keep up a still heavier load.
 const Analysis& most_telling(const Result& result, const std::vector<std::size_t>& curve,
                              std::size_t knee) {
-  std::size_t heaviest = knee;
-  for (auto later = std::ranges::find(curve, knee); later != curve.end(); ++later) {
-    heaviest = result.points[*later].analysis->requests->failed_share() < 0.01 ? *later : heaviest;
+  const Analysis* heaviest = &*result.points[knee].analysis;
+  const Analysis* overloaded = nullptr;
+  for (auto later = std::ranges::find(curve, knee) + 1; later != curve.end(); ++later) {
+    if (const Analysis& one = *result.points[*later].analysis;
+        one.requests->failed_share() < 0.01) {
+      heaviest = &one;
+      overloaded = one.requests->limit == "server" ? &one : overloaded;
+    }
   }
-  return *result.points[heaviest].analysis;
+  return overloaded != nullptr ? *overloaded : *heaviest;
 }
 
-std::string knee_text(const Result& result, const std::vector<std::size_t>& curve,
-                      std::size_t knee) {
-  const PointResult& point = result.points[knee];
+std::string knee_text(const PointResult& point, const Result& result) {
   const Analysis& analysis = *point.analysis;
   const RequestAnalysis& requests = *analysis.requests;
   const std::string settings = other_settings(point, result);
   const std::string load = load_text(requests) + (settings.empty() ? "" : " (" + settings + ")");
   const std::string rate = measured_text(analysis) + " " + analysis.unit();
-  if (requests.rate > 0) {
-    return requests.limit == "schedule"
-               ? fmt::format("The server keeps up with {}.", load)
-               : fmt::format("At {}, requests fall behind their schedule: {} get through.", load,
-                             rate);
+  if (requests.rate == 0) {
+    return fmt::format("The server answers {} with {}.", rate, load);
   }
+  return requests.limit == "schedule"
+             ? fmt::format("The server keeps up with {}.", load)
+             : fmt::format("At {}, requests fall behind: {} get through.", load, rate);
+}
+
+std::string heavier_loads_text(const Result& result, const std::vector<std::size_t>& curve,
+                               std::size_t knee) {
   const RequestAnalysis& heaviest = *result.points[curve.back()].analysis->requests;
-  std::string beyond;
-  if (curve.back() != knee) {
-    beyond = heaviest.failed_share() >= 0.01
-                 ? fmt::format(" With {}, {} of them fail.", heaviest.in_flight,
-                               percent_text(heaviest.failed_share()))
-                 : fmt::format(" More only add delay: with {}, the median is {}.",
-                               heaviest.in_flight, span_text(heaviest.p50));
-  } else if (curve.size() > 1) {
-    beyond = fmt::format(" The rate was still rising: try --threads {},{}.", 2 * requests.in_flight,
-                         4 * requests.in_flight);
+  if (heaviest.failed_share() >= 0.01) {
+    return fmt::format("With {}, {} fail.", load_text(heaviest),
+                       percent_text(heaviest.failed_share()));
   }
-  return fmt::format("The server answers {} with {}.{}", rate, load, beyond);
+  if (heaviest.limit != "server") {
+    return "";
+  }
+  if (curve.back() != knee) {
+    return fmt::format("More load only adds delay: with {}, the median is {}.", load_text(heaviest),
+                       span_text(heaviest.p50));
+  }
+  if (heaviest.rate > 0) {
+    return "Every connection was busy. If the server could take more at once, raise --threads.";
+  }
+  return curve.size() == 1 ? ""
+                           : fmt::format("The rate was still rising: try --threads {},{}.",
+                                         2 * heaviest.in_flight, 4 * heaviest.in_flight);
 }
 
 KeyFigures load_figures(const Analysis& analysis) {
   const RequestAnalysis& requests = *analysis.requests;
   const std::string rate = measured_text(analysis) + " " + analysis.unit();
-  return {{"At " + load_text(requests), rate, "95% interval " + interval_text(analysis.measured),
+  return {{"At " + load_text(requests), rate,
+           analysis.measured.margin ? "95% interval " + interval_text(analysis.measured)
+                                    : "no interval",
            fmt::format("Latency: {}{}.", latency_text(requests),
                        requests.rate > 0 ? ", from when each was due" : "")},
           {"Median latency", span_text(requests.p50)},
@@ -78,7 +93,7 @@ KeyFigures load_figures(const Analysis& analysis) {
 
 std::string work_text(const ServerAnalysis& server) {
   static const std::map<std::string, std::string> names{{"preprocessing", "preprocessing"},
-                                                        {"json", "JSON"},
+                                                        {"json", "JSON or other encoding"},
                                                         {"model", "the model"},
                                                         {"http", "handling HTTP"},
                                                         {"other_code", "its own code"}};
@@ -106,10 +121,8 @@ std::string work_text(const ServerAnalysis& server) {
 std::string limit_text(const Analysis& analysis) {
   const RequestAnalysis& requests = *analysis.requests;
   if (requests.limit == "client") {
-    return fmt::format(
-        "Funnel's own client is the limit, so the server may be faster. Its slowest stage is {}. "
-        "Give Funnel more cores, or a machine of its own.",
-        analysis.bottleneck.stage);
+    return fmt::format("Funnel's own client is the limit, in {}. The server may be faster.",
+                       analysis.bottleneck.stage);
   }
   if (requests.limit == "back_off") {
     return "Funnel backed off from failed requests for much of the time, and that sets the rate.";
@@ -126,15 +139,15 @@ Section watched_section(const Analysis& analysis, const Result& result) {
                                           "limits it, let Funnel start it: add -- COMMAND."}});
   }
   const ServerAnalysis& server = *analysis.server;
-  std::vector<std::string> lines{
-      fmt::format("GPU: {}. {}", replaced(server.gpu_state, "_", " "), server.gpu_evidence),
-      fmt::format("With {}, the server used {:.1f} of {}, and Funnel's client {:.1f}.",
-                  load_text(*analysis.requests), server.cores,
-                  counted(result.machine.usable_cores, "core"),
-                  analysis.measured.cpu_seconds_per_item * analysis.measured.items_per_second)};
+  List lines{
+      "Watched with " + load_text(*analysis.requests) + ":",
+      {fmt::format("GPU: {}. {}", replaced(server.gpu_state, "_", " "), server.gpu_evidence),
+       fmt::format("The server used {:.1f} of {}, and Funnel's client {:.1f}.", server.cores,
+                   counted(result.machine.usable_cores, "core"),
+                   analysis.measured.cpu_seconds_per_item * analysis.measured.items_per_second)}};
   const ScriptAnalysis inside = server.inside.value_or(ScriptAnalysis());
-  std::ranges::transform(inside.findings, std::back_inserter(lines), &Warning::message);
-  return group({sentences(lines)});
+  std::ranges::transform(inside.findings, std::back_inserter(lines.items), &Warning::message);
+  return group({lines});
 }
 
 List advice_list(const Result& result, std::size_t knee) {
@@ -211,8 +224,9 @@ Section knee_section(const Result& result, std::size_t knee, const Costs& costs)
   const bool has_functions =
       telling.server && telling.server->inside && !telling.server->inside->functions.empty();
   return group({group({Headline{(workload.empty() ? "" : "At " + workload + ". ") +
-                                knee_text(result, curve, knee)},
-                       figures, Headline{limit_text(telling)}}),
+                                knee_text(result.points[knee], result)},
+                       figures, Paragraph{heavier_loads_text(result, curve, knee)},
+                       Headline{limit_text(telling)}}),
                 watched_section(telling, result), group({advice_list(result, knee)}),
                 group({latency_figure(result, knee)}),
                 has_functions ? script_figures(*telling.server->inside) : Section{}});

@@ -52,7 +52,8 @@ class LoadTimer {
       }
       return false;
     }
-    const std::uint64_t wanted = std::clamp<std::uint64_t>(5 * workers_, 20, 100);
+    // Enough windows for an interval.
+    const std::uint64_t wanted = std::clamp<std::uint64_t>(7 * workers_, 20, 250);
     const bool has_few = answered > 0 && answered - answered_in_ramp_ < wanted;
     steady.end = now;
     return now - steady.start >= (settings_.extend && has_few ? std::max(kLongestLoad, seconds)
