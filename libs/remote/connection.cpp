@@ -126,6 +126,7 @@ Connection::Connection() : handles_(std::make_unique<Handles>()) {
   handles.set(CURLOPT_MAXREDIRS, 5L);
   // The most that older versions allow. With less, a fast stream is held back by system calls.
   handles.set(CURLOPT_BUFFERSIZE, 512L * 1024);
+  handles.set(CURLOPT_UPLOAD_BUFFERSIZE, 256L * 1024);
   handles.set(CURLOPT_CONNECTTIMEOUT, 10L);
   handles.set(CURLOPT_USERAGENT, "funnel");
   handles.set(CURLOPT_WRITEFUNCTION, take_body);
