@@ -1,6 +1,7 @@
 """Loads on model servers: the figures against wrk's, and whether a planted cost is named."""
 
 import json
+import os
 import shutil
 import socket
 import struct
@@ -18,7 +19,7 @@ from PIL import Image
 from suite.bench import Bench, Row, output_of, rate_of
 from suite.peer import ROOT
 
-SECONDS = 2
+SECONDS = 3
 PAIRS = 7
 IN_FLIGHT = 4
 SIDE = 64
@@ -67,8 +68,9 @@ def server_command(python: str, port: int, *arguments: str) -> list[str]:
 
 @contextmanager
 def running(python: str, kind: str) -> Iterator[str]:
-    port = free_port()
-    command = server_command(python, port, kind)
+    """It has a core to itself, so that neither client's own work slows it."""
+    port, cores = free_port(), os.sched_getaffinity(0)
+    command = ["taskset", "-c", str(max(cores)), *server_command(python, port, kind)]
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as server:
         try:
             while True:
@@ -78,8 +80,10 @@ def running(python: str, kind: str) -> Iterator[str]:
                     if client.connect_ex(("127.0.0.1", port)) == 0:
                         break
                 time.sleep(0.1)
+            os.sched_setaffinity(0, cores - {max(cores)} or cores)
             yield f"http://127.0.0.1:{port}"
         finally:
+            os.sched_setaffinity(0, cores)
             server.kill()
 
 

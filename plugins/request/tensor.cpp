@@ -190,7 +190,11 @@ void Tensor::append_json(std::string& body, bool is_nested) const {
   for (const double value : all) {
     writer.append(value, dtype_, body);
     std::size_t closed = 0;
-    for (std::size_t axis = shape.size(); axis-- > 0 && ++place[axis] == shape[axis]; ++closed) {
+    for (; closed < shape.size(); ++closed) {
+      const std::size_t axis = shape.size() - 1 - closed;
+      if (++place[axis] < shape[axis]) {
+        break;
+      }
       place[axis] = 0;
       body += ']';
     }
