@@ -28,6 +28,7 @@ from suite import (
     ranks,
     real_jobs,
     scripts,
+    servers,
     streams,
     traces,
     training_loader,
@@ -73,6 +74,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
     "protection": protection.trainer,
     "loaders": streams.loaders,
     "remote": streams.remote,
+    "servers": servers.against_peers,
     "fast-loader": fast_loader.against_peers,
     "training-loader": training_loader.against_peers,
     "fidelity": faithfulness.against_torchvision,
@@ -88,6 +90,7 @@ PARTS: dict[str, Callable[[Bench], list[Row]]] = {
 NEED_PHOTOS = {
     "real-jobs",
     "loaders",
+    "servers",
     "script-advice",
     "job-advice",
     "job-sizing",

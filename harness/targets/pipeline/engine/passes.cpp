@@ -46,7 +46,7 @@ Round Passes::run(const PassPlan& plan, std::uint64_t position, double elapsed_s
     costs.batch_stage_seconds +=
         seconds_for([&] { solo_->time_batch_stages(plan.solo_batches, solo); });
   }
-  for (std::size_t stage = stages.size(); stage-- > 0;) {
+  for (std::size_t stage = plan.loaded.size(); stage-- > 0;) {
     // A stream arrives during the later stages too, so only by itself does it show the link's rate.
     const bool streams = stage == 0 && dataset && !runner_->has_indexes() &&
                          stages[stage].traits.resource == FUNNEL_RESOURCE_NETWORK;
