@@ -1,7 +1,8 @@
-"""Loads on model servers: the figures against wrk's, and whether a planted cost is named."""
+"""Loads on model servers: the figures against hey's and wrk's, and whether a planted cost is named."""
 
 import json
 import os
+import re
 import shutil
 import socket
 import struct
@@ -23,17 +24,16 @@ SECONDS = 3
 PAIRS = 7
 IN_FLIGHT = 4
 SIDE = 64
+FIGURES = ["rate", "median latency in ms", "99th percentile in ms"]
 # Each planted cost, and the functions that it is in.
 PLANTED = {"preprocessing": {"first"}, "json": {"jsonable_encoder", "render"}, "model": {"second"}}
 
 WRK_SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open("body", "rb"):read("*a")
-{headers}
-function done(summary, latency)
+function done(summary)
   local errors = summary.errors
-  print(summary.requests / summary.duration * 1e6, latency:percentile(50) / 1e3,
-        latency:percentile(99) / 1e3, errors.status + errors.read + errors.write + errors.timeout)
+  print(summary.requests / summary.duration * 1e6, errors.status + errors.read + errors.write)
 end
 """
 
@@ -44,7 +44,7 @@ class Case:
     server: str
     path: str
     options: list[str]
-    # What wrk sends: the same as Funnel, but made here.
+    # What the peer sends: the same as Funnel, but made here.
     body: bytes
     headers: dict[str, str]
     in_flight: int = IN_FLIGHT
@@ -136,15 +136,24 @@ def cases_for(photo: Path, small: Path) -> list[Case]:
 
 
 def by_wrk(bench: Bench, case: Case, url: str) -> list[float]:
-    (bench.scratch / "body").write_bytes(case.body)
-    lines = [f'wrk.headers["{name}"] = "{value}"' for name, value in case.headers.items()]
-    (bench.scratch / "post.lua").write_text(WRK_SCRIPT.format(headers="\n".join(lines)))
+    """The rate alone: wrk adds made-up samples to its latencies after each slow reply."""
+    (bench.scratch / "post.lua").write_text(WRK_SCRIPT)
     command = ["wrk", "-t1", f"-c{case.in_flight}", f"-d{SECONDS}s", "-spost.lua", url]
     done = subprocess.run(command, cwd=bench.scratch, capture_output=True, text=True, check=True)
-    *figures, errors = map(float, done.stdout.splitlines()[-1].split())
+    rate, errors = map(float, done.stdout.splitlines()[-1].split())
     if errors:
         raise RuntimeError(f"wrk's requests to {url} failed:\n{done.stdout}")
-    return figures
+    return [rate]
+
+
+def by_hey(bench: Bench, case: Case, url: str) -> list[float]:
+    command = ["hey", "-m=POST", f"-D={bench.scratch / 'body'}", f"-c={case.in_flight}"]
+    command += [f"-H={name}: {value}" for name, value in case.headers.items()]
+    said = output_of([*command, f"-z={SECONDS}s", url])
+    if re.findall(r"\[(\d+)\]\s+\d+ responses", said) != ["200"] or "Error" in said:
+        raise RuntimeError(f"hey's requests to {url} failed:\n{said}")
+    rate, p50, p99 = map(float, re.findall(r"(?:Requests/sec:|50% in|99% in)\s+([\d.]+)", said))
+    return [rate, 1e3 * p50, 1e3 * p99]
 
 
 def by_funnel(bench: Bench, case: Case, url: str) -> list[float]:
@@ -155,25 +164,23 @@ def by_funnel(bench: Bench, case: Case, url: str) -> list[float]:
     return [rate_of(point), *(point["requests"]["latency_ms"][key] for key in ("p50", "p99"))]
 
 
-def against_wrk(bench: Bench, python: str, case: Case) -> list[Row]:
+def against_peer(bench: Bench, python: str, case: Case) -> list[Row]:
     is_trivial = case.server == "trivial"
+    peer, by_peer, count = ("wrk", by_wrk, 3) if is_trivial else ("hey", by_hey, PAIRS)
+    (bench.scratch / "body").write_bytes(case.body)
     with running(python, case.server) as origin:
         url = origin + case.path
-        by_wrk(bench, case, url)
-        pairs = [
-            (by_funnel(bench, case, url), by_wrk(bench, case, url))
-            for _ in range(3 if is_trivial else PAIRS)
-        ]
+        # This warms the server up.
+        by_funnel(bench, case, url)
+        pairs = [(by_funnel(bench, case, url), by_peer(bench, case, url)) for _ in range(count)]
     rows = []
-    for index, name in enumerate(
-        ["rate", "median latency", "99th percentile"][: 1 if is_trivial else 3]
-    ):
+    for index, name in enumerate(FIGURES[: len(pairs[0][1])]):
         ratios = [ours[index] / theirs[index] for ours, theirs in pairs]
         ratio, usual = median(ratios), median(theirs[index] for _, theirs in pairs)
         rows.append(
             Row(
                 f"{case.name}: {name}",
-                f"{ratio:.3f} of wrk's {usual:,.1f} ({min(ratios):.2f} to {max(ratios):.2f})",
+                f"{ratio:.3f} of {peer}'s {usual:,.1f} ({min(ratios):.2f} to {max(ratios):.2f})",
                 "0.8 or more" if is_trivial else "within 5%",
                 ratio >= 0.8 if is_trivial else abs(ratio - 1) <= 0.05,
             )
@@ -201,7 +208,7 @@ def against_peers(bench: Bench) -> list[Row]:
     for file in (photo, small):
         file.parent.mkdir()
     shutil.copy(min(bench.photos.rglob("*.jpg")), photo)
-    # Decoding a whole photo for each tensor would take a core from the server, which wrk does not.
+    # Decoding a whole photo for each tensor could make the client the limit.
     Image.open(photo).resize((SIDE, SIDE)).save(small)
-    rows = [row for case in cases_for(photo, small) for row in against_wrk(bench, python, case)]
+    rows = [row for case in cases_for(photo, small) for row in against_peer(bench, python, case)]
     return rows + [planted(bench, python, work) for work in PLANTED]
