@@ -1,4 +1,4 @@
-"""Loads on model servers: the figures against hey's and wrk's, and whether a planted cost is named."""
+"""Loads on model servers: the figures against hey and wrk, and whether a planted cost is named."""
 
 import json
 import os

@@ -79,7 +79,8 @@ bool Client::exchange(const remote::Request& request, std::size_t kept_bytes) {
   const double deadline = wall_seconds() + server_->timeout_seconds;
   reply_.clear();
   connection_.send(request);
-  for (double left = server_->timeout_seconds; left > 0; left = deadline - wall_seconds()) {
+  while (wall_seconds() < deadline) {
+    const double left = deadline - wall_seconds();
     dropped_.clear();
     if (!connection_.receive(reply_.size() < kept_bytes ? reply_ : dropped_, left)) {
       return !connection_.response().has_stalled;

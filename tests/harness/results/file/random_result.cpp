@@ -200,9 +200,16 @@ class Inventor {
   StepAnalysis steps() {
     const NamedShare share{text(), figure()};
     const NamedSpan span{text(), figure(), figure()};
-    const IdleCause cause{
-        "sync",   {text(), text(), whole()}, flag(),         text(), text(), text(), text(),
-        figure(), maybe(figure()),           maybe(figure())};
+    const IdleCause cause{flag() ? "sync" : "launches",
+                          {text(), text(), whole()},
+                          flag(),
+                          text(),
+                          text(),
+                          text(),
+                          text(),
+                          figure(),
+                          maybe(figure()),
+                          maybe(figure())};
     const GpuTime gpu{text(),   whole(),  figure(),
                       figure(), figure(), figure(),
                       figure(), {cause},  {{text(), figure(), maybe(figure()), text()}},
