@@ -12,7 +12,8 @@
 namespace funnel::test {
 namespace {
 
-constexpr std::uint64_t kResults = 120;
+// Enough for the most deeply nested optional key to appear twice.
+constexpr std::uint64_t kResults = 240;
 
 // Equal numbers count as equal, so a parameter of 2.0 may come back as 2.
 TEST(RandomResults, AreWrittenTheSameAfterBeingRead) {
