@@ -75,14 +75,18 @@ bool needs_aws_tool(const AwsSection& profile) {
              [&profile](const char* key) { return profile.contains(key); });
 }
 
+// These variables keep AWS's tools from a container's and an instance's metadata service.
+std::vector<std::string> without_metadata(std::vector<std::string> command) {
+  command.insert(command.begin(), {"env", "-u", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "-u",
+                                   "AWS_CONTAINER_CREDENTIALS_FULL_URI",
+                                   "AWS_EC2_METADATA_DISABLED=true", "AWS_CLI_AUTO_PROMPT=off"});
+  return command;
+}
+
 void find_credentials(AwsSection& profile, AwsSettings& settings) {
   if (needs_aws_tool(profile)) {
-    // These variables keep it from a container's and an instance's metadata service.
     settings.tool_failed = !take_credentials_from(
-        {"env", "-u", "AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "-u",
-         "AWS_CONTAINER_CREDENTIALS_FULL_URI", "AWS_EC2_METADATA_DISABLED=true",
-         "AWS_CLI_AUTO_PROMPT=off", "aws", "configure", "export-credentials"},
-        settings);
+        without_metadata({"aws", "configure", "export-credentials"}), settings);
     if (!settings.tool_failed) {
       return;
     }
@@ -92,7 +96,8 @@ void find_credentials(AwsSection& profile, AwsSettings& settings) {
     settings.secret_key = profile["aws_secret_access_key"];
     settings.session_token = profile["aws_session_token"];
   } else if (profile.contains("credential_process") &&
-             !take_credentials_from({"sh", "-c", profile["credential_process"]}, settings)) {
+             !take_credentials_from(without_metadata({"sh", "-c", profile["credential_process"]}),
+                                    settings)) {
     throw BadInput(
         "the AWS profile's credential_process failed, or printed no AccessKeyId. Run it by itself "
         "to see why");

@@ -47,10 +47,11 @@ void Server::note_answer() {
 double Server::note_failure(const remote::Response& response) {
   constexpr int kMostInARow = 8;
   constexpr double kLongestWait = 10;
-  if (remote::is_throttled(response) && response.retry_after > kLongestWait) {
+  const double asked = remote::asked_seconds(response);
+  if (remote::is_throttled(response) && asked > kLongestWait) {
     throw std::runtime_error(
         fmt::format("{}the server answered HTTP {}, and asks for a pause of {:.0f} s",
-                    remote::kRunEnds, response.status, response.retry_after));
+                    remote::kRunEnds, response.status, asked));
   }
   const std::scoped_lock lock(mutex_);
   if (++failures_ < kMostInARow && !remote::is_throttled(response)) {

@@ -9,6 +9,7 @@
 #include "base/hidden.hpp"
 #include "base/json.hpp"
 #include "base/text.hpp"
+#include "json_template.hpp"
 
 namespace funnel::request {
 
@@ -19,9 +20,26 @@ constexpr const char* kInVariable =
 
 std::string name_in(const std::string& line) { return lower_case(line.substr(0, line.find(':'))); }
 
+std::vector<std::string> secrets_in(const std::string& url) {
+  std::vector<std::string> secrets;
+  const std::size_t host = url.find("://") + 3;
+  if (const std::size_t at = url.find_first_of("@/?", host); at < url.size() && url[at] == '@') {
+    const std::string account = url.substr(host, at - host);
+    secrets.push_back(account.substr(account.find(':') + 1));
+    // As it is sent, after "Basic".
+    append_base64(account, secrets.emplace_back());
+  }
+  if (const std::size_t query = url.find('?'); query != std::string::npos) {
+    for (const std::string& part : split(url.substr(query + 1), '&')) {
+      secrets.push_back(part.substr(part.find('=') + 1));
+    }
+  }
+  return secrets;
+}
+
 }  // namespace
 
-Headers::Headers(const std::string& json) {
+Headers::Headers(const std::string& json, const std::string& url) : secrets_(secrets_in(url)) {
   const Json headers = Json::parse(json);
   if (!headers.is_object() ||
       !std::all_of(headers.begin(), headers.end(), std::mem_fn(&Json::is_string))) {

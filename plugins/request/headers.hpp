@@ -9,11 +9,11 @@ namespace funnel::request {
 class Headers {
  public:
   // Throws BadInput, which never repeats a value.
-  explicit Headers(const std::string& json);
+  Headers(const std::string& json, const std::string& url);
 
   // With those of the format's that the user has not set.
   [[nodiscard]] std::vector<std::string> with(const std::vector<std::string>& usual) const;
-  // A server may repeat a header in its error.
+  // A server may repeat a header in its error, or the URL's password or query.
   [[nodiscard]] std::string hidden_in(std::string text) const;
 
  private:

@@ -4,6 +4,7 @@
 #include <funnel/plugin.hpp>
 
 #include "base/json.hpp"
+#include "base/text.hpp"
 
 namespace funnel::request {
 
@@ -26,7 +27,7 @@ void append_base64(std::string_view bytes, std::string& text) {
 }
 
 JsonTemplate::JsonTemplate(const std::string& json) : end_(dump(Json::parse(json))) {
-  takes_batch_ = end_.find("[]}}") != std::string::npos;
+  takes_batch_ = mentions_any(end_, {"{{text[]}}", "{{base64[]}}"});
   const std::string text = takes_batch_ ? R"("{{text[]}}")" : "{{text}}";
   const std::string base64 = takes_batch_ ? R"("{{base64[]}}")" : "{{base64}}";
   bool has_others = false;

@@ -32,7 +32,7 @@ std::optional<JsonTemplate> template_of(const Setup& setup) {
 }
 
 Headers headers_of(const Setup& setup) {
-  return Headers(setup.has("headers") ? setup.text("headers") : "{}");
+  return Headers(setup.has("headers") ? setup.text("headers") : "{}", setup.text("url"));
 }
 
 class Request {

@@ -110,7 +110,7 @@ def test_the_wheel_serves_in_a_fresh_environment(funnel, tree, tmp_path):
         [programs / "python", "-c", code], cwd=tmp_path, env=env, capture_output=True
     )
     assert done.stdout == b"ok False\n", done.stderr
-    code = "import funnel_bench.transform as t; t.library().funnel_decode_crop"
+    code = "import funnel_bench.transform.native as n; n.library().funnel_decode"
     subprocess.run([programs / "python", "-c", code], cwd=tmp_path, env=env, check=True)
 
 

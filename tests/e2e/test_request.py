@@ -198,6 +198,32 @@ def test_a_timeout_fails_and_counts_in_the_latency(server, load):
     assert requests["latency_ms"]["p99"] >= 300
 
 
+def test_replies_slower_than_the_ramp_are_not_counted_as_quicker(server, load):
+    server.reply = lambda number: time.sleep(0.5) or (200,)
+    assert load(threads=1, seconds=0.4)["measured"]["items_per_second"] <= 2
+
+
+def test_the_secrets_of_a_url_are_neither_shown_nor_stored(funnel, server, load):
+    server.url = server.url.replace("//", "//me:PASSWORD77@")
+    server.reply = lambda number: (
+        500,
+        f"{server.posts[0].path} {server.posts[0].headers['Authorization']}".encode(),
+    )
+    load(path="/p?key=QSECRET99", status=1)
+    assert "The server said: /p?key=<hidden> Basic <hidden>" in funnel.said
+    server.reply = lambda number: (200,)
+    load(path="/Ab3dEf6hIj9kLm2nOp5qRs8tUv")
+    assert "Ab3dEf6h" not in funnel.output.read_text()
+    load("--set", 'request.headers={"A":"SECRET1"},{"A":"SECRET2"}', status=2)
+    assert "cannot be swept" in funnel.said
+    assert "SECRET" not in funnel.said
+
+
+def test_a_template_may_end_with_an_empty_list(server, load):
+    load("--request", "json", "--set", 'request.template={"a":"{{base64}}","b":{"stop":[]}}')
+    assert json.loads(server.posts[0].body)["b"] == {"stop": []}
+
+
 def test_a_redirect_is_not_followed(funnel, server, load):
     with ModelServer() as other:
         server.reply = lambda number: (307, b"", {"Location": other.url})
@@ -214,8 +240,9 @@ def test_it_backs_off(server, load, status):
     assert server.posts[2].time - server.posts[1].time >= 1
 
 
-def test_a_long_retry_after_ends_the_run(funnel, server, load):
-    server.reply = lambda number: (429, b"", {"Retry-After": 3600})
+@pytest.mark.parametrize("asks", [{"Retry-After": 3600}, {"RateLimit": '"api";r=0;t=3600'}])
+def test_a_long_retry_after_ends_the_run(funnel, server, load, asks):
+    server.reply = lambda number: (429, b"", asks)
     load(threads="1,2", status=1)
     assert "asks for a pause of 3600 s" in funnel.said
     assert len(server.posts) == 1

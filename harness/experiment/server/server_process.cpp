@@ -108,6 +108,12 @@ void ServerProcess::ask_to_stop() {
 void ServerProcess::stop() {
   ask_to_stop();
   process_->end();
+  if (knock_at(start_.url).status != 0) {
+    tell_user(
+        fmt::format("The command has ended, but {} still answers. If it started a container, "
+                    "stop that yourself.",
+                    without_secrets(start_.url)));
+  }
 }
 
 }  // namespace funnel

@@ -111,6 +111,9 @@ std::optional<Warning> fit_axes_to_requests(Config& config, bool is_default) {
   if (entry == config.pipeline.end()) {
     return std::nullopt;
   }
+  if (std::ranges::count(config.sweep, entry->name + ".headers", &Axis::key) > 0) {
+    reject("headers cannot be swept, since a point is shown by its values. Run once with each.");
+  }
   const bool has_tensors = takes_tensors(values_of(config, *entry, "format"));
   const Axis* threads = axis_of(config, "threads");
   // A schedule must not have to wait for replies. Each worker holds a batch, so tensors get fewer.
@@ -119,7 +122,8 @@ std::optional<Warning> fit_axes_to_requests(Config& config, bool is_default) {
     fix_axis(config, "threads", has_tensors ? "64" : "256");
   }
   const Axis* batch = axis_of(config, "batch_size");
-  if (has_tensors || mentions_any(values_of(config, *entry, "template"), {"[]}}"})) {
+  if (has_tensors ||
+      mentions_any(values_of(config, *entry, "template"), {"{{text[]}}", "{{base64[]}}"})) {
     if (batch == nullptr && is_default) {
       config.sweep.push_back({"batch_size", "batch_size", {{"1"}, {"8"}}});
     }

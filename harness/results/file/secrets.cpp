@@ -108,7 +108,7 @@ class SettingsCleaner {
     }
   }
 
-  // Funnel's own options are known to be harmless, but for --set, --header and the script.
+  // Funnel's own options are known to be harmless, but for these and the script.
   Words own_command(Words words) {
     const auto dashes = std::ranges::find(words, "--");
     for (auto word = words.begin(); word != dashes; ++word) {
@@ -120,6 +120,10 @@ class SettingsCleaner {
         *word = "--header=" + std::string(kHidden);
       } else if (word != words.begin() && *(word - 1) == "--header") {
         *word = kHidden;
+      } else if (word->starts_with("--endpoint=")) {
+        *word = "--endpoint=" + address(word->substr(word->find('=') + 1));
+      } else if (word != words.begin() && *(word - 1) == "--endpoint") {
+        *word = address(*word);
       }
     }
     if (dashes != words.end()) {
@@ -163,6 +167,8 @@ class SettingsCleaner {
   }
 
   // NAME.KEY=V1,V2.
+  std::string address(const std::string& url) { return harmless_setting("url", url, secrets_); }
+
   std::string assignment(const std::string& text) {
     const std::string key = text.substr(0, text.find('='));
     const std::string values = text.substr(std::min(key.size() + 1, text.size()));

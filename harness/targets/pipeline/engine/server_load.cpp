@@ -54,7 +54,7 @@ class LoadTimer {
     }
     // Enough windows for an interval.
     const std::uint64_t wanted = std::clamp<std::uint64_t>(7 * workers_, 20, 250);
-    const bool has_few = answered > 0 && answered - answered_in_ramp_ < wanted;
+    const bool has_few = answered - answered_in_ramp_ < wanted;
     steady.end = now;
     return now - steady.start >= (settings_.extend && has_few ? std::max(kLongestLoad, seconds)
                                                               : (1 - kRampShare) * seconds);
@@ -78,7 +78,9 @@ struct Edge {
 
 // Replies may come in bursts of one for each worker, so edges lie a whole number of those apart.
 std::vector<Edge> edges_in(const Contents& log, const Steady& steady, std::size_t lap) {
-  std::vector<Edge> edges{{steady.start, 0}};
+  // If no reply came in the ramp, the first ones took all the time since they were sent.
+  const double first_sent = std::ranges::min(log.exchanges, {}, &Exchange::sent).sent;
+  std::vector<Edge> edges{{first_sent, 0}};
   double items = 0;
   std::size_t replies = 0;
   for (const Exchange& exchange : log.exchanges) {

@@ -83,7 +83,7 @@ def read_source(image: Any) -> Source:
     header = decoder.header_of(content)
     if (header.width, header.height) != size or header.components != len(mode):
         raise Declined("the file changed after it was opened")
-    return Source(content, mode, size)
+    return Source(content, mode, size, settle)
 
 
 def is_pillows_own(kind: Any) -> bool:

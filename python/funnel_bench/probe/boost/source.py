@@ -6,17 +6,23 @@ import os
 import sys
 import weakref
 from collections import deque
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from . import decoder
+
+if TYPE_CHECKING:
+    from collections.abc import Callable
 
 # A job that keeps its images does so to decode them once, or to keep only small copies.
 MOST_FILES, MOST_BYTES = 2048, 1 << 28
 
 
 class Source:
-    def __init__(self, content: bytes, mode: str, size: tuple[int, int]) -> None:
-        self.content, self.mode, self.size = content, mode, size
+    def __init__(
+        self, content: bytes, mode: str, size: tuple[int, int], settle: Callable[[Any, str], object]
+    ) -> None:
+        """`settle` gives an image its pixels now, for a reason."""
+        self.content, self.mode, self.size, self.settle = content, mode, size, settle
         # Weak references to those that wait for its pixels.
         self.images: list[Any] = []
         # It is counted by its first use, and stays with Pillow if that did.
@@ -72,11 +78,9 @@ class Held:
                 return
             self.bytes -= size
             if source := reference():
-                from .pending import settle
-
                 for image in [reference() for reference in source.images]:
                     if image is not None:
-                        settle(image, "the job keeps the image in memory")
+                        source.settle(image, "the job keeps the image in memory")
 
 
 HELD = Held()
