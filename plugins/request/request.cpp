@@ -177,6 +177,7 @@ class Request {
                                  input.text()));
     }
     std::vector<std::string_view> files;
+    files.reserve(call->count);
     for (std::uint64_t index = 0; index < call->count; ++index) {
       files.push_back(view_of(call.sample(index)));
     }

@@ -110,6 +110,7 @@ std::vector<bool> threads_of_loop(const Trace& trace, std::uint32_t main, Launch
     }
   }
   std::vector<bool> belongs;
+  belongs.reserve(kernels.size());
   for (const std::size_t count : kernels) {
     belongs.push_back(belongs.size() == main || count > all / 50);
   }

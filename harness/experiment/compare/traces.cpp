@@ -33,6 +33,7 @@ Throughput step_rate(const ExplainedTrace& trace) {
            "call the profiler's step().");
   }
   std::vector<Fraction> steps;
+  steps.reserve(trace.steps.step_seconds.size());
   for (const double seconds : trace.steps.step_seconds) {
     steps.push_back({seconds, 1});
   }

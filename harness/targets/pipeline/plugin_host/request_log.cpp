@@ -36,8 +36,9 @@ bool RequestLog::begin(double rate, Exchange& exchange) {
     next_due_ = due + (1 / rate);
     contents_.first_unsent = next_due_;
   }
-  for (; is_open_ && now < std::max(due, end_of_pause()); now = wall_seconds()) {
+  while (is_open_ && now < std::max(due, end_of_pause())) {
     closing_.wait_for(lock, std::chrono::duration<double>(std::max(due, end_of_pause()) - now));
+    now = wall_seconds();
   }
   // Making up for a pause would undo it.
   if (rate > 0 && due < std::min(end_of_pause(), now)) {
