@@ -24,3 +24,5 @@ if(FUNNEL_WARNINGS_AS_ERRORS)
 endif()
 
 find_package(Threads REQUIRED)
+# Before glibc 2.34, these are not part of the C library itself.
+link_libraries(Threads::Threads ${CMAKE_DL_LIBS} rt)

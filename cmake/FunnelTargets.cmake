@@ -62,6 +62,11 @@ endfunction()
 # For code that is never timed and that nobody waits for. It builds in two thirds of the time.
 function(funnel_mark_cold target)
   target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-O1>)
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL "x86_64" AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU"
+      AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 12.3)
+    # -O3 implies it, and these refuse a precompiled header that differs in it.
+    target_compile_options(${target} PRIVATE $<$<CONFIG:Release>:-mvzeroupper>)
+  endif()
 endfunction()
 
 # funnel_add_library(<name> [COLD] <libraries>...): this folder's sources, as funnel_<name>.

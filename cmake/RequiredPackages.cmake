@@ -7,8 +7,8 @@ function(funnel_stop_without packages)
   endif()
 endfunction()
 
-# Debian's shared libarchive needs a glibc too new for scripts/archive, and 15 MB of libraries for
-# other formats. The static one gives the tar reader alone.
+# The shared libarchive loads 15 MB of libraries for other formats. The static one gives the tar
+# reader alone.
 if(NOT CMAKE_PREFIX_PATH)
   find_library(LibArchive_LIBRARY NAMES libarchive.a archive)
 endif()

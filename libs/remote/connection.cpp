@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdlib>
 #include <cstring>
+#include <ctime>
 #include <funnel/plugin.hpp>
 
 #include "base/clock.hpp"
@@ -26,6 +27,7 @@ void* open_libcurl() {
   throw Unavailable("remote datasets need libcurl. Install the package libcurl4");
 }
 
+// Only what libcurl 7.61 has, which is RHEL 8's.
 struct Curl {
   Curl() { global_init(CURL_GLOBAL_DEFAULT); }
 
@@ -42,6 +44,7 @@ struct Curl {
 // NOLINTNEXTLINE(bugprone-macro-parentheses): it declares a member
 #define FUNNEL_CURL(name) decltype(&curl_##name) name = find<decltype(&curl_##name)>("curl_" #name)
   FUNNEL_CURL(global_init);
+  FUNNEL_CURL(getdate);
   FUNNEL_CURL(easy_init);
   FUNNEL_CURL(easy_setopt);
   FUNNEL_CURL(easy_getinfo);
@@ -51,7 +54,7 @@ struct Curl {
   FUNNEL_CURL(multi_add_handle);
   FUNNEL_CURL(multi_remove_handle);
   FUNNEL_CURL(multi_perform);
-  FUNNEL_CURL(multi_poll);
+  FUNNEL_CURL(multi_wait);
   FUNNEL_CURL(multi_info_read);
   FUNNEL_CURL(multi_cleanup);
   FUNNEL_CURL(slist_append);
@@ -87,6 +90,14 @@ std::size_t take_header(char* data, std::size_t /*one*/, std::size_t bytes, Resp
         line.substr(std::min(line.find_first_not_of(' ', colon + 1), line.size()));
   }
   return bytes;
+}
+
+// Retry-After holds a date, or a number of seconds.
+double seconds_until(const std::string& text) {
+  const std::time_t date = curl().getdate(text.c_str(), nullptr);
+  const long seconds =
+      date == -1 ? std::strtol(text.c_str(), nullptr, 10) : date - std::time(nullptr);
+  return static_cast<double>(std::max(seconds, 0L));
 }
 
 curl_socket_t open_socket(void* /*unused*/, curlsocktype /*purpose*/, curl_sockaddr* to) {
@@ -193,7 +204,9 @@ bool Connection::receive(std::string& body, double seconds) {
 
 void Connection::wait_until(double deadline) {
   if (const double left = deadline - wall_seconds(); left > 0) {
-    curl().multi_poll(handles_->multi.get(), nullptr, 0, static_cast<int>(left * 1e3) + 1, nullptr);
+    // Without any entry, it would return at once while a name is looked up.
+    curl_waitfd none{.fd = CURL_SOCKET_BAD};
+    curl().multi_wait(handles_->multi.get(), &none, 1, static_cast<int>(left * 1e3) + 1, nullptr);
     return;
   }
   abandon();
@@ -205,9 +218,9 @@ void Connection::note_end() {
   int left = 0;
   const CURLMsg* message = curl().multi_info_read(handles_->multi.get(), &left);
   const CURLcode code = message == nullptr ? CURLE_FAILED_INIT : message->data.result;
-  curl_off_t retry_after = 0;
-  curl().easy_getinfo(handles_->easy.get(), CURLINFO_RETRY_AFTER, &retry_after);
-  response_.retry_after = static_cast<double>(std::max<curl_off_t>(retry_after, 0));
+  if (const auto asked = response_.headers.find("retry-after"); asked != response_.headers.end()) {
+    response_.retry_after = seconds_until(asked->second);
+  }
   const char* redirect = nullptr;
   curl().easy_getinfo(handles_->easy.get(), CURLINFO_REDIRECT_URL, &redirect);
   response_.redirect_url = redirect == nullptr ? "" : redirect;

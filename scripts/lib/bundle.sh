@@ -1,18 +1,20 @@
 # shellcheck shell=bash
-# Makes an installed tree self-contained, and checks that it is. Needs `say` from packages.sh.
+# Makes an installed tree self-contained, and checks that it is. Needs build.sh.
 
-# What Ubuntu 22.04 has.
-declare -A NEWEST_VERSION=([GLIBC]=2.35 [GLIBCXX]=3.4.30 [CXXABI]=1.3.13 [GCC]=12.0.0)
+# shellcheck source=scripts/lib/toolchain.sh
+source "$ROOT/scripts/lib/toolchain.sh"
 
-# Every system has these, and they must match its loader and its GPU driver.
-SYSTEM_LIBRARY='^(ld-linux-x86-64|lib(c|m|mvec|dl|pthread|rt|resolv|util|stdc\+\+|gcc_s))\.so\.'
+# What manylinux_2_28 allows.
+declare -A NEWEST_VERSION=([GLIBC]=2.28 [GLIBCXX]=3.4.24 [CXXABI]=1.3.11 [GCC]=7.0.0)
+
+# Every system has these, and they must match its loader. A process can have only one unwinder.
+SYSTEM_LIBRARY='^(ld-linux-x86-64|lib(c|m|mvec|dl|pthread|rt|resolv|util|gcc_s))\.so\.'
 # The plugins look for these on the machine that has the GPU.
 NVIDIA_LIBRARY='^lib(cuda|cudart|cublas|cublasLt|cudnn[a-z_]*|nvjpeg|nvidia-ml)\.so\.'
 # It must be that of the cluster's launcher.
 MPI_LIBRARY='^libmpi\.so\.'
-# Their code is compiled into the programs and plugins.
-HEADER_PACKAGES=(nlohmann-json3-dev libcli11-dev libstb-dev libxxhash-dev libboost-dev rapidjson-dev
-  libarchive-dev)
+# Ends each bundled library's name, so that no other code gets it in place of the system's.
+OWN_SUFFIX=.funnel
 
 # elf_files FOLDER...
 elf_files() {
@@ -55,69 +57,47 @@ needed_libraries() {
   done
 }
 
-# bundle_libraries TREE: copies them into its lib/, and prints where each came from.
+# bundle_libraries TREE: copies them into its lib/, and prints their names.
 bundle_libraries() {
   local file name path
   while read -r file; do
     while read -r name path; do
-      if [[ -n $path && ! -e $1/lib/$name ]]; then
-        install --mode=644 -- "$path" "$1/lib/$name" || return
-        echo "$path"
+      if [[ -n $path && ! -e $1/lib/$name$OWN_SUFFIX ]]; then
+        if [[ ! $path -ef $TOOLCHAIN/lib/$name ]]; then
+          say "$path is not the toolchain's, so its licence is unknown."
+          return 1
+        fi
+        install --mode=644 -- "$path" "$1/lib/$name$OWN_SUFFIX" || return
+        echo "$name"
       fi
-    done < <(needed_libraries "$file")
+    done < <(LD_LIBRARY_PATH='' needed_libraries "$file")
   done < <(own_files "$1")
 }
 
-# point_at_bundle TREE. Unlike RUNPATH, RPATH also serves the bundled libraries' own needs, and it
-# comes before the LD_LIBRARY_PATH that cloud images set.
+# point_at_bundle TREE NAME...: has every file ask for those libraries by their new names, in lib/.
 point_at_bundle() {
-  local file
-  while read -r file; do
-    patchelf --remove-rpath "$file" && patchelf --force-rpath \
-      --set-rpath "\$ORIGIN/$(realpath --relative-to="${file%/*}" -- "$1/lib")" "$file" || return
-  done < <(own_files "$1")
-}
-
-# package_of FILE: the Debian package that it came from.
-package_of() {
-  local file package path
-  file=$(readlink -f -- "$1")
-  # By name, since the database may know the file under /lib or under /usr/lib.
-  while read -r package path; do
-    if [[ $path -ef $file ]]; then
-      echo "${package%%:*}"
-      return
-    fi
-  done < <(dpkg-query --search "*/${file##*/}" 2>/dev/null)
-  say "$1 belongs to no package, so its licence is unknown."
-  return 1
-}
-
-# copy_licences FOLDER PACKAGE...
-copy_licences() {
-  local folder=$1 package
-  shift
-  mkdir -p -- "$folder"
-  for package in "$@"; do
-    cp -- "/usr/share/doc/$package/copyright" "$folder/$package.txt" || return
+  local tree=$1 patchelf=$TOOLCHAIN/bin/patchelf file name options=()
+  for name in "${@:2}"; do
+    options+=(--replace-needed "$name" "$name$OWN_SUFFIX")
+    "$patchelf" --set-soname "$name$OWN_SUFFIX" "$tree/lib/$name$OWN_SUFFIX" || return
   done
-  # Those files refer to these for the full texts.
-  cp --recursive --dereference /usr/share/common-licenses "$folder" &&
-    dpkg-query --show --showformat '${Package}: built from ${source:Package} ${source:Version}\n' \
-      "$@" | sort -u >"$folder/SOURCES"
+  while read -r file; do
+    "$patchelf" "${options[@]}" "$file" && "$patchelf" --set-rpath \
+      "\$ORIGIN/$(realpath --relative-to="${file%/*}" -- "$tree/lib")" "$file" || return
+  done < <(elf_files "$tree")
 }
 
 # make_self_contained TREE
 make_self_contained() {
-  local libraries library package packages=("${HEADER_PACKAGES[@]}")
-  # OpenCV's codecs need more than a hundred other libraries.
-  rm -f -- "$1/lib/funnel/decode.opencv.so"
-  libraries=$(bundle_libraries "$1") && point_at_bundle "$1" || return
-  while read -r library; do
-    package=$(package_of "$library") || return
-    packages+=("$package")
-  done <<<"$libraries"
-  copy_licences "$1/share/funnel/licences" "${packages[@]}"
+  local names files libraries
+  names=$(bundle_libraries "$1") || return
+  mapfile -t libraries <<<"$names"
+  mapfile -t files < <(elf_files "$1")
+  "$TOOLCHAIN_BIN-strip" -- "${files[@]}" &&
+    python3 "$ROOT/scripts/lib/private_runtime.py" "$TOOLCHAIN/bin/patchelf" \
+      "$1/lib/libstdc++.so.6$OWN_SUFFIX" "${files[@]}" &&
+    point_at_bundle "$1" "${libraries[@]}" &&
+    copy_licences "$1/share/funnel/licences" "${libraries[@]}"
 }
 
 # check_resolved TREE: the loader takes every library from the tree itself.

@@ -21,7 +21,7 @@ cuda_major_of() {
   local expanded
   [[ -f $1/include/cuda_runtime_api.h ]] || return 0
   expanded=$(printf '%s\n' '#include <cublasLt.h>' '#include <cudnn.h>' 'CUDNN_MAJOR CUDART_VERSION' |
-    g++ -E -P -x c++ -isystem "$1/include" - 2>/dev/null) || return 0
+    "${CXX:-g++}" -E -P -x c++ -isystem "$1/include" - 2>/dev/null) || return 0
   sed -n '$s/^9 \([0-9]*\)[0-9]\{3\}$/\1/p' <<<"$expanded"
 }
 

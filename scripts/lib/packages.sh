@@ -16,7 +16,8 @@
     python3-pil python3-lmdb python3-venv pkg-config dpkg-dev chromium libopenmpi-dev openmpi-bin
     openssl zstd libcurl4 zsh python3-pandas python3-nbclient python3-botocore
   )
-  ARCHIVE_PACKAGES=(patchelf libopenmpi-dev)
+  # All else that scripts/archive needs is from conda-forge.
+  ARCHIVE_PACKAGES=(binutils cmake ninja-build python3 libstb-dev libkissfft-dev)
   LINT_PACKAGES=(git clang-format-19 clang-tidy-22 shellcheck)
   SANITIZER_PACKAGES=(clang-22 libclang-rt-22-dev llvm-22)
 }

@@ -1,15 +1,12 @@
-"""The steps of scripts/archive and scripts/wheel, on this build and on libraries that fail."""
+"""What scripts/archive refuses. test_wheel.py tests what it makes."""
 
-import json
 import os
 import platform
-import re
 import shutil
 import subprocess
-import sys
 
 import pytest
-from conftest import BUILD, ROOT, needs_system_libraries
+from conftest import ROOT
 
 pytestmark = pytest.mark.skipif(
     platform.machine() != "x86_64" or not shutil.which("dpkg-query"),
@@ -44,74 +41,13 @@ def tree_that_needs(tmp_path, version):
     return tree
 
 
-@pytest.fixture(scope="module")
-def tree(tmp_path_factory):
-    made = tmp_path_factory.mktemp("tree") / "made"
-    install = ["cmake", "--install", BUILD, "--prefix", made]
-    subprocess.run(install, check=True, stdout=subprocess.DEVNULL)
-    done = step("make_self_contained", made)
-    assert done.returncode == 0, done.stderr
-    return made.rename(made.with_name("moved here"))
-
-
-@needs_system_libraries
-def test_a_moved_tree_runs_on_its_own_libraries(funnel, tree, tmp_path):
-    done = step("check_resolved", tree)
-    assert done.returncode == 0, done.stderr
-    # On later systems the compiler's own output is too new, and scripts/archive says so.
-    if os.confstr("CS_GNU_LIBC_VERSION") <= "glibc 2.36":
-        done = step("check_versions", tree)
-        assert done.returncode == 0, done.stderr
-
-    names = {file.name for file in tree.rglob("*")}
-    assert {"plugin.h", "plugin.hpp", "funnel-gpu-check", "pytorch_rate.py", "SOURCES"} <= names
-    assert {"FunnelConfig.cmake", "funnel.pc", "my_stage.cpp", "kernel.cu"} <= names
-    assert not [name for name in names if re.match("libcu|decode.opencv", name)]
-
-    funnel.program = tree / "bin/funnel"
-    funnel.env |= {"LD_DEBUG": "libs", "LD_DEBUG_OUTPUT": str(tmp_path / "loader")}
-    pipeline = [{"stage": name} for name in ("disk_read", "decode", "resize", "normalize")]
-    pipeline.append({"stage": "conv", "backend": "onednn"})
-    dataset = {"synthetic": {"count": 4, "width": 96, "height": 64}}
-    stages = funnel.sweep(pipeline, dataset=dataset)["points"][0]["stages"]
-    assert stages[1]["backend"] == "turbojpeg"
-    log = "".join(file.read_text() for file in tmp_path.glob("loader.*"))
-    loaded = set(re.findall("calling init: (.*)", log))
-    assert any("libdnnl" in path for path in loaded)
-    system = re.compile(r"/(ld-linux-x86-64|lib(c|m|mvec|dl|pthread|rt|stdc\+\+|gcc_s))\.so")
-    assert [path for path in loaded if str(tree) not in path and not system.search(path)] == []
-
-
-@needs_system_libraries
-@pytest.mark.skipif(os.confstr("CS_GNU_LIBC_VERSION") > "glibc 2.36", reason="libc is too new")
-def test_the_wheel_serves_in_a_fresh_environment(funnel, tree, tmp_path):
-    done = step("pack_wheel", tree, tmp_path)
-    assert done.returncode == 0, done.stderr
-    wheel = done.stdout.strip()
-    assert wheel.endswith("-py3-none-manylinux_2_35_x86_64.whl")
-    programs = tmp_path / "env/bin"
-    subprocess.run([sys.executable, "-m", "venv", programs.parent], check=True)
-    subprocess.run([programs / "pip", "install", "--quiet", "--no-index", wheel], check=True)
-
-    funnel.program = programs / "funnel"
-    commands = json.loads(funnel("plugin", "new", "glow", "--json").stdout)["commands"]
-    assert str(BUILD / "lib") not in " ".join(commands)
-    funnel.env["PATH"] = f"{programs}:{funnel.env['PATH']}"
-    subprocess.run(["sh", "-ec", "\n".join(commands[:3])], cwd=tmp_path, env=funnel.env, check=True)
-    funnel("plugin", "check", *tmp_path.glob("glow/build/**/glow.*.so"), "--image-size=8")
-
-    # The environment is not active, and the user's process loads none of the bundled libraries.
-    code = """if True:
-        import funnel_bench
-        result = funnel_bench.run(threads=1, batch_size=4, image_size=16, max_seconds=0.1)
-        print(result.points[0].status, "funnel_bench" in open("/proc/self/maps").read())"""
-    env = funnel.env | {"PATH": os.defpath}
-    done = subprocess.run(
-        [programs / "python", "-c", code], cwd=tmp_path, env=env, capture_output=True
-    )
-    assert done.stdout == b"ok False\n", done.stderr
-    code = "import funnel_bench.transform.native as n; n.library().funnel_decode"
-    subprocess.run([programs / "python", "-c", code], cwd=tmp_path, env=env, check=True)
+def test_without_micromamba_it_says_what_to_install(tmp_path):
+    if shutil.which("micromamba", path=os.defpath):
+        pytest.skip("micromamba is among the system's own programs")
+    env = {"PATH": os.defpath, "HOME": str(tmp_path)}
+    done = subprocess.run([ROOT / "scripts/wheel"], env=env, capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "Install micromamba" in done.stderr
 
 
 def test_a_build_names_all_the_packages_that_it_lacks(tmp_path):
@@ -125,14 +61,14 @@ def test_a_build_names_all_the_packages_that_it_lacks(tmp_path):
     ("version", "allowed"),
     [
         ("GLIBC_2.4", True),
-        ("GLIBC_2.35", True),
-        ("GLIBC_2.36", False),
+        ("GLIBC_2.28", True),
+        ("GLIBC_2.29", False),
         ("GLIBC_ABI_DT_RELR", False),
-        ("GLIBCXX_3.4.30", True),
-        ("GLIBCXX_3.4.31", False),
+        ("GLIBCXX_3.4.24", True),
+        ("GLIBCXX_3.4.25", False),
     ],
 )
-def test_nothing_newer_than_ubuntu_22_04_may_be_needed(tmp_path, version, allowed):
+def test_nothing_newer_than_manylinux_2_28_may_be_needed(tmp_path, version, allowed):
     done = step("check_versions", tree_that_needs(tmp_path, version))
     assert (done.returncode == 0) == allowed
     assert (f"a.b.so needs {version}" in done.stderr) != allowed

@@ -2,12 +2,11 @@
 
 import json
 import shutil
-import ssl
 import subprocess
 import time
 
 import pytest
-from web_server import WebServer, tar_of
+from web_server import WebServer, self_signed, tar_of
 
 MODEL = {"stage": "emulated_gpu", "name": "model", "images_per_second": 1e6}
 SECRET = "Signature=s3cr3t"
@@ -189,18 +188,8 @@ def test_a_refusal_has_a_clear_outcome_and_bounded_retries(
 
 
 def test_certificates_are_checked(funnel):
-    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    files = ["-keyout", "key.pem", "-out", "cert.pem"]
-    subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *names, *files],
-        cwd=funnel.folder,
-        check=True,
-        capture_output=True,
-    )
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(funnel.folder / "cert.pem", funnel.folder / "key.pem")
     funnel.env["no_proxy"] = "127.0.0.1"
-    with WebServer({"/a.jpg": b"x"}, context) as server:
+    with WebServer({"/a.jpg": b"x"}, self_signed(funnel.folder)) as server:
         assert "certificate is not trusted" in refused(funnel, "object_read", server.url + "/a.jpg")
         funnel.env["AWS_CA_BUNDLE"] = str(funnel.folder / "cert.pem")
         assert read(funnel, "object_read", server.url + "/a.jpg")["points"][0]["status"] == "ok"

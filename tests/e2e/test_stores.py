@@ -1,5 +1,6 @@
 """s3://, gs:// and hf://: their names, settings and refusals, against stand-ins on loopback."""
 
+import email.utils
 import json
 import time
 from collections import Counter
@@ -266,6 +267,13 @@ def test_retry_after_is_heeded(funnel, bucket):
     bucket.fault = throttle
     assert read(funnel, "stream_read", "s3://data/shards")["traffic"]["retries"] == 1
     assert times[1] - times[0] >= 1
+
+
+def test_retry_after_may_be_a_date(funnel, hub):
+    date = email.utils.formatdate(time.time() + 900, usegmt=True)
+    hub.fault = lambda handler, _: refuse(handler, 429, "", **{"Retry-After": date})
+    said = refused(funnel, "stream_read", "hf://datasets/me/data", status=1)
+    assert 780 < int(said.partition("a wait of ")[2].split()[0]) <= 900
 
 
 @pytest.mark.parametrize("header", [{"Retry-After": 200}, {"RateLimit": '"api";r=0;t=200'}])

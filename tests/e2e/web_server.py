@@ -1,6 +1,8 @@
 """A web server on loopback that keeps a log, and misbehaves on request."""
 
 import io
+import ssl
+import subprocess
 import tarfile
 import threading
 import urllib.parse
@@ -15,6 +17,21 @@ def tar_of(members, compression=""):
             info.size = len(content)
             tar.addfile(info, io.BytesIO(content))
     return file.getvalue()
+
+
+def self_signed(folder):
+    """A server's TLS context, whose certificate is cert.pem in the folder."""
+    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
+    files = ["-keyout", "key.pem", "-out", "cert.pem"]
+    subprocess.run(
+        ["openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", *names, *files],
+        cwd=folder,
+        check=True,
+        capture_output=True,
+    )
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(folder / "cert.pem", folder / "key.pem")
+    return context
 
 
 class Handler(BaseHTTPRequestHandler):

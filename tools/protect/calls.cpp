@@ -87,11 +87,13 @@ constexpr auto kFileCalls = std::to_array<FileCall>({
 constexpr std::array kShortcutCalls{SYS_openat, SYS_newfstatat, SYS_readlinkat, SYS_unlinkat,
                                     SYS_connect};
 
+// RHEL 8's headers lack it.
+constexpr int kMountSetattr = 442;
 // Programs fall back on older calls for the first two. The rest would give a path another meaning.
 constexpr std::array kMissingCalls{
     SYS_io_uring_setup, SYS_openat2,    SYS_open_by_handle_at, SYS_mount,      SYS_umount2,
     SYS_chroot,         SYS_pivot_root, SYS_open_tree,         SYS_move_mount, SYS_fsopen,
-    SYS_fspick,         SYS_setns,      SYS_mount_setattr};
+    SYS_fspick,         SYS_setns,      kMountSetattr};
 // Calls that came after Linux 6.4 may write in ways that are unknown here.
 constexpr std::uint32_t kFirstUnknownCall = 451;
 
