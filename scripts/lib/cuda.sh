@@ -3,10 +3,10 @@
 # packages.sh and venv.sh.
 
 # NVIDIA's own wheels, the runtime first. CUDA 12's are old ones, since what is built with them also
-# runs with every later one. Its nvcc wheel supplies headers only.
+# runs with every later one. Its nvcc wheel supplies headers only, and its early cccl lacks nv/target.
 declare -A CUDA_WHEELS=(
   [12]="nvidia-cuda-runtime-cu12==12.1.105 nvidia-cuda-nvcc-cu12==12.1.105
-        nvidia-cuda-cccl-cu12==12.1.109 nvidia-cublas-cu12==12.1.3.1 nvidia-cudnn-cu12==9.1.0.70"
+        nvidia-cuda-cccl-cu12==12.6.77 nvidia-cublas-cu12==12.1.3.1 nvidia-cudnn-cu12==9.1.0.70"
   [13]="nvidia-cuda-runtime==13.0.96 nvidia-cuda-crt==13.0.88 nvidia-cuda-cccl==13.0.85
         nvidia-cublas==13.1.0.3 nvidia-cudnn-cu13==9.19.0.56"
 )

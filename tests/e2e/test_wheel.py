@@ -114,7 +114,9 @@ def test_a_new_plugin_gets_only_the_systems_cpp_runtime(funnel):
     output_of("sh", "-ec", "\n".join(commands[:3]), cwd=funnel.folder, env=funnel.env)
     [plugin] = funnel.folder.glob("glow/build/**/glow.*.so")
 
-    log = loader_log(funnel, "bindings", lambda: funnel("plugin", "check", plugin, "--image-size=8"))
+    log = loader_log(
+        funnel, "bindings", lambda: funnel("plugin", "check", plugin, "--image-size=8")
+    )
     bindings = re.findall(r"binding file \S+/(?:glow\.\S+|libstdc\+\+\.so\.6) \S+ to (\S+)", log)
     assert any(file.endswith("/libstdc++.so.6") for file in bindings)
     assert {file for file in bindings if "funnel_bench" in file} == set()
@@ -143,7 +145,7 @@ def test_ranks_use_the_systems_mpi(funnel):
 @pytest.fixture(scope="module")
 def old_system(tmp_path_factory):
     """The command that runs a program with RHEL 8's versions of glibc, libstdc++ and libcurl, and
-    none of this system's files. Also the bin/ of an environment there, with PyTorch and the wheel."""
+    none of this system's files. Also the bin/ of a new environment there, with PyTorch."""
     folder = tmp_path_factory.mktemp("old")
     old, new = folder / "system", folder / "python"
     ask = "import site, sys; print('%d.%d' % sys.version_info[:2], site.getsitepackages()[0])"
@@ -173,7 +175,7 @@ def old(funnel, old_system):
     command, programs = old_system
     funnel.program = funnel.folder / "enter"
     funnel.program.write_text(
-        f"#!/bin/sh\nexec {shlex.join(map(str, [*command, programs / 'funnel']))} \"$@\"\n"
+        f'#!/bin/sh\nexec {shlex.join(map(str, [*command, programs / "funnel"]))} "$@"\n'
     )
     funnel.program.chmod(0o755)
     funnel.test_plugins = funnel.folder

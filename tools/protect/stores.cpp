@@ -45,8 +45,10 @@ void remove_abandoned_stores(const fs::path& folder) {
 
 // What is written to a mounted bucket would be sent to it.
 bool may_be_a_bucket(const fs::path& folder) {
+  // RHEL 8's headers lack it.
+  constexpr int kFuseMagic = 0x65735546;
   struct statfs system{};
-  return statfs(folder.c_str(), &system) != 0 || system.f_type == FUSE_SUPER_MAGIC;
+  return statfs(folder.c_str(), &system) != 0 || system.f_type == kFuseMagic;
 }
 
 }  // namespace
