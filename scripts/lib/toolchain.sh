@@ -50,18 +50,28 @@ add_debian_packages() {
   done
 }
 
+# patch_library NAME PATCHELF_ARGUMENT...: as a new file, since the old is also micromamba's cache.
+patch_library() {
+  local file
+  file=$(readlink -f -- "$TOOLCHAIN/lib/$1")
+  "$TOOLCHAIN/bin/patchelf" "${@:2}" --output "$file.new" "$file" && mv -- "$file.new" "$file"
+}
+
 # OpenCV links LAPACK for its matrix algebra, which no stage uses. With Fortran's runtime that is
 # 5 MB too many, so OpenCV gets functions of the same names that abort.
 leave_out_lapack() {
-  local lib=$TOOLCHAIN/lib core
-  core=$(readlink -f -- "$lib/libopencv_core.so")
-  nm --dynamic --undefined-only --format=just-symbols "$core" |
+  nm --dynamic --undefined-only --format=just-symbols "$TOOLCHAIN/lib/libopencv_core.so" |
     sed -nE 's/^(cblas_.*|[sd][a-z]+_)$/void \1(void) { __builtin_abort(); }/p' |
-    "$TOOLCHAIN_BIN-gcc" -shared -fPIC -x c - -o "$lib/libno_lapack.so" &&
-    # Into a new file, since the old one is a hard link into micromamba's cache.
-    "$TOOLCHAIN/bin/patchelf" --remove-needed libcblas.so.3 \
-      --replace-needed liblapack.so.3 libno_lapack.so --output "$core.new" "$core" &&
-    mv -- "$core.new" "$core"
+    "$TOOLCHAIN_BIN-gcc" -shared -fPIC -x c - -o "$TOOLCHAIN/lib/libno_lapack.so" &&
+    patch_library libopencv_core.so --remove-needed libcblas.so.3 \
+      --replace-needed liblapack.so.3 libno_lapack.so
+}
+
+adapt_libraries() {
+  # OpenCV's codecs need dozens of other libraries.
+  rm -- "$TOOLCHAIN"/lib/libopencv_imgcodecs.* && leave_out_lapack &&
+    # It has no name, so programs would ask for it by its whole path.
+    patch_library liblmdb.so --set-soname liblmdb.so
 }
 
 # Installs it, unless it was installed there with these packages.
@@ -78,9 +88,8 @@ provide_toolchain() {
   rm -rf -- "$TOOLCHAIN"
   from_conda_forge create "$TOOLCHAIN" "${TOOLCHAIN_PACKAGES[@]}" &&
     from_conda_forge install "$TOOLCHAIN" --no-deps "$OPENCV_PACKAGE" &&
-    # OpenCV's codecs need dozens of other libraries.
-    rm -- "$TOOLCHAIN"/lib/libopencv_imgcodecs.* && leave_out_lapack &&
-    keep_conda_licences && add_debian_packages && echo "$wanted" >"$TOOLCHAIN/installed"
+    adapt_libraries && keep_conda_licences && add_debian_packages &&
+    echo "$wanted" >"$TOOLCHAIN/installed"
 }
 
 # package_of LIBRARY, such as libfmt.so.12
