@@ -144,6 +144,13 @@ check_versions() {
   return "$status"
 }
 
+# pack_tree TREE MOST_BYTES: writes TREE.tar.gz. Minimal systems have gzip, but not xz or zstd.
+pack_tree() {
+  tar --create --directory "${1%/*}" --owner=0 --group=0 --sort=name "${1##*/}" >"$1.tar" &&
+    "$TOOLCHAIN/bin/libdeflate-gzip" -9 -c "$1.tar" >"$1.tar.gz.part" && rm -- "$1.tar" &&
+    check_size "$1.tar.gz.part" "$2" && mv -- "$1.tar.gz.part" "$1.tar.gz"
+}
+
 # check_size FILE MOST_BYTES
 check_size() {
   local bytes

@@ -3,7 +3,8 @@
 # packages.sh and venv.sh.
 
 # NVIDIA's own wheels, the runtime first. CUDA 12's are old ones, since what is built with them also
-# runs with every later one. Its nvcc wheel supplies headers only, and its early cccl lacks nv/target.
+# runs with every later one. Its nvcc wheel supplies headers only, and
+# its early cccl lacks nv/target.
 declare -A CUDA_WHEELS=(
   [12]="nvidia-cuda-runtime-cu12==12.1.105 nvidia-cuda-nvcc-cu12==12.1.105
         nvidia-cuda-cccl-cu12==12.6.77 nvidia-cublas-cu12==12.1.3.1 nvidia-cudnn-cu12==9.1.0.70"

@@ -7,10 +7,12 @@ TOOLCHAIN_PACKAGES=(
   sysroot_linux-64=2.28 gxx_impl_linux-64=12 'patchelf>=0.18'
   benchmark cli11 fmt nlohmann_json rapidjson xxhash libboost-devel
   libarchive libiconv bzip2 liblzma-devel lz4-c zstd zlib libcurl nettle lmdb
-  libsndfile mpg123 libjpeg-turbo libpng libtiff libwebp-base 'onednn=*=omp*' openmpi=4.1
+  libsndfile mpg123 libjpeg-turbo libpng libtiff libwebp-base libdeflate openmpi=4.1
+  # This and OpenCV make up most of the size, so their versions are fixed.
+  'onednn=3.13.*=omp*'
 )
 # Without what it depends on, which is a gigabyte for the modules that Funnel leaves out.
-OPENCV_PACKAGE='libopencv=*=headless*'
+OPENCV_PACKAGE='libopencv=4.13.*=headless*'
 # Their code is compiled into the programs and plugins.
 COMPILED_IN=(cli11 nlohmann_json rapidjson xxhash libboost-headers libarchive libstb-dev)
 

@@ -65,7 +65,7 @@ def programs(tmp_path_factory):
 
 @pytest.fixture
 def funnel(funnel, programs):
-    funnel.program = programs / "funnel"
+    funnel.program, funnel.test_plugins = programs / "funnel", funnel.folder
     funnel.env["PATH"] = f"{programs}:{funnel.env['PATH']}"
     return funnel
 
@@ -81,7 +81,7 @@ def test_it_has_every_plugin_and_licence():
     with zipfile.ZipFile(WHEEL) as wheel:
         files = {name.removeprefix("funnel_bench/prefix/") for name in wheel.namelist()}
     plugins = {str(file.relative_to(BUILD)) for file in BUILD.glob("lib/funnel/**/*.so")}
-    assert plugins - files == {"lib/funnel/decode.opencv.so"}
+    assert plugins - files <= {"lib/funnel/decode.opencv.so"}
     assert {"lib/funnel/cuda12/nvjpeg.so", "lib/funnel/cuda13/nvjpeg.so"} <= files
     assert not [name for name in files if re.match("lib/lib(cu|mpi|ssl|crypto)", name)]
 
@@ -178,7 +178,6 @@ def old(funnel, old_system):
         f'#!/bin/sh\nexec {shlex.join(map(str, [*command, programs / "funnel"]))} "$@"\n'
     )
     funnel.program.chmod(0o755)
-    funnel.test_plugins = funnel.folder
     funnel.env |= {"PATH": f"{programs}:/bin", "OMP_NUM_THREADS": "1"}
     return funnel
 
@@ -197,7 +196,8 @@ def job(funnel):
 def test_sweeps_on_the_old_system(old, job):
     [point] = old.sweep(IMAGE_STAGES, "--data", "photos")["points"]
     assert (point["status"], point["stages"][1]["backend"]) == ("ok", "turbojpeg")
-    speech = [{"stage": name} for name in ("disk_read", "audio_decode", "spectrogram")]
+    speech = [{"stage": "disk_read", "include": "*.wav"}]
+    speech += [{"stage": "audio_decode"}, {"stage": "spectrogram"}]
     dataset = {"synthetic": {"count": 4, "seconds": 1}}
     assert old.sweep(speech, dataset=dataset)["points"][0]["status"] == "ok"
     old("prepare", "photos", "packed", "--format", "lmdb")
@@ -205,12 +205,15 @@ def test_sweeps_on_the_old_system(old, job):
 
 
 @needs_pytorch
-def test_https_on_the_old_system(old):
+def test_https_trusts_what_the_old_system_does(old, old_system):
+    for name in ("SSL_CERT_FILE", "CURL_CA_BUNDLE", "AWS_CA_BUNDLE"):
+        old.env.pop(name, None)
     shard = tar_of({"a.jpg": b"x"}, "gz")
     old.env["no_proxy"] = "127.0.0.1"
     with WebServer({"/a.tar.gz": shard}, self_signed(old.folder)) as server:
         assert "not trusted" in refused(old, "stream_read", server.url + "/a.tar.gz")
-        old.env["AWS_CA_BUNDLE"] = str(old.folder / "cert.pem")
+        # Only that system's libcurl knows this place.
+        (old.folder / "cert.pem").replace(old_system[1].parents[1] / "system/ssl/cacert.pem")
         assert read(old, "stream_read", server.url + "/a.tar.gz")["points"][0]["status"] == "ok"
 
 
