@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <boost/algorithm/string/replace.hpp>
 #include <cctype>
 
 namespace funnel {
@@ -82,10 +83,7 @@ std::string listed(const std::vector<std::string>& parts, std::string_view conju
 std::string in_quotes(std::string_view text) { return '"' + std::string(text) + '"'; }
 
 std::string replaced(std::string text, std::string_view from, std::string_view to) {
-  for (std::size_t at = text.find(from); at != std::string::npos;
-       at = text.find(from, at + to.size())) {
-    text.replace(at, from.size(), to);
-  }
+  boost::replace_all(text, from, to);
   return text;
 }
 
