@@ -91,7 +91,7 @@ def beyond_rounding(found, backend):
     return {name: levels for name, levels in found.items() if levels > leeway.get(name, 1)}
 
 
-@pytest.mark.skipif(not FORMATS.is_dir(), reason="needs FUNNEL_TEST_DATA")
+@pytest.mark.skipif(not FORMATS.is_dir(), reason="FUNNEL_TEST_DATA has no formats")
 @every_backend
 def test_other_peoples_files_match_pillow(funnel, python, backend):
     paths = sorted(FORMATS.glob("*/*.??g"))

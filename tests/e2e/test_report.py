@@ -345,7 +345,7 @@ def test_a_thousand_points_are_all_listed(funnel, save):
     assert "This is the start of 40 rows by 5 columns" in text
 
 
-@pytest.mark.skipif(not GBENCH.exists(), reason="no test data")
+@pytest.mark.skipif(not GBENCH.exists(), reason="FUNNEL_TEST_DATA has no gbench")
 def test_plain_benchmarks_have_times_and_no_funnel(funnel):
     files = sorted(GBENCH.glob("*.json"))
     first = json.loads(files[0].read_text())["benchmarks"][0]

@@ -10,7 +10,7 @@ import tarfile
 import zlib
 
 import pytest
-from conftest import has_stb, read_config
+from conftest import PYTORCH, has_stb, needs_pytorch, read_config
 from PIL import Image
 
 QUICK = ["--batch-size", "4", "--threads", "2", "--image-size", "16", "--model-rate", "5000"]
@@ -78,10 +78,8 @@ def shards(funnel):
     return funnel.folder / "shards"
 
 
+@needs_pytorch
 def test_shards_of_the_webdataset_package(funnel):
-    python = os.environ.get("FUNNEL_TEST_WEBDATASET")
-    if not python:
-        pytest.skip("FUNNEL_TEST_WEBDATASET names no Python that has webdataset")
     for number, content in enumerate(PICTURES):
         (funnel.folder / f"{number}.bin").write_bytes(content)
     script = """
@@ -91,7 +89,7 @@ with webdataset.ShardWriter("train-%06d.tar", maxcount=4, verbose=0) as writer:
         key = ["plain", "s2.0-é.v1", "long/" * 40 + "name"][n % 3] + str(n)
         writer.write({"__key__": key, "jpg": open(f"{n}.bin", "rb").read(), "cls": n, "json": {}})
 """
-    subprocess.run([python, "-c", script], cwd=funnel.folder, check=True)
+    subprocess.run([PYTORCH, "-c", script], cwd=funnel.folder, check=True)
     assert delivered(funnel, "train-{000000..000001}.tar")[1] == expected(range(6))
 
 

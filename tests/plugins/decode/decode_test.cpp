@@ -496,7 +496,7 @@ class DecodeTestData : public Decode {
   void SetUp() override {
     const auto found = test_data("formats");
     if (!found) {
-      GTEST_SKIP() << "no test data";
+      GTEST_SKIP() << "FUNNEL_TEST_DATA has no formats";
     }
     folder_ = *found;
   }

@@ -227,7 +227,7 @@ TEST_F(DiskRead, DescribesFileSizes) {
 TEST_F(DiskRead, DescribesRealPhotos) {
   const auto photos = test_data("photos-1024x750");
   if (!photos) {
-    GTEST_SKIP() << "no test data";
+    GTEST_SKIP() << "FUNNEL_TEST_DATA has no photos";
   }
   const DatasetInfo dataset = StageFixture("disk_read.posix", {.dataset_path = *photos}).dataset();
   EXPECT_EQ(dataset.items, 128);
