@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 from conftest import ROOT
+from test_schemas import parsed
 
 VERSION_1 = ROOT / "tests/stored_results/version-1.json"
 GBENCH = Path(os.environ.get("FUNNEL_TEST_DATA", ROOT.parent / "shared/data")) / "gbench"
@@ -35,7 +36,7 @@ def save(funnel):
 
 
 def compare(funnel, *arguments, status=0):
-    return json.loads(funnel("compare", "--json", *arguments, status=status).stdout)
+    return parsed("compare", funnel("compare", "--json", *arguments, status=status).stdout)
 
 
 def verdicts(document):

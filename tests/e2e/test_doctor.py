@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import BUILD
+from test_schemas import parsed
 
 BUS_ID = "0000:0A:00.0"
 SLOT = "sys/bus/pci/devices/0000:0a:00.0"
@@ -59,7 +60,7 @@ class Doctor:
         self.env["NVML_DOUBLE_STATE"] = str(file)
 
     def __call__(self, *arguments, status=0):
-        report = json.loads(self.funnel("doctor", "--json", *arguments, status=status).stdout)
+        report = parsed("doctor", self.funnel("doctor", "--json", *arguments, status=status).stdout)
         self.findings = {found["id"]: found["message"] for found in report["findings"]}
         self.links = {link["id"]: link for link in report["gpu_chain"]["links"]}
         return report

@@ -17,6 +17,7 @@ import pytest
 from conftest import BUILD, ROOT
 from pictures import fine_patterns
 from PIL import Image, JpegImagePlugin
+from test_schemas import parsed
 
 FORMATS = Path(os.environ.get("FUNNEL_TEST_DATA", ROOT.parent / "shared/data")) / "formats"
 LEFT_OUT = (BUILD / "plugins-left-out.txt").read_text()
@@ -133,7 +134,7 @@ def out(tmp_path):
 @pytest.fixture
 def prepare(funnel):
     def run(*options):
-        return json.loads(funnel("prepare", "source", "out", "--json", *options).stdout)
+        return parsed("prepare", funnel("prepare", "source", "out", "--json", *options).stdout)
 
     return run
 
@@ -219,7 +220,7 @@ def test_stripes_and_small_text_do_not_alias(prepare, tmp_path, out, side):
         assert psnr(made, Image.open(stored)) >= 34, path.name
 
 
-@pytest.mark.skipif(not FORMATS.is_dir(), reason="needs FUNNEL_TEST_DATA")
+@pytest.mark.skipif(not FORMATS.is_dir(), reason="FUNNEL_TEST_DATA has no formats")
 @pytest.mark.filterwarnings("ignore:Palette images")
 @pytest.mark.parametrize(("folder", "side"), [("exif", 40), ("jpeg", 100), ("png", 16)])
 def test_other_peoples_files_match_pillow(funnel, out, folder, side):

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from conftest import eventually
+from test_schemas import parsed
 
 SCOPE = Path("/proc/sys/kernel/yama/ptrace_scope")
 YAMA = SCOPE.exists() and int(SCOPE.read_text()) > 0
@@ -43,7 +44,7 @@ def write(funnel, name, code):
 
 def watch(funnel, *command, options=(), status=0):
     funnel.last = funnel("watch", *options, "-o", funnel.output, "--", *command, status=status)
-    return json.loads(funnel.output.read_text())
+    return parsed("watch", funnel.output.read_text())
 
 
 def plainly(funnel, *command):
@@ -153,11 +154,13 @@ for _ in range(20):
         os._exit(signal.sigwait([signal.SIGUSR1]))
     print(os.waitpid(child, 0)[1])
 """
-PYTHONS = [sys.executable, *filter(None, os.environ.get("FUNNEL_TEST_PYTHONS", "").split(":"))]
+PYTHONS = [sys.executable, *os.environ.get("FUNNEL_TEST_PYTHONS", "").split(":")]
 
 
 @pytest.mark.parametrize("python", PYTHONS)
 def test_each_python_is_undisturbed_and_its_marked_steps_are_counted(funnel, python):
+    if not python:
+        pytest.skip("FUNNEL_TEST_PYTHONS names no other Python")
     write(funnel, "job.py", UNDISTURBED)
     job = [python, "-B", "job.py", funnel.source / "python"]
     seen = watch(funnel, *job)

@@ -1,5 +1,6 @@
 """The published JSON Schemas, against real files."""
 
+import functools
 import json
 
 import jsonschema
@@ -7,6 +8,7 @@ import pytest
 from conftest import ROOT, read_config
 
 
+@functools.cache
 def validator(name, closed=False):
     """A closed one also refuses keys that the schema does not list."""
 
@@ -15,9 +17,20 @@ def validator(name, closed=False):
             node.setdefault("additionalProperties", False)
         return node
 
-    schema = json.loads((ROOT / f"schemas/{name}.schema.json").read_text(), object_hook=close)
+    # With the result's definitions beside its own, nothing has to be fetched.
+    text = (ROOT / f"schemas/{name}.schema.json").read_text().replace("result.schema.json#", "#")
+    schema = json.loads(text, object_hook=close)
+    if name not in ("result", "config"):
+        schema["$defs"] = validator("result", closed).schema["$defs"] | schema.get("$defs", {})
     jsonschema.Draft202012Validator.check_schema(schema)
     return jsonschema.Draft202012Validator(schema)
+
+
+def parsed(name, text):
+    """A command's JSON, every key of which must be in its schema."""
+    document = json.loads(text)
+    validator(name, closed=True).validate(document)
+    return document
 
 
 def check_result(path, closed):
@@ -33,6 +46,14 @@ def test_the_shipped_configs_and_stored_results_follow_them(funnel):
     validator("config").validate(json.loads(funnel("init", "--json").stdout))
     for path in [*ROOT.glob("results/examples/*.json"), *ROOT.glob("tests/stored_results/*.json")]:
         check_result(path, closed=False)
+    for name in ("watch", "processes"):
+        parsed("watch", (ROOT / f"tests/stored_outputs/{name}.json").read_text())
+    with pytest.raises(jsonschema.ValidationError, match="unheard_of"):
+        parsed(
+            "watch",
+            '{"functions": [{"name": "", "file": "", "line": 1, "process": "main", '
+            '"share": 1, "unheard_of": 1}]}',
+        )
 
 
 def test_the_schema_lists_every_key_of_a_new_result(funnel, photos):

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from conftest import ROOT
 from simulated_trace import run
+from test_schemas import parsed
 
 TRACES = Path(os.environ.get("FUNNEL_TEST_DATA", ROOT.parent / "shared/data")) / "traces"
 needs_traces = pytest.mark.skipif(not TRACES.is_dir(), reason="FUNNEL_TEST_DATA has no traces")
@@ -21,7 +22,7 @@ def saved(funnel, job, name="trace.json"):
 
 
 def explain(funnel, *files):
-    return json.loads(funnel("report", *files, "--json").stdout)
+    return parsed("trace", funnel("report", *files, "--json").stdout)
 
 
 def gpu_time(funnel, job):

@@ -5,6 +5,7 @@ import json
 import shutil
 
 import pytest
+from test_schemas import parsed
 
 JOB, WORKER, OTHER, ON_HOST = 100, 101, 200, 98765
 MIB = 1 << 20
@@ -48,7 +49,7 @@ class System:
         self.text = " ".join(done.stdout.split())
         saved = (self.funnel.folder / "w.json").read_text()
         assert "secret" not in saved
-        document = json.loads(saved)
+        document = parsed("watch", saved)
         self.findings = {finding["id"]: finding["message"] for finding in document["findings"]}
         return document
 
