@@ -89,6 +89,8 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
   add_text(run, "--loop-timeout", options.loop_timeout, "SECONDS",
            "Stop a script that takes no batch for this long (default: 180)");
   run.add_flag("--in-place", options.in_place, "Let a script really write its files");
+  run.add_flag("--allow-network", options.allow_network,
+               "Let a script use any network client; files stay protected");
   run.add_flag("--resume", options.resume, "Continue the sweep that -o holds");
   run.add_flag("--json", options.json, "Print the result instead of the summary");
   run.footer(
@@ -160,6 +162,8 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
            "How long (default: 10, or all of a command)");
   add_text(watch, "--threads", options.threads, "N,N", "Rerun the command under each thread limit");
   watch.add_flag("--in-place", options.in_place, "Let those reruns really write their files");
+  watch.add_flag("--allow-network", options.allow_network,
+                 "Let them use any network client; files stay protected");
   add_text(watch, "-o,--output", options.output, "FILE", "Save the verdict and the timeline");
   add_text(watch, "--trace", options.trace, "FILE", "Save a trace that Perfetto opens");
   add_text(watch, "--gpu-steps", options.gpu_steps, "N",

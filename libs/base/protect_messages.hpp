@@ -3,6 +3,9 @@
 
 namespace funnel {
 
+// Unless it is empty, the job may connect to other machines in any way.
+inline constexpr const char* kAllowNetworkVariable = "FUNNEL_PROTECT_ALLOW_NETWORK";
+
 enum class ProtectMessage : char {
   started = 's',
   // With the errno.

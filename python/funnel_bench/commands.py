@@ -39,6 +39,7 @@ class RunOptions(TypedDict, total=False):
     loop: str
     loop_timeout: float
     in_place: bool
+    allow_network: bool
     resume: bool
 
 

@@ -51,11 +51,11 @@ class Handler(BaseHTTPRequestHandler):
 class WebServer(ThreadingHTTPServer):
     request_queue_size = 256
 
-    def __init__(self, files=(), context=None):
-        super().__init__(("127.0.0.1", 0), Handler)
+    def __init__(self, files=(), context=None, host="127.0.0.1"):
+        super().__init__((host, 0), Handler)
         if context:
             self.socket = context.wrap_socket(self.socket, server_side=True)
-        self.url = f"http{'s' if context else ''}://127.0.0.1:{self.server_port}"
+        self.url = f"http{'s' if context else ''}://{host}:{self.server_port}"
         self.files, self.requests, self.ranges, self.lock = dict(files), [], True, threading.Lock()
         # By the request's number: whether it was answered in another way, and where to hang up.
         self.fault = lambda handler, number: False

@@ -197,8 +197,8 @@ int connect_socket(int socket, const sockaddr* address, socklen_t bytes) {
   if (address != nullptr && bytes > kHeadBytes) {
     const std::string_view path(reinterpret_cast<const sockaddr_un*>(address)->sun_path,
                                 bytes - kHeadBytes);
-    is_direct = address->sa_family != AF_UNIX || path[0] == '\0' ||
-                path.find(funnel::protect::kStorePrefix) < path.find('\0');
+    is_direct = address->sa_family == AF_UNIX &&
+                (path[0] == '\0' || path.find(funnel::protect::kStorePrefix) < path.find('\0'));
   }
   return static_cast<int>(
       syscall(SYS_connect, is_direct ? untraced(socket) : traced(socket), address, bytes));

@@ -7,6 +7,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "base/protect_messages.hpp"
 #include "base/text.hpp"
 #include "protect/failure.hpp"
 
@@ -111,6 +112,9 @@ void keep_python_guard(StoppedCall& call, const FileCall& kind) {
   variables.push_back(call.add_text(path));
   if (!has_refusals) {
     variables.push_back(call.add_text(refusals));
+    if (const char* value = std::getenv(kAllowNetworkVariable)) {
+      variables.push_back(call.add_text(fmt::format("{}={}", kAllowNetworkVariable, value)));
+    }
   }
   replace_pointers(call, kind.path + 2, variables);
 }

@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <cstring>
 
+#include "protect/connections.hpp"
 #include "protect/failure.hpp"
 #include "protect/programs.hpp"
 
@@ -232,6 +233,9 @@ void Redirector::use_socket(StoppedCall& call, const FileCall& kind) {
       call.arguments.at(kind.path),
       std::min<std::size_t>(static_cast<unsigned>(call.integer(kind.path + 1)), sizeof address));
   std::memcpy(&address, given.data(), given.size());
+  if (kind.action == Action::connect) {
+    refuse_unseen_connection(call, given);
+  }
   if (address.sun_family != AF_UNIX || address.sun_path[0] == '\0') {
     return;
   }

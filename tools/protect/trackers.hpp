@@ -15,7 +15,11 @@ inline void switch_off_trackers() {
                                     {"COMET_START_ONLINE", "0"},
                                     {"CLEARML_OFFLINE_MODE", "1"},
                                     {"DVC_STUDIO_OFFLINE", "true"},
-                                    {"DISABLE_MLFLOW_INTEGRATION", "TRUE"}}) {
+                                    {"DISABLE_MLFLOW_INTEGRATION", "TRUE"},
+                                    // Reports of usage, for which the job would be stopped.
+                                    {"DO_NOT_TRACK", "1"},
+                                    {"ORT_DISABLE_TELEMETRY", "1"},
+                                    {"YOLO_OFFLINE", "true"}}) {
     setenv(name, value, 1);
   }
   // MLflow then uses a local folder. A script may count on the variable being there.

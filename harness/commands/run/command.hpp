@@ -33,6 +33,7 @@ struct RunOptions {
   std::optional<std::string> loop_timeout;
   std::optional<std::string> start_timeout;
   bool in_place = false;
+  bool allow_network = false;
 
   [[nodiscard]] bool measures_script() const { return !script.empty() && !overrides.endpoint; }
 };

@@ -66,7 +66,8 @@ void refuse_script_options(const RunOptions& options) {
   for (const auto& [flag, is_given] :
        {std::pair{"--loop", options.loop.has_value()},
         {"--loop-timeout", options.loop_timeout.has_value()},
-        {"--in-place", options.in_place && options.script.empty()}}) {
+        {"--in-place", options.in_place && options.script.empty()},
+        {"--allow-network", options.allow_network && options.script.empty()}}) {
     if (is_given) {
       reject(fmt::format("{} is for a script, as in: funnel run -- python train.py", flag));
     }
@@ -90,6 +91,7 @@ std::optional<ServerStart> server_start_for(const RunOptions& options) {
   }
   return ServerStart{
       options.script, options.overrides.endpoint.value_or(""), options.in_place,
+      options.allow_network,
       parsed_number(options.start_timeout.value_or("180"), "--start-timeout", 0.1, kMaxSeconds)};
 }
 
@@ -100,6 +102,7 @@ std::vector<ScriptPlan> plans_for(const RunOptions& options, bool advises, const
   const Overrides& given = options.overrides;
   ScriptPlan plan{.command = options.script,
                   .in_place = options.in_place,
+                  .allow_network = options.allow_network,
                   .loop_timeout_seconds = parsed_number(options.loop_timeout.value_or("180"),
                                                         "--loop-timeout", 0.1, kMaxSeconds),
                   .loop = options.loop.value_or(""),

@@ -186,7 +186,7 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
   }
   std::optional<Protection> protection;
   if (options.threads && !options.in_place) {
-    protection.emplace();
+    protection.emplace(options.allow_network);
   }
   watch::Job job(options.command, added, protection ? &*protection : nullptr);
   watch::Watcher watcher(system_root(), job.pid(), options.command, job.started(), profiler.get());
@@ -272,8 +272,9 @@ int watch_command(const WatchOptions& options) {
   if (options.threads && options.command.empty()) {
     reject("--threads reruns a command, as in funnel watch --threads 1,2,4 -- python job.py.");
   }
-  if (options.in_place && !options.threads) {
-    reject("--in-place goes with --threads. Without that, the command runs once, and as it is.");
+  if ((options.in_place || options.allow_network) && !options.threads) {
+    reject(std::string(options.in_place ? "--in-place" : "--allow-network") +
+           " goes with --threads. Without that, the command runs once, and as it is.");
   }
   if (options.gpu_steps && (options.command.empty() || options.no_probe || options.threads)) {
     reject("--gpu-steps needs a command, and goes with neither --no-probe nor --threads.");

@@ -15,6 +15,7 @@ struct WatchOptions {
   std::optional<std::string> trace;
   std::optional<std::string> gpu_steps;
   bool in_place = false;
+  bool allow_network = false;
   bool no_probe = false;
   bool verbose = false;
   bool json = false;

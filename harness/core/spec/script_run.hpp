@@ -16,6 +16,8 @@ struct ScriptPlan {
   std::vector<std::string> command;
   // Whether it may really write its files.
   bool in_place = false;
+  // Whether it may send what Funnel cannot tell from a write to other machines.
+  bool allow_network = false;
   // Funnel's own files, to remove if it is killed meanwhile.
   std::vector<std::string> leftovers;
   // It is stopped if its loop takes no batch for this long.

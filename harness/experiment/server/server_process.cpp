@@ -48,9 +48,11 @@ ServerProcess::ServerProcess(ServerStart start, const std::vector<std::string>& 
   tell_user(fmt::format(
       "Starting the server, and waiting up to {:g} s for {}. {}", start_.timeout_seconds, address,
       start_.in_place ? "It really writes its files." : "What it writes is dropped."));
-  process_.emplace(
-      ScriptPlan{.command = start_.command, .in_place = start_.in_place, .leftovers = leftovers},
-      std::map<std::string, std::string>(), log());
+  process_.emplace(ScriptPlan{.command = start_.command,
+                              .in_place = start_.in_place,
+                              .allow_network = start_.allow_network,
+                              .leftovers = leftovers},
+                   std::map<std::string, std::string>(), log());
 }
 
 void ServerProcess::await_answer() {

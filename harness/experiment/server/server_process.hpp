@@ -14,6 +14,7 @@ struct ServerStart {
   std::vector<std::string> command;
   std::string url;
   bool in_place = false;
+  bool allow_network = false;
   double timeout_seconds = 0;
 };
 

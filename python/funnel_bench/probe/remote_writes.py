@@ -1,4 +1,7 @@
-"""Ends a protected job before it changes a bucket or a hub, where nothing can be redirected."""
+"""Ends a protected job before it changes a bucket or a hub, where nothing can be redirected.
+
+These are sure to be writes, so they are stopped at any address, and also under --allow-network.
+"""
 
 from __future__ import annotations
 

@@ -59,6 +59,12 @@ std::optional<pid_t> Protection::spawn(const std::vector<std::string>& command,
   words.insert(words.end(), command.begin(), command.end());
   // For the guard against uploads, which comes with the probe.
   variables["PYTHONPATH"] = python_path_with_probe();
+  variables[kAllowNetworkVariable] = allow_network_ ? "1" : "";
+  if (!allow_network_) {
+    // The Hub then downloads through Python, and not from native code.
+    variables["HF_HUB_DISABLE_XET"] = "1";
+    variables["HF_HUB_ENABLE_HF_TRANSFER"] = "0";
+  }
   options.environment = environment_with(variables);
   const std::optional<pid_t> pid = funnel::spawn(words, options);
   if (!pid) {

@@ -24,9 +24,11 @@ class Protection {
  public:
   // The command writes the shared folder for real, and does not see the leftovers. If Funnel is
   // killed, that folder is removed, and so is each leftover that is a file or an empty folder.
-  explicit Protection(std::filesystem::path shared_folder = {},
+  explicit Protection(bool allow_network, std::filesystem::path shared_folder = {},
                       std::vector<std::string> leftovers = {})
-      : shared_folder_(std::move(shared_folder)), leftovers_(std::move(leftovers)) {}
+      : allow_network_(allow_network),
+        shared_folder_(std::move(shared_folder)),
+        leftovers_(std::move(leftovers)) {}
   ~Protection() { end(); }
   Protection(const Protection&) = delete;
   Protection& operator=(const Protection&) = delete;
@@ -40,6 +42,7 @@ class Protection {
   void throw_if_refused() const;
 
  private:
+  bool allow_network_;
   std::filesystem::path shared_folder_;
   std::vector<std::string> leftovers_;
   FileDescriptor socket_;

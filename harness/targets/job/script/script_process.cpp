@@ -83,7 +83,7 @@ ScriptProcess::ScriptProcess(const ScriptPlan& plan,
                                               {output.get(), STDERR_FILENO}},
                              .new_session = true};
   if (!plan.in_place) {
-    protection_.emplace(log.parent_path(), plan.leftovers);
+    protection_.emplace(plan.allow_network, log.parent_path(), plan.leftovers);
   }
   const std::optional<pid_t> pid = protection_
                                        ? protection_->spawn(plan.command, variables, options)

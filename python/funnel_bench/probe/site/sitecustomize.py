@@ -18,6 +18,8 @@ def _start_probe(folder):  # type: (str) -> None
     loader.exec_module(probe)
     if "FUNNEL_PROTECT_REFUSALS" in os.environ:
         __import__("funnel_probe.remote_writes").remote_writes.guard()
+        if not os.environ.get("FUNNEL_PROTECT_ALLOW_NETWORK"):
+            __import__("funnel_probe.http_requests").http_requests.guard()
     if "FUNNEL_PROBE_SOCKET" in os.environ:
         probe.start()
     if "FUNNEL_BOOST_TALLY" in os.environ:
