@@ -166,6 +166,22 @@ def case_a_forked_child_keeps_its_batch_120():
     return os.waitpid(child, 0)[1], later
 
 
+class Growing(datasets.ImageFolder):
+    def __getitem__(self, index):
+        item, _ = super().__getitem__(index)
+        if index % 2:
+            item.resize_(4, *item.shape[1:])
+        else:
+            item.resize_as_(torch.empty(4, *item.shape[1:]))
+        item[3] = 1
+        return item
+
+
+def case_an_item_grows_in_place_24():
+    dataset = Growing("photos", v1.Compose([v1.Resize((40, 40)), v1.ToTensor()]))
+    return [list(DataLoader(dataset, 3, num_workers=workers)) for workers in (0, 1)]
+
+
 class Caching(datasets.ImageFolder):
     def __getitem__(self, index):
         cache = vars(self).setdefault("cache", {})

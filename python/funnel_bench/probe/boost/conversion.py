@@ -8,7 +8,7 @@ import numpy
 import torch
 from PIL import Image
 
-from . import batches, checker, decoder, pending, tables, tally, tensor_steps
+from . import batches, checker, decoder, growing, pending, tables, tally, tensor_steps
 from .recipe import Recipe
 from .tables import LEAST_SIDE, Conversion, name_of
 
@@ -65,6 +65,7 @@ def reshape_and_convert(steps: Any, image: Any, caller: Any) -> tuple[Any, int]:
 
 def new_tensor(conversion: Conversion, image: Any) -> tuple[Any, Any]:
     """And an array, [3, height, width], over the same memory."""
+    growing.install()
     width, height = image.size
     dtype = "uint8" if conversion.table is None else "float32"
     if conversion.is_channels_last:
