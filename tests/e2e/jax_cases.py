@@ -38,6 +38,18 @@ def training():
 
 
 @case
+def scanned():
+    @jax.jit
+    def epoch(weights, batches):
+        return jax.lax.scan(lambda each, rows: (descend(each, rows), None), weights, batches)[0]
+
+    weights = jnp.ones((3, 5))
+    for _ in range(3):
+        weights = epoch(weights, ROWS.reshape(2, 11, 3))
+    return weights.tolist()
+
+
+@case
 def inference():
     weights, predict = {"w": jnp.ones((3, 5))}, jax.jit(lambda w, key, x: x @ w["w"])
     keys = jax.random.split(jax.random.PRNGKey(0), 4)

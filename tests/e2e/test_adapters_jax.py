@@ -29,6 +29,10 @@ def test_items_are_the_batchs_and_not_those_of_weights_or_keys(seen, name, calls
     assert seen(name).items("model") == [calls * [6]]
 
 
+def test_the_batches_of_a_scan_are_not_taken_for_items(seen):
+    assert seen("scanned").items("optimizer") == [[0, 0]]
+
+
 def test_a_compiled_function_can_do_all_that_it_could(seen):
     assert not seen("function_stays_usable").events
 

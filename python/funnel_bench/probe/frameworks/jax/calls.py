@@ -17,11 +17,17 @@ if TYPE_CHECKING:
 
 CALLS_BETWEEN_LOOKS = 256
 MOST_FUNCTIONS = 1024
+# The shapes that lax.scan has run over. Their first axis counts steps, and not items.
+SCANNED: set[tuple[int, ...]] = set()
 
 
 def leaves_of(tree: Any) -> list[Any]:
     leaves = sys.modules["jax"].tree_util.tree_leaves(tree)
     return [leaf for leaf in leaves if getattr(leaf, "shape", ()) and hasattr(leaf, "dtype")]
+
+
+def note_scanned(tree: Any) -> None:
+    SCANNED.update(leaf.shape for leaf in leaves_of(tree))
 
 
 class Seen:
@@ -67,7 +73,8 @@ class Calls:
         if self.place is None or self.place[0] >= len(arguments):
             return 0
         leaves = leaves_of(arguments[self.place[0]])[self.place[1] :]
-        return self.length_of(leaves[0]) if leaves else 0
+        is_batch = leaves and leaves[0].shape[self.batch_axes - 1 :] not in SCANNED
+        return self.length_of(leaves[0]) if is_batch else 0
 
     def note(self, arguments: tuple[Any, ...], result: Any) -> None:
         if batches.is_in_loader():

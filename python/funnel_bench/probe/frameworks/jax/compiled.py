@@ -9,7 +9,7 @@ from types import MethodType
 
 from ...patching import replace
 from ...recorder import RECORDER
-from .calls import calls_of
+from .calls import calls_of, note_scanned
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,11 +82,20 @@ def wrap_compiler(original: Any, batch_axes: int) -> Any:
     return compile_function
 
 
+def wrap_scan(original: Any) -> Any:
+    def scan(*arguments: Any, **keys: Any) -> Any:
+        RECORDER.safely("jax", note_scanned, (arguments[2:3], keys.get("xs")))
+        return original(*arguments, **keys)
+
+    return scan
+
+
 def install(jax: Any) -> None:
     # So that JAX takes the caller's line for the user's, in errors and in profiles.
     jax._src.source_info_util.register_exclusion(__file__)
     jax._src.traceback_util.register_exclusion(__file__)
     replace(jax, "jit", lambda original: wrap_compiler(original, 1))
     replace(jax, "pmap", lambda original: wrap_compiler(original, 2))
+    replace(jax.lax, "scan", wrap_scan)
     for name in ("jax_debug_nans", "jax_debug_infs", "jax_disable_jit"):
         RECORDER.debug_checks[name] = lambda name=name: getattr(jax.config, name)  # type: ignore[misc]
