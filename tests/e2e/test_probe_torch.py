@@ -92,6 +92,9 @@ def test_an_isolated_python_runs_on_and_the_verdict_says_what_is_missing(funnel)
         ("zip(many, cycle(few))", 64),
         ("zip(itertools.cycle(opened), many)", 64),
         ("zip(cycle(few))", 56),
+        ("cycle(zip(few, many))", 64),
+        ("([batch] for _, batch in cycle(enumerate(few)))", 56),
+        ("cycle([batch] for batch in itertools.chain(few, few))", 56),
     ],
 )
 def test_batches_that_a_cycle_repeats_are_counted_and_unchanged(funnel, loop, items):

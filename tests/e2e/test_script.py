@@ -257,10 +257,12 @@ def test_held_batches_stay_whole_and_with_their_own_loader(funnel, notes):
 
 
 @needs_pytorch
-def test_a_loop_that_leads_with_a_cycle_is_timed_with_all_its_items(funnel, notes):
-    code = """
+@pytest.mark.parametrize("cycled", ["loader", "batch for _, batch in enumerate(loader)"])
+def test_a_loop_that_leads_with_a_cycle_is_timed_with_all_its_items(funnel, notes, cycled):
+    code = f"""
         from itertools import cycle
-        for few, many in zip(cycle(DataLoader(range(12), 4)), DataLoader(range(10**7), 2)):
+        loader = DataLoader(range(12), 4)
+        for few, many in zip(cycle({cycled}), DataLoader(range(10**7), 2)):
             note("pair", [few[0].item(), many[0].item()])
             time.sleep(0.005)
     """
@@ -355,6 +357,7 @@ def test_a_script_without_a_loop_is_started_once(funnel, arguments, cause):
         (["--threads=-1", "--", "python", "x.py"], "--threads"),
         (["--loop=x.py:3"], "--loop is for a script"),
         (["--in-place"], "--in-place is for a script"),
+        (["--allow-network"], "--allow-network is for a script"),
         (["--loop-timeout=soon", "--", "python", "x.py"], "--loop-timeout"),
     ],
 )

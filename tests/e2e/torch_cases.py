@@ -9,6 +9,7 @@ import copy
 import gc
 import importlib
 import io
+import itertools
 import json
 import os
 import pickle
@@ -317,6 +318,19 @@ def compiled_model():
     graphs, learner = [], Learner()
     learner.model = torch.compile(learner.model, backend=compiler(graphs), fullgraph=True)
     return {"losses": [learner.step(*samples(4).tensors) for _ in range(5)], "graphs": graphs}
+
+
+@case
+def cycles_of_other_things():
+    def scale(x):
+        return [x * factor for _, factor in zip(range(3), itertools.cycle((2, 3)), strict=False)]
+
+    scaled = torch.compile(scale, backend=compiler([]), fullgraph=True)(torch.ones(1))
+    letters = itertools.cycle(dict.fromkeys("abc"))
+    first = [next(letters), isinstance(letters, itertools.cycle), type(letters).__name__]
+    if sys.version_info < (3, 12):
+        letters = pickle.loads(pickle.dumps(letters))
+    return [x.item() for x in scaled], first, list(itertools.islice(letters, 5))
 
 
 @case

@@ -24,7 +24,10 @@ def allow_reader(pid: str) -> None:
 
 def start() -> patching.ImportHook:
     global is_running
+    from . import cycles
+
     is_running = True
+    cycles.install()
     if reader := os.environ.get("FUNNEL_PROBE_READER"):
         allow_reader(reader)
         os.register_at_fork(after_in_child=lambda: allow_reader(reader) if is_running else None)

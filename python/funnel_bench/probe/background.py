@@ -72,8 +72,7 @@ def note_get(carrier: Any, start: int, kind: str, value: Any) -> None:
         relay_of(source, start).sizes.append(items)
     elif kind == "batch":  # such as the None that follows the last batch
         kind = "end"
-    relay_of(source, start).note_taken(kind, start, value)
-    RECORDER.send_if_due(start)
+    relay_of(source, start).note_taken(kind, start, now(), value)
 
 
 def wrap_put(original: Any) -> Any:

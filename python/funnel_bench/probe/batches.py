@@ -6,8 +6,7 @@ import os
 import sys
 from collections import deque
 
-from . import growth, loops
-from .cycles import kept_in_sight
+from . import cycles, growth, loops
 from .patching import replace
 from .recorder import RECORDER, now, raise_if_the_jobs, thread_id
 
@@ -140,10 +139,10 @@ class Epoch:
         self.record(kind, start, value)
         return value
 
-    def record(self, kind: str, start: int, value: Any = None) -> None:
+    def record(self, kind: str, start: int, value: Any = None, end: int = 0) -> None:
         if kind == "batch":
             RECORDER.safely(self.framework, self.note_batch, value)
-        end = now()
+        end = end or now()
         RECORDER.add(kind, self.key, start, end, self.items)
         if RECORDER.on_batch and kind == "batch":
             RECORDER.on_batch(self.key, (end - start) / 1e9)
@@ -157,6 +156,7 @@ class Epoch:
             Epoch.has_looped = True
         growth.note_size(self.key, total_bytes, batch)
         self.items = int(self.sizes.popleft() if self.sizes else self.count(batch))
+        cycles.note_made(self)
         if thread_id() != os.getpid():
             Epoch.in_background(self, batch)
 
@@ -166,15 +166,23 @@ class Epoch:
 
     def take(self, pull: Callable[..., Any], *arguments: Any) -> Any:
         """Times what gives one batch, such as next(iterator). One of the ENDINGS ends the pass."""
-        if RECORDER.conductor and self.key and not is_in_loader():
-            return RECORDER.conductor.take(self, lambda: self.timed("batch", pull, *arguments))
-        return self.timed("batch", pull, *arguments)
+        if not self.key or is_in_loader():
+            return pull(*arguments)
+        if RECORDER.conductor:
+            batch = RECORDER.conductor.take(self, lambda: self.timed("batch", pull, *arguments))
+        else:
+            batch = self.timed("batch", pull, *arguments)
+        cycles.note_handed_over(self)
+        return batch
 
-    def note_taken(self, kind: str, start: int, value: Any = None) -> None:
+    def note_taken(self, kind: str, start: int, end: int, value: Any = None) -> None:
         """For a batch that has reached the loop in a way that cannot be stepped into."""
-        self.record(kind, start, value)
-        if RECORDER.conductor and kind == "batch":
-            RECORDER.conductor.note_batch(self, (now() - start) / 1e9)
+        self.record(kind, start, value, end)
+        RECORDER.send_if_due(end)
+        if kind == "batch":
+            cycles.note_handed_over(self)
+            if RECORDER.conductor:
+                RECORDER.conductor.note_batch(self, (end - start) / 1e9)
 
     def each(self, batches: Iterable[Any]) -> Iterator[Any]:
         """Stands in for a generator."""
@@ -197,7 +205,7 @@ def time_generator(loader_class: Any, epoch_of: Callable[[Any], Epoch]) -> None:
             package = loader_class.__module__.partition(".")[0]
             epoch = None if is_in_loader() else RECORDER.safely(package, epoch_of, loader)
             batches = original(loader)
-            return kept_in_sight(epoch, epoch.each(batches)) if epoch else batches
+            return epoch.each(batches) if epoch else batches
 
         return __iter__
 

@@ -1,110 +1,134 @@
-"""Keeps a loader in sight when itertools.cycle repeats its batches from memory.
+"""Keeps loaders in sight when itertools.cycle repeats their batches from memory.
 
 A cycle lets go of its iterator after one pass, and the later batches would go uncounted. So it is
-given an iterator that does the repeating itself, with the batches that the cycle has kept.
+given one that notes the batches behind each item, whatever lies between it and the loaders: a zip,
+an enumerate or a generator. If there were any, that iterator does the repeating, and counts them.
 """
 
 from __future__ import annotations
 
-import gc
-from itertools import cycle
+import itertools
+import sys
+from _thread import get_ident
 
-from . import stacks
-from .recorder import RECORDER
+from .patching import UNDO
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Iterable, Iterator
     from typing import Any
 
     from .batches import Epoch
 
-# The keys of loaders that only share a line with a cycle. A search takes a pass over the heap.
-NOT_CYCLED: set[str] = set()
+ORIGINAL: Any = itertools.cycle
+# By thread: the cycles that are getting an item of their first pass.
+LISTENING: dict[int, tuple[Repeater, ...]] = {}
 
 
-def line_names_cycle() -> bool:
-    frame = next(stacks.callers())
-    names = [n for n in frame.f_code.co_names if n == "cycle" or frame.f_globals.get(n) is cycle]
-    if not names:
-        return False
-    from linecache import getline
-
-    line = getline(frame.f_code.co_filename, frame.f_lineno)
-    return not line or any(name in line for name in names)
+def note_made(epoch: Epoch) -> None:
+    for repeater in LISTENING.get(get_ident(), ()):
+        repeater.sizes.setdefault(epoch, []).append(epoch.items)
 
 
-def list_kept_for(iterator: Any, candidates: Callable[[], list[Any]]) -> list[Any] | None:
-    for parts in (gc.get_referents(each) for each in candidates() if type(each) is cycle):
-        if any(part is iterator for part in parts):
-            return next(part for part in parts if type(part) is list)
-    return None
+def note_handed_over(epoch: Epoch) -> None:
+    """In a trial, that may be long after the batch was made."""
+    for repeater in LISTENING.get(get_ident(), ()):
+        repeater.sources.setdefault(len(repeater.items), []).append(epoch)
 
 
 class Repeater:
-    def __init__(self, epoch: Epoch, iterator: Any) -> None:
-        self._epoch, self._iterator = epoch, iterator
-        # The items of each batch of the first pass.
-        self._sizes: list[int] = []
-        # The cycle's own list of batches.
-        self._kept: list[Any] | None = None
-        self._repeats = 0
+    def __init__(self, iterator: Iterator[Any]) -> None:
+        self.iterator = iterator
+        self.items: list[Any] = []
+        # By an item's place: the pass of each batch that went into it.
+        self.sources: dict[int, list[Epoch]] = {}
+        # By pass: the size of each of its batches.
+        self.sizes: dict[Epoch, list[int]] = {}
+        # The cycle's own list, to which it adds all that it is given.
+        self.saved: list[Any] = []
+        self.repeats: Iterator[Any] | None = None
 
-    def __getattr__(self, name: str) -> Any:
-        return getattr(vars(self).get("_iterator"), name)
-
-    def __len__(self) -> int:
-        return len(self._iterator)
-
-    def __bool__(self) -> bool:
-        return True
+    def __reduce__(self) -> Any:
+        return iter, (self.iterator,)
 
     def __iter__(self) -> Repeater:
         return self
 
     def __next__(self) -> Any:
-        if self._iterator is not None:
-            if not self._sizes:
-                # A cycle that was just made is among the collector's few young objects.
-                self._search(lambda: gc.get_objects(0) + gc.get_objects(1))
+        if self.repeats is None:
             try:
-                batch = next(self._iterator)
+                return self.first_time()
             except StopIteration:
-                if not self._is_cycled():
+                # A zip takes a batch from one loader before it finds that another has ended.
+                self.sources.pop(len(self.items), None)
+                if not self.sources:
                     raise
-                self._iterator = None
-            else:
-                self._sizes.append(self._epoch.items)
-                return batch
+            self.begin_repeats()
+        assert self.repeats
+        del self.saved[len(self.items) :]
+        place, item = next(self.repeats)
+        for epoch in self.sources.get(place, ()):
+            self.count(epoch, item)
+        return item
+
+    def first_time(self) -> Any:
+        thread = get_ident()
+        outer = LISTENING.get(thread, ())
+        LISTENING[thread] = (*outer, self)
         try:
-            return self._epoch.take(self._repeat)
+            item = next(self.iterator)
+        finally:
+            LISTENING[thread] = outer
+            if not outer:
+                del LISTENING[thread]
+        self.items.append(item)
+        return item
+
+    def begin_repeats(self) -> None:
+        self.iterator, self.repeats = iter(()), ORIGINAL(enumerate(self.items))
+        used = list(itertools.chain(*self.sources.values()))
+        self.next_sizes: dict[Epoch, Iterator[int]] = {
+            epoch: ORIGINAL(self.sizes.get(epoch, [0])[: used.count(epoch)]) for epoch in set(used)
+        }
+
+    def count(self, epoch: Epoch, item: Any) -> None:
+        """The loop gets the cycle's own item, whatever a trial would give it."""
+
+        def pull() -> Any:
+            epoch.sizes.clear()
+            epoch.sizes.append(next(self.next_sizes[epoch]))
+            return item
+
+        try:
+            epoch.take(pull)
         except StopIteration:
             # A trial's loader has ended its pass, and begins another.
-            return self._epoch.take(self._repeat)
-
-    def _repeat(self) -> Any:
-        assert self._kept
-        # The cycle goes on adding each batch that it is given.
-        del self._kept[len(self._sizes) :]
-        place = self._repeats % len(self._sizes)
-        self._repeats += 1
-        self._epoch.sizes.clear()
-        self._epoch.sizes.append(self._sizes[place])
-        return self._kept[place]
-
-    def _search(self, candidates: Callable[[], list[Any]]) -> None:
-        if self._kept is None and self._epoch.key not in NOT_CYCLED:
-            self._kept = RECORDER.safely(self._epoch.framework, list_kept_for, self, candidates)
-
-    def _is_cycled(self) -> bool:
-        self._search(lambda: gc.get_referrers(self))
-        if self._kept is None:
-            NOT_CYCLED.add(self._epoch.key)
-        # With another length, something else has taken batches too.
-        return self._kept is not None and len(self._kept) == len(self._sizes) > 0
+            epoch.take(pull)
 
 
-def kept_in_sight(epoch: Epoch, iterator: Any) -> Any:
-    """What a loader's __iter__ should give in place of the iterator."""
-    may_be_cycled = RECORDER.safely(epoch.framework, line_names_cycle)
-    return Repeater(epoch, iterator) if may_be_cycled else iterator
+class cycle(ORIGINAL):  # type: ignore[misc]
+    __slots__ = ()
+    # So that pickle finds it, also in a process without the probe.
+    __module__ = "itertools"
+
+    def __new__(cls, iterable: Iterable[Any], /) -> Any:
+        if type(iterable) in (list, tuple, str, range):
+            return super().__new__(cls, iterable)
+        from gc import get_referents
+
+        repeater = Repeater(iter(iterable))
+        made = super().__new__(cls, repeater)
+        repeater.saved = next((part for part in get_referents(made) if type(part) is list), [])
+        return made
+
+
+def rebind(old: Any, new: Any) -> None:
+    """A notebook may have imported it already."""
+    for module in (itertools, sys.modules.get("__main__")):
+        names = getattr(module, "__dict__", {})
+        names.update({name: new for name, value in list(names.items()) if value is old})
+
+
+def install() -> None:
+    rebind(ORIGINAL, cycle)
+    UNDO.append(lambda: rebind(cycle, ORIGINAL))

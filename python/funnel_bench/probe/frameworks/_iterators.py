@@ -5,7 +5,6 @@ from __future__ import annotations
 from weakref import WeakKeyDictionary
 
 from ..batches import Epoch, is_in_loader
-from ..cycles import kept_in_sight
 from ..patching import replace
 from ..recorder import RECORDER
 
@@ -28,7 +27,7 @@ def time_iterator(loader_class: Any, iterator_class: Any, epoch_of: Callable[[An
                 return original(loader)
             iterator = epoch.open(original, loader)
             RECORDER.safely(package, epochs.__setitem__, iterator, epoch)
-            return kept_in_sight(epoch, iterator)
+            return iterator
 
         return __iter__
 

@@ -6,7 +6,6 @@ from functools import partial
 
 from .. import stacks
 from ..batches import Epoch, is_in_loader
-from ..cycles import kept_in_sight
 from ..patching import replace
 from ..recorder import RECORDER
 
@@ -35,7 +34,7 @@ def wrap(count: Callable[[Any], int], original: Any) -> Any:
     def read(dataset: Any, *arguments: Any, **keys: Any) -> Any:
         batches = original(dataset, *arguments, **keys)
         epoch = None if is_in_loader() else RECORDER.safely("datasets", epoch_of, dataset, count)
-        return kept_in_sight(epoch, epoch.each(batches)) if epoch else batches
+        return epoch.each(batches) if epoch else batches
 
     return read
 

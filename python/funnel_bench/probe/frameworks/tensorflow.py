@@ -6,7 +6,6 @@ import sys
 
 from .. import batches
 from ..batches import Epoch
-from ..cycles import kept_in_sight
 from ..patching import replace
 from ..recorder import RECORDER
 from .torch.loader import agreed_length
@@ -81,7 +80,7 @@ def wrap_iter(original: Any) -> Any:
             return original(dataset)
         iterator = epoch.open(original, dataset)
         RECORDER.safely("tensorflow", follow, iterator, epoch)
-        return kept_in_sight(epoch, iterator)
+        return iterator
 
     return __iter__
 

@@ -100,13 +100,9 @@ def finish_step() -> int:
         seconds, items, fetches = STOPWATCH.read()
         if fetches:
             epoch.sizes.append(items)
-            epoch.note_batch(None)
             # The graph has only the wall clock, which may be set meanwhile.
             end = min(start + int(max(seconds, 0) * 1e9), now())
-            RECORDER.add("batch", epoch.key, start, end, items)
-            RECORDER.send_if_due(end)
-            if RECORDER.conductor:
-                RECORDER.conductor.note_batch(epoch, seconds)
+            epoch.note_taken("batch", start, end)
     return epoch.items
 
 

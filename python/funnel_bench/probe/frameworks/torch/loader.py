@@ -8,7 +8,6 @@ from inspect import isgeneratorfunction
 
 from ... import batches, loops
 from ...batches import Epoch
-from ...cycles import kept_in_sight
 from ...patching import replace
 from ...recorder import RECORDER, now, thread_id
 from .worker import Worker
@@ -84,15 +83,7 @@ def wrap_iter(original: Any) -> Any:
             return original(loader)
         iterator = epoch.open(original, loader)
         RECORDER.safely("torch", setattr, iterator, "_funnel_epoch", epoch)
-        return kept_in_sight(epoch, iterator)
-
-    return __iter__
-
-
-def wrap_iterator_iter(original: Any) -> Any:
-    def __iter__(iterator: Any) -> Any:
-        epoch = None if batches.is_in_loader() else getattr(iterator, "_funnel_epoch", None)
-        return kept_in_sight(epoch, original(iterator)) if epoch else original(iterator)
+        return iterator
 
     return __iter__
 
@@ -166,7 +157,6 @@ def install(module: Any) -> None:
     worker = Worker()
     replace(module.DataLoader, "__iter__", wrap_iter)
     replace(module._BaseDataLoaderIter, "__init__", wrap_iterator_init)
-    replace(module._BaseDataLoaderIter, "__iter__", wrap_iterator_iter)
     replace(module._BaseDataLoaderIter, "_reset", wrap_reset)
     replace(module._BaseDataLoaderIter, "__next__", wrap_next)
     replace(module._BaseDataLoaderIter, "_next_index", wrap_next_index)

@@ -100,7 +100,7 @@ class CallSite:
             return self.epoch.take(fetch)
         # It may yet read something that was not seen, and this job keeps its checkpoints.
         start, batch = now(), fetch()
-        self.epoch.note_taken("batch", start, batch)
+        self.epoch.note_taken("batch", start, now(), batch)
         return batch
 
 
