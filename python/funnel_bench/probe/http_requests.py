@@ -104,9 +104,13 @@ def guard_http_client(module: Any) -> None:
         if "connect" in vars(kind):
             replace(kind, "connect", may_connect)
 
+    def on_subclass(kind: Any, /, **keywords: Any) -> None:
+        super(base, kind).__init_subclass__(**keywords)
+        guard_class(kind)
+
     for kind in (base, *base.__subclasses__()):
         guard_class(kind)
-    base.__init_subclass__ = classmethod(guard_class)
+    base.__init_subclass__ = classmethod(on_subclass)
 
 
 def check_httpcore(_: Any, request: Any) -> None:
