@@ -14,4 +14,3 @@ target_link_libraries(plain_pipeline PRIVATE Threads::Threads)
 funnel_add_plugin(rival sleep SOURCES rival.cpp DIRECTORY "${PROJECT_BINARY_DIR}/benchmarks")
 
 add_library(slow_storage MODULE slow_storage.cpp)
-target_link_libraries(slow_storage PRIVATE ${CMAKE_DL_LIBS})

@@ -12,7 +12,7 @@ function(funnel_pose_as target name folder)
 endfunction()
 
 funnel_pose_as(nvml_double nvidia-ml nvml-double)
-funnel_add_test(nvml_double SOURCES nvml_test.cpp LIBRARIES ${CMAKE_DL_LIBS} DEPENDS nvml_double)
+funnel_add_test(nvml_double SOURCES nvml_test.cpp DEPENDS nvml_double)
 target_compile_definitions(nvml_double_test PRIVATE NVML_DOUBLE="$<TARGET_FILE:nvml_double>")
 
 if(NOT FUNNEL_HAVE_CUDA)
@@ -26,7 +26,6 @@ add_library(cuda_double SHARED
 target_include_directories(cuda_double SYSTEM PRIVATE
   ${CUDAToolkit_INCLUDE_DIRS} "${CUDNN_INCLUDE_DIR}")
 target_compile_options(cuda_double PRIVATE -O2)
-target_link_libraries(cuda_double PRIVATE Threads::Threads ${CMAKE_DL_LIBS})
 if(TARGET Nvidia::nvjpeg)
   find_package(JPEG REQUIRED)
   target_sources(cuda_double PRIVATE kernel.cpp nvjpeg.cpp)

@@ -51,16 +51,16 @@ def output_of(*command, **keys):
     return done.stdout.strip()
 
 
-def install(folder, *python):
-    """Gives the new environment's bin/. `python` is a command."""
-    output_of(*python, "-m", "venv", "--without-pip", folder)
-    output_of(*python, "-m", "pip", "--python", folder / "bin/python", "install", "-q", WHEEL)
+def install(folder, python, enter=()):
+    """Gives the new environment's bin/."""
+    output_of(*enter, python, "-m", "venv", folder)
+    output_of(*enter, folder / "bin/pip", "install", "--quiet", "--no-index", WHEEL)
     return folder / "bin"
 
 
 @pytest.fixture(scope="module")
 def programs(tmp_path_factory):
-    return install(tmp_path_factory.mktemp("new") / "env", PYTORCH or sys.executable)
+    return install(tmp_path_factory.mktemp("new") / "env", sys.executable)
 
 
 @pytest.fixture
@@ -152,7 +152,7 @@ def old_system(tmp_path_factory):
     version, pytorch = output_of(PYTORCH, "-c", ask).split(maxsplit=1)
     for arguments in (
         [old, "libstdcxx-ng=8.5", "libgcc-ng=8.5", "libcurl=7.61", "bash", "coreutils"],
-        [new, f"python={version}", "pip", "bubblewrap"],
+        [new, f"python={version}", "bubblewrap"],
     ):
         done = step("from_conda_forge", "create", *arguments)
         assert done.returncode == 0, done.stderr
@@ -164,7 +164,7 @@ def old_system(tmp_path_factory):
     command += ["--symlink", old / "bin", "/bin", "--ro-bind", WHEEL, WHEEL]
     for path in ("/proc", "/sys", pytorch, tmp_path_factory.getbasetemp()):
         command += ["--bind", path, path]
-    programs = install(folder / "env", *command, new / "bin/python")
+    programs = install(folder / "env", new / "bin/python", command)
     (programs.parent / f"lib/python{version}/site-packages/pytorch.pth").write_text(pytorch)
     return command, programs
 

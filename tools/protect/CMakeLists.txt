@@ -14,7 +14,6 @@ add_library(preload MODULE preload.cpp)
 target_compile_options(preload PRIVATE -fno-exceptions -fno-sanitize=all)
 # Or the headers of glibc before 2.33 would define stat themselves.
 target_compile_definitions(preload PRIVATE __NO_INLINE__)
-target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
 set_target_properties(preload PROPERTIES
   PREFIX "" LINKER_LANGUAGE C LIBRARY_OUTPUT_DIRECTORY "${FUNNEL_PLUGIN_DIR}/protect")
 

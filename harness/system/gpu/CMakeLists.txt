@@ -1,1 +1,1 @@
-funnel_add_library(gpu COLD funnel_machine funnel_spec ${CMAKE_DL_LIBS})
+funnel_add_library(gpu COLD funnel_machine funnel_spec)

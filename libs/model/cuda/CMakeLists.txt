@@ -1,4 +1,4 @@
-funnel_add_library(cuda funnel_model ${CMAKE_DL_LIBS})
+funnel_add_library(cuda funnel_model)
 
 if(FUNNEL_HAVE_CUDA)
   add_subdirectory(modules)

@@ -1,2 +1,2 @@
-funnel_add_library(ranks COLD funnel_process funnel_result ${CMAKE_DL_LIBS})
+funnel_add_library(ranks COLD funnel_process funnel_result)
 add_subdirectory(mpi)

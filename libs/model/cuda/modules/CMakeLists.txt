@@ -30,4 +30,4 @@ set(kernel "${PROJECT_SOURCE_DIR}/libs/image/crop_kernel.hpp")
 add_custom_command(OUTPUT crop_kernel_ptx.cpp DEPENDS compile_kernel "${kernel}"
   COMMAND compile_kernel "${kernel}" funnel_crop_kernel_ptx crop_kernel_ptx.cpp VERBATIM)
 funnel_add_cuda_module(nvjpeg SOURCES nvjpeg.cpp "${CMAKE_CURRENT_BINARY_DIR}/crop_kernel_ptx.cpp"
-  LIBRARIES Nvidia::nvjpeg ${CMAKE_DL_LIBS})
+  LIBRARIES Nvidia::nvjpeg)
