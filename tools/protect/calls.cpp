@@ -77,6 +77,7 @@ constexpr auto kFileCalls = std::to_array<FileCall>({
     {SYS_link, Action::link, kNone, 0, kNone, false},
     {SYS_linkat, Action::link, 0, 1, 4, false},
     {SYS_bind, Action::bind, kNone, 1, kNone, false},
+    {SYS_listen, Action::listen, kNone, kNone, kNone, false},
     {SYS_connect, Action::connect, kNone, 1, kNone, true},
     {SYS_sendto, Action::connect, kNone, 4, kNone, true},
     {SYS_getdents64, Action::list, 0, kNone, kNone, true},

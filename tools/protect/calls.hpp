@@ -20,6 +20,7 @@ enum class Action : std::uint8_t {
   rename,
   link,
   bind,
+  listen,
   connect,
   list,
   getcwd

@@ -11,7 +11,6 @@
 #include <cstddef>
 #include <cstring>
 
-#include "protect/connections.hpp"
 #include "protect/failure.hpp"
 #include "protect/programs.hpp"
 
@@ -234,7 +233,7 @@ void Redirector::use_socket(StoppedCall& call, const FileCall& kind) {
       std::min<std::size_t>(static_cast<unsigned>(call.integer(kind.path + 1)), sizeof address));
   std::memcpy(&address, given.data(), given.size());
   if (kind.action == Action::connect) {
-    refuse_unseen_connection(call, given);
+    connections_.check(call, given);
   }
   if (address.sun_family != AF_UNIX || address.sun_path[0] == '\0') {
     return;
@@ -245,6 +244,9 @@ void Redirector::use_socket(StoppedCall& call, const FileCall& kind) {
   const Node& node = reached(lookup);
   const bool is_new = kind.action == Action::bind && node.place != Place::outside;
   require(is_new != node.exists(), is_new ? EADDRINUSE : ENOENT);
+  if (kind.action == Action::connect && view_.stores.without_store(node.real) == node.real) {
+    refuse_database_socket(call, path);
+  }
   std::string real = is_new ? changes_.place_for_new(node) : node.real;
   if (!is_new && (!lookup.is_diverted || real == path)) {
     return;
@@ -298,6 +300,8 @@ void Redirector::decide(StoppedCall& call) {
     case Action::bind:
     case Action::connect:
       return use_socket(call, *kind);
+    case Action::listen:
+      return connections_.note_listening(call);
     case Action::list:
       return listings_.answer(call, view_);
     case Action::getcwd:

@@ -7,6 +7,7 @@
 #include "protect/caches.hpp"
 #include "protect/calls.hpp"
 #include "protect/changes.hpp"
+#include "protect/connections.hpp"
 #include "protect/listings.hpp"
 #include "protect/stopped_call.hpp"
 
@@ -38,6 +39,7 @@ class Redirector {
   Changes changes_;
   Caches caches_;
   Listings listings_;
+  Connections connections_;
   // By inode, the folders of sockets whose paths are too long for an address.
   std::map<ino_t, FileDescriptor> socket_folders_;
 };

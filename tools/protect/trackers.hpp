@@ -4,6 +4,8 @@
 #include <initializer_list>
 #include <utility>
 
+#include "protect/connections.hpp"
+
 namespace funnel::protect {
 
 // A trial must not appear among the user's experiments, nor continue one of them. What a tracker
@@ -28,6 +30,11 @@ inline void switch_off_trackers() {
   }
   for (const char* name : {"MLFLOW_RUN_ID", "MLFLOW_EXPERIMENT_ID"}) {
     unsetenv(name);
+  }
+  // Under ssh -X the display is a server outside the job, and matplotlib would try it.
+  const char* display = std::getenv("DISPLAY");
+  if (display != nullptr && *display != ':' && !is_network_allowed()) {
+    unsetenv("DISPLAY");
   }
 }
 

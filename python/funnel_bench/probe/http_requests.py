@@ -1,13 +1,15 @@
-"""Lets a protected job read from other machines over HTTP, and ends it before any other request.
+"""Lets a protected job read from outside servers over HTTP, and ends it before any other request.
 
-The tracer stops each connection to another machine, unless its socket is marked. It is marked here,
-while a client whose every request is checked makes it.
+The tracer stops each connection to a server outside the job, unless its socket is marked. It is
+marked here, while a client whose every request is checked makes it.
 """
 
 from __future__ import annotations
 
+import errno
 import os
-from contextlib import contextmanager, suppress
+import sys
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from functools import partial
 
@@ -21,22 +23,33 @@ if TYPE_CHECKING:
 
 # Asyncio hands it on to the tasks that a client starts.
 IS_CHECKED = ContextVar("is_checked", default=False)
-THIS_MACHINE = ("localhost", "127.0.0.1", "127.0.1.1", "::1", "0.0.0.0", os.uname().nodename)
 # Requests for credentials, and the Hub's questions about files.
 ASKING_ENDINGS = ("/token", ":generateAccessToken", "/validate-yaml")
 
 
-def is_this_machine(host: str) -> bool:
-    import socket
+def mark(socket: Any) -> None:
+    from fcntl import F_GETFL, F_SETFL, fcntl
 
-    if host in THIS_MACHINE:
+    fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) | os.O_APPEND)
+
+
+def is_outside_the_job(host: str, port: int) -> bool:
+    """The tracer knows. It is asked by connecting a marked UDP socket, which sends nothing."""
+    import _socket
+
+    try:
+        places = _socket.getaddrinfo(host, port, 0, _socket.SOCK_DGRAM)
+    except (OSError, UnicodeError):
         return True
-    with suppress(OSError):
-        family, *_, address = socket.getaddrinfo(host, 9, flags=socket.AI_NUMERICHOST)[0]
-        # This sends nothing. It shows which of its own addresses the machine would send from.
-        with socket.socket(family, socket.SOCK_DGRAM) as route:
-            route.connect(address)
-            return bool(route.getsockname()[0] == address[0])
+    for family, kind, *_, address in places:
+        try:
+            with closing(_socket.socket(family, kind)) as question:
+                mark(question)
+                question.connect(address)
+        except OSError as error:
+            # Without IPv6, localhost may still have such an address.
+            if error.errno != errno.EAFNOSUPPORT:
+                return True
     return False
 
 
@@ -47,14 +60,18 @@ def only_asks(host: str, target: str) -> bool:
     return is_aws_login or is_s3_select or path.endswith(ASKING_ENDINGS) or "/paths-info/" in path
 
 
-def check(method: str, host: str, target: str) -> None:
-    if method.upper() in READING_METHODS or only_asks(host, target) or is_this_machine(host):
+def check(method: str, host: str, target: str, server: tuple[str, int]) -> None:
+    """The server is the one that gets the request first: the host, or a proxy."""
+    if method.upper() in READING_METHODS or only_asks(host, target):
         return
-    # Without the path, which may hold a secret.
-    end_job(
-        f"it was about to send a {method} request to {host}. "
-        "Give --allow-network if that changes nothing there"
-    )
+    if is_outside_the_job(*server):
+        program = os.path.basename(sys.executable)  # noqa: PTH119
+        way = "" if server[0] == host else f"{host} through "
+        # Without the path, which may hold a secret.
+        end_job(
+            f"{program} was about to send a {method} request to {way}{server[0]} port {server[1]}, "
+            "a server outside the job. Give --allow-network if that changes nothing there"
+        )
 
 
 @contextmanager
@@ -77,14 +94,12 @@ def may_connect(original: Any) -> Any:
 
 
 def install_marks(module: Any) -> None:
-    def mark(socket: Any, *_: Any) -> None:
-        if IS_CHECKED.get():
-            from fcntl import F_GETFL, F_SETFL, fcntl
+    def mark_if_checked(socket: Any, *_: Any) -> None:
+        if IS_CHECKED.get() and socket.type == module.SOCK_STREAM:
+            mark(socket)
 
-            fcntl(socket, F_SETFL, fcntl(socket, F_GETFL) | os.O_APPEND)
-
-    check_before(module.socket, "connect", mark)
-    check_before(module.socket, "connect_ex", mark)
+    check_before(module.socket, "connect", mark_if_checked)
+    check_before(module.socket, "connect_ex", mark_if_checked)
 
 
 def guard_http_client(module: Any) -> None:
@@ -96,7 +111,8 @@ def guard_http_client(module: Any) -> None:
 
         # Through a proxy, the host is in the URL or is the tunnel's.
         named = None if url.startswith("/") else urlsplit(url).hostname
-        check(method, named or connection._tunnel_host or connection.host, url)
+        host = named or connection._tunnel_host or connection.host
+        check(method, host, url, (connection.host, connection.port))
 
     def guard_class(kind: Any) -> None:
         if "putrequest" in vars(kind):
@@ -113,14 +129,19 @@ def guard_http_client(module: Any) -> None:
     base.__init_subclass__ = classmethod(on_subclass)
 
 
-def check_httpcore(_: Any, request: Any) -> None:
-    parts = request.method, request.url.host, request.url.target
-    check(*(part.decode("latin-1") for part in parts))
+def check_httpcore(pool: Any, request: Any) -> None:
+    # Which of the two a pool has depends on its class and version.
+    proxy = getattr(pool, "_proxy_url", None) or getattr(getattr(pool, "_proxy", None), "url", None)
+    server = (proxy or request.url).origin
+    parts = request.method, request.url.host, request.url.target, server.host
+    method, host, target, server_host = (part.decode("latin-1") for part in parts)
+    check(method, host, target, (server_host, server.port))
 
 
 def check_aiohttp(_: Any, req: Any, *__: Any, **___: Any) -> None:
     method = "WebSocket" if "Upgrade" in req.headers else req.method
-    check(method, req.url.host, req.url.path_qs)
+    server = req.proxy or req.url
+    check(method, req.url.host, req.url.path_qs, (server.host, server.port))
 
 
 def guard_method(kind: str, name: str, check_request: Callable[..., None], module: Any) -> None:
