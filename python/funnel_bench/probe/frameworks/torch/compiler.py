@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from _thread import get_ident
+from contextlib import suppress
 from pathlib import Path
 
-from ... import batches, steps
+from ... import batches, cycles, steps
 from ...patching import replace
 from ...recorder import RECORDER
 from . import model
@@ -26,6 +27,15 @@ def hide_files(rules: Any) -> None:
     files = map(str, Path(batches.__file__).parent.rglob("*.py"))
     rules.SKIP_DIRS.extend(file for file in files if file != model.__file__)
     rules._recompile_re()
+
+
+def trace_both_cycles(polyfills: Any) -> None:
+    """It knows itertools.cycle by identity. In a notebook, the probe's class comes and goes."""
+    traceable = getattr(getattr(polyfills, "cycle", None), "__torch_dynamo_polyfill__", None)
+    for kind in (cycles.ORIGINAL, cycles.cycle) if traceable else ():
+        # For the one that it knows already.
+        with suppress(ValueError):
+            polyfills.substitute_in_graph(kind, is_embedded_type=True)(traceable)
 
 
 def wrap_init(original: Any) -> Any:
