@@ -60,7 +60,8 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
            "A config, a dataset, or FILE.py:NAME of a Python one");
   add_text(run, "--data", overrides.data, "PATH", "The dataset, in place of the config's");
   add_list(run, "--batch-size", overrides.batch_size, "N,N", "Batch sizes to sweep");
-  add_list(run, "--threads", overrides.threads, "N,N", "Loader thread counts to sweep");
+  add_list(run, "--threads", overrides.threads, "N,N",
+           "Loader threads to sweep; for a script or DataLoader, num_workers");
   add_list(run, "--image-size", overrides.image_size, "N,N", "Image sides to sweep, in pixels");
   add_text(run, "--model", overrides.model, "MODEL",
            "torch:NAME, FILE.onnx, FILE.py:NAME, or the convolutions of resnet18 or resnet50");
@@ -158,7 +159,8 @@ CLI::App* add_watch(CLI::App& app, WatchOptions& options) {
   add_text(watch, "--pid", options.pid, "PID", "A running process, with all that it starts");
   add_text(watch, "--duration", options.duration, "SECONDS",
            "How long (default: 10, or all of a command)");
-  add_text(watch, "--threads", options.threads, "N,N", "Rerun the command under each thread limit");
+  add_text(watch, "--threads", options.threads, "N,N",
+           "Rerun the command with each OMP_NUM_THREADS");
   watch.add_flag("--in-place", options.in_place, "Let those reruns really write their files");
   add_text(watch, "-o,--output", options.output, "FILE", "Save the verdict and the timeline");
   add_text(watch, "--trace", options.trace, "FILE", "Save a trace that Perfetto opens");

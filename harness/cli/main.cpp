@@ -6,6 +6,7 @@
 
 #include "base/console.hpp"
 #include "cli/command_line.hpp"
+#include "targets/job/profile/start_command.hpp"
 #include "targets/pipeline/process/channel.hpp"
 #include "targets/pipeline/process/child_main.hpp"
 
@@ -37,6 +38,9 @@ int main(int argc, char** argv) {
   const bool runs_command = funnel::start_of_watched_command(argc, argv) + 1 < argv + argc;
   try {
     return funnel::run_command_line(argc, argv);
+  } catch (const funnel::NotStarted& error) {
+    const int status = funnel::report_error(error);
+    return runs_command ? error.shell_status() : status;
   } catch (const std::exception& error) {
     const int status = funnel::report_error(error);
     return runs_command ? kWatchFailed : status;

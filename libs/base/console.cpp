@@ -39,6 +39,8 @@ int report_error(const std::exception& error) {
   return own == nullptr ? 1 : exit_status(own->kind());
 }
 
+void tell(const std::string& text) { write_all(STDERR_FILENO, text); }
+
 void print(const std::string& text) {
   if (!write_all(STDOUT_FILENO, text)) {
     // As in "funnel run | head", which is no error to report.

@@ -1,6 +1,9 @@
 #include "json_template.hpp"
 
+#include <nettle/base64.h>
+
 #include <algorithm>
+#include <cstdint>
 #include <funnel/plugin.hpp>
 
 #include "base/json.hpp"
@@ -9,21 +12,10 @@
 namespace funnel::request {
 
 void append_base64(std::string_view bytes, std::string& text) {
-  constexpr std::string_view kDigits =
-      "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/";
-  std::size_t place = text.size();
-  text.resize(place + ((bytes.size() + 2) / 3 * 4), '=');
-  unsigned held = 0;
-  unsigned bits = 0;
-  for (const unsigned char byte : bytes) {
-    held = (held << 8U) | byte;
-    for (bits += 8; bits >= 6; bits -= 6) {
-      text[place++] = kDigits[(held >> (bits - 6)) & 63U];
-    }
-  }
-  if (bits > 0) {
-    text[place] = kDigits[(held << (6 - bits)) & 63U];
-  }
+  const std::size_t place = text.size();
+  text.resize(place + BASE64_ENCODE_RAW_LENGTH(bytes.size()));
+  base64_encode_raw(&text[place], bytes.size(),
+                    reinterpret_cast<const std::uint8_t*>(bytes.data()));
 }
 
 JsonTemplate::JsonTemplate(const std::string& json) : end_(dump(Json::parse(json))) {

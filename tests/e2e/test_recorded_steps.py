@@ -79,6 +79,13 @@ def test_a_failure_to_record_does_not_reach_the_job(funnel):
     assert "No steps were recorded. PyTorch's profiler raised TypeError." in verdict
 
 
+def test_watch_says_so_if_the_steps_have_no_operators(funnel):
+    loop = "import time\nfor batch in loader:\n    time.sleep(0.02)\n"
+    seen, _, verdict = watched(funnel, loop, batches=20)
+    assert seen["step_time"] is None
+    assert "next to no PyTorch operators" in verdict
+
+
 def test_run_records_a_loop_with_no_loader(funnel):
     (funnel.folder / "train.py").write_text(PRELUDE + "while True:\n    train(images[:4])\n")
     funnel("run", "--max-seconds", 0.5, "-o", funnel.output, "--", PYTORCH, "train.py", 1)

@@ -136,6 +136,8 @@ def test_the_answer_comes_first_and_nothing_is_fetched(funnel, save):
     order = [
         "Slowest stage: decode (CPU). The emulated GPU would wait 80% of the time.",
         "Best at batch 64, 2 threads 200 img/s 95% interval 190 to 210",
+        "More threads",
+        "Predicted from the stages alone",
         "The funnel",
         "Throughput against threads",
         "Where the time per image goes",
@@ -145,6 +147,50 @@ def test_the_answer_comes_first_and_nothing_is_fetched(funnel, save):
     assert sorted(order, key=page.text.index) == order
     assert not page.tags & {"script", "link", "img", "a", "iframe"}
     assert not page.attributes & {"src", "href"}
+
+
+def test_a_warning_is_told_in_words(funnel, save):
+    warnings = [{"id": f"id_{name}", "message": f"It is {name}. So beware."} for name in "xyz"]
+    text = Page(report(funnel, "html", save("a", [point() | {"warnings": warnings}]))).text
+    assert "Read with care: It is x. It is y. Details, and 1 more warning, are below." in text
+    assert "It is x. It is y. It is z." in text
+    assert text.count("id_x") == text.count("Warning (id_x): It is x. So beware.") == 1
+
+
+def test_a_limit_that_its_times_do_not_give_says_why(funnel, save):
+    files = [save("a", [point(400)]), save("b", [point(200)])]
+    said = "The stage times give only 250 img/s (2 cores)."
+    assert said in report(funnel, "md", files[0])
+    assert "The stage times" not in report(funnel, "md", files[1])
+    text = Page(report(funnel, "html", *files)).text
+    assert text.index(said) < text.index("a by itself")
+
+
+def test_a_comparison_has_its_fixes_after_its_ratios(funnel, save):
+    text = Page(report(funnel, "html", save("a", sweep()), save("b", sweep(factor=0.5)))).text
+    order = ["b ÷ a", "What to change: a and b: More threads", "the machines", "Side by side"]
+    assert sorted(order, key=text.index) == order
+
+
+def test_a_scripts_threads_are_num_workers(funnel):
+    script = ROOT / "tests/stored_results/version-1-script.json"
+    files = [f"a={script}", f"b={script}"]
+    for text in [funnel("compare", *files).stdout, report(funnel, "md", *files)]:
+        assert "batch 16, num_workers=1" in text
+        assert not re.search(r"\d threads?\b", text)
+
+
+def test_watch_gives_its_next_step_before_its_figures_and_no_share_above_100(funnel):
+    seen = json.loads((ROOT / "tests/stored_outputs/watch.json").read_text())
+    seen["next_command"] = "funnel run data"
+    seen["gpu"]["devices"] = [{"name": "Card", "state": "computing"}]
+    stretch = {"start_seconds": 0, "seconds": 1, "gpus": [{"utilization_percent": 100}]}
+    seen["timeline"] = [stretch]
+    seen["functions"] = [{"name": "slow", "file": "job.py", "line": 1, "process": "main"}]
+    (funnel.folder / "w.json").write_text(json.dumps(seen))
+    text = Page(report(funnel, "html", "w.json")).text
+    assert text.index("funnel run data") < text.index("slow (job.py:1)")
+    assert "GPU utilisation % 0 20 40 60 80 100 0" in text
 
 
 def test_limits_are_as_wide_as_their_rates_and_stages_as_deep_as_their_shares(funnel, save):
@@ -364,6 +410,7 @@ def test_plain_benchmarks_have_times_and_no_funnel(funnel):
     [
         ("-o old.html", "needs a result"),
         ("a.json", "needs -o FILE"),
+        ("none.json", "cannot read none.json"),
         ("a.json -o a.json", "end its name with .html, .md, .csv or .svg"),
         ("a.json -o link.html", "link.html exists, and is not a report"),
         ("x=link.html -o link.html", "link.html exists, and is not a report"),

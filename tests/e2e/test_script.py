@@ -374,3 +374,20 @@ def test_stored_advice_on_a_script_opens_whole(funnel):
     page = (funnel.folder / "a.html").read_text()
     for part in ("train.py:8: DataLoader(", "/home/user/train.py:6", "The training loop"):
         assert part in page
+
+
+def test_advice_gives_up_on_a_script_that_never_returns_to_its_loop(funnel):
+    code = """
+        import os, time, funnel_bench
+        while os.path.exists("has-run"):
+            funnel_bench.step()
+            time.sleep(0.005)
+        open("has-run", "w").close()
+        for _ in range(150):
+            funnel_bench.step()
+            time.sleep(0.005)
+    """
+    options = ["--in-place", "--loop-timeout=3", "--max-seconds=5"]
+    result = run(funnel, *options, *plain_script(funnel, code), command="advise")
+    assert "gave no answer in time" in result["warnings"][0]["message"]
+    assert funnel.last.stderr.count("Start ") == 2

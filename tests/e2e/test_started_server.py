@@ -95,3 +95,32 @@ def test_a_command_that_never_listens(funnel, photos, port):
         funnel(*options, "--", "false", status=1).stderr.split()
     )
     assert f"127.0.0.1:{port}" in funnel(*options, status=3).stderr
+
+
+def test_a_failed_servers_output_is_shown_without_secrets(funnel, photos, port):
+    funnel.env |= {"HF_TOKEN": "from-the-environment", "TENANT": "in-a-variable"}
+    lines = [
+        "loading with from-the-environment",
+        "tenant in-a-variable, account in-a-header",
+        "POST /predict?sig=in-a-query HTTP/1.1",
+        "Namespace(api_key='in its settings', port=8000)",
+        "{'authorization': 'Bearer sent-to-it'}",
+        "cannot reach postgres://me:in-a-url@db/models",
+        "NoCredentialsError: Unable to start, exit code: 137",
+    ]
+    (funnel.folder / "said").write_text("\n".join(lines) + "\n")
+    (funnel.folder / "serve.sh").write_text('cat said; echo "given $2"; exit 1')
+    options = ["--endpoint", f"http://127.0.0.1:{port}/", "--header", "X-Tenant: $TENANT"]
+    options += ["--header", "X-Account: Id in-a-header"]
+    command = ["sh", "serve.sh", "--password", "on-the-line"]
+    said = funnel("run", "photos", *options, "--", *command, status=1).stderr
+    assert said.partition("output ends with:\n")[2].splitlines()[:8] == [
+        "loading with <hidden>",
+        "tenant <hidden>, account <hidden>",
+        "POST /predict?sig=<hidden> HTTP/1.1",
+        "Namespace(api_key='<hidden>', port=8000)",
+        "{'authorization': 'Bearer <hidden>'}",
+        "cannot reach postgres://db/models",
+        lines[-1],
+        "given <hidden>",
+    ]

@@ -233,11 +233,13 @@ def test_the_page_draws_a_step_and_keeps_names_as_text(funnel):
         funnel("report", trace, "-o", "page.html")
         funnel("report", trace, "-o", "page.md")
     page = (funnel.folder / "page.html").read_text()
-    assert "A typical step" in page
+    assert page.index("What to change") < page.index("A typical step")
     assert "&lt?[2J|k" in html.unescape(page)
     assert "<img src=x>" in html.unescape(page)
     assert "<img" not in page
     assert "\x1b" not in page + funnel("report", trace).stdout
+    for command in ("report", "compare"):
+        assert "these are traces" in funnel(command, trace, trace, "--price=a=1", status=2).stderr
     assert "is .html or .md" in funnel("report", trace, "-o", "a.csv", status=2).stderr
 
 

@@ -225,7 +225,7 @@ def test_a_duration_ends_each_rerun(funnel):
     assert done.stdout == "1\n2\n"
     # Both took the same time, which says nothing of their speed.
     assert "×" not in done.stderr
-    assert "fewest threads" not in done.stderr
+    assert "fewest inner threads" not in done.stderr
     runs = json.loads((funnel.folder / "w.json").read_text())["thread_runs"]
     assert [run["exit_status"] for run in runs] == [None, None]
 

@@ -23,8 +23,6 @@ namespace funnel {
 
 namespace {
 
-void tell(const std::string& text) { write_all(STDERR_FILENO, text); }
-
 std::map<std::string, std::string> variables_for(const BoostOptions& options,
                                                  const std::filesystem::path& tally) {
   return {{"PYTHONPATH", python_path_with_probe()},
@@ -97,12 +95,7 @@ int boost_command(const BoostOptions& options) {
                               return is_json_with(file, "/boost_schema_version");
                             }});
   }
-  try {
-    return run_boosted(options, output);
-  } catch (const watch::NotStarted& failure) {
-    tell("funnel: " + printable(failure.message) + '\n');
-    return failure.status;
-  }
+  return run_boosted(options, output);
 }
 
 }  // namespace funnel

@@ -4,7 +4,6 @@
 
 #include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/json.hpp"
 #include "experiment/compare/prices.hpp"
 #include "planning/config/flag_values.hpp"
@@ -17,15 +16,12 @@ namespace {
 
 int status_by(const std::optional<Gate>& gate) {
   if (gate) {
-    write_all(STDERR_FILENO, '\n' + gate_text(*gate, Style::for_descriptor(STDERR_FILENO)));
+    tell('\n' + gate_text(*gate, Style::for_descriptor(STDERR_FILENO)));
   }
   return !gate || gate->passed() ? 0 : 1;
 }
 
 int compare_trace_files(const CompareOptions& options, const std::optional<double>& percent) {
-  if (!options.prices.empty()) {
-    reject("--price goes with results, and these are traces.");
-  }
   const std::vector<ExplainedTrace> traces = explain_traces(options.files);
   const TraceComparison comparison = compare_traces(traces, percent);
   print(options.json ? dump(reporting::traces_json(traces, &comparison), 2) + '\n'
@@ -45,7 +41,7 @@ int compare_command(const CompareOptions& options) {
   if (options.files.size() < 2) {
     reject("compare needs two results or more: the base, then the others.");
   }
-  if (are_traces(options.files)) {
+  if (are_traces(options.files, options.prices)) {
     return compare_trace_files(options, percent);
   }
   std::vector<Side> sides = sides_of(load_results(options.files));
@@ -57,7 +53,7 @@ int compare_command(const CompareOptions& options) {
   const Outcome outcome = outcome_of(sides, percent);
 
   if (options.json) {
-    write_all(STDERR_FILENO, caveats_text(outcome, Style::for_descriptor(STDERR_FILENO)));
+    tell(caveats_text(outcome, Style::for_descriptor(STDERR_FILENO)));
   }
   print(options.json ? outcome_json(outcome)
                      : outcome_text(outcome, Style::for_descriptor(STDOUT_FILENO)));

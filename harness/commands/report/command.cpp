@@ -8,7 +8,6 @@
 
 #include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 #include "base/json_writing.hpp"
 #include "base/text.hpp"
 #include "experiment/compare/prices.hpp"
@@ -89,9 +88,6 @@ bool report_on_watch(const ReportOptions& options, OutputFile& output, const std
 }
 
 void report_on_traces(const ReportOptions& options) {
-  if (!options.prices.empty()) {
-    reject("--price goes with results, and these are traces.");
-  }
   const std::string format = options.output ? report_format(*options.output) : "";
   if (format == "csv" || format == "svg") {
     reject("a trace's report is .html or .md. --json prints its figures.");
@@ -118,16 +114,15 @@ int report_command(const ReportOptions& options) {
   if (options.files.empty()) {
     reject("report needs a result, as in: funnel report RESULT.json -o report.html");
   }
-  if (are_traces(options.files)) {
+  if (are_traces(options.files, options.prices)) {
     report_on_traces(options);
     return 0;
   }
   if (!options.output) {
-    // A file that is missing or cut short may have been meant as a trace, which needs no -o.
-    for (const std::string& argument : options.files) {
-      read_json_file(labelled_file(argument).file);
-    }
-    reject(fmt::format("report needs -o FILE, with a name that ends in {}.", kReportEndings));
+    reject(fmt::format(
+        "report needs -o FILE, with a name that ends in {}. Only a trace of PyTorch's profiler "
+        "needs none, and {} is no trace.",
+        kReportEndings, options.files.front()));
   }
   const std::string format = report_format(*options.output);
   OutputFile output(*options.output, reporting::report_kind(format));
@@ -139,7 +134,7 @@ int report_command(const ReportOptions& options) {
   const Outcome outcome = outcome_of(sides, std::nullopt);
   const std::string content = report_content(outcome, format);
 
-  write_all(STDERR_FILENO, caveats_text(outcome, Style::for_descriptor(STDERR_FILENO)));
+  tell(caveats_text(outcome, Style::for_descriptor(STDERR_FILENO)));
   const Json written{{"format", format},
                      {"results", array_of(sides, reported_side)},
                      {"caveats", messages_json(outcome.caveats)}};

@@ -199,6 +199,7 @@ void Sweep::make_points() {
 // What the default pipeline should send is known only once the server answers.
 void Sweep::meet_server() {
   if (server_start_) {
+    server_start_->config = plan.resolved_config;
     server->start(*server_start_, output_->leftovers());
   }
   const PointSpec& first = plan.points.front().spec;
@@ -234,7 +235,7 @@ void Sweep::report(ResultView view) const {
   if (const std::string text =
           problems(result, Style::for_descriptor(STDERR_FILENO), !options_->json);
       !text.empty()) {
-    write_all(STDERR_FILENO, '\n' + text);
+    tell('\n' + text);
   }
 }
 

@@ -22,6 +22,7 @@
 #include "planning/config/flag_values.hpp"
 #include "system/machine/machine.hpp"
 #include "targets/job/profile/profiler.hpp"
+#include "targets/job/profile/recorded_steps.hpp"
 #include "targets/job/watch/watcher.hpp"
 #include "views/watch/verdict_view.hpp"
 #include "views/watch/views.hpp"
@@ -29,8 +30,6 @@
 namespace funnel {
 
 namespace {
-
-void tell(const std::string& text) { write_all(STDERR_FILENO, text); }
 
 // Decides when watching a process that was already running has shown enough.
 class WatchLength {
@@ -145,21 +144,12 @@ int watch_parent(watch::Outputs& outputs) {
 
 struct WatchedRun {
   watch::Recording recording;
+  watch::Diagnosis diagnosis;
   watch::JobEnd end;
   bool interrupted = false;
   bool reported = false;
   bool was_cut = false;
 };
-
-std::string unrecorded_text(const ScriptProfile& profile) {
-  if (!profile.recorded.empty() && profile.recorded.begin()->second.trace) {
-    return "";
-  }
-  return '\n' + wrapped("No steps were recorded. " +
-                        (profile.recorded.empty()
-                             ? "That takes a PyTorch loop on the main thread, and 14 of its steps."
-                             : profile.recorded.begin()->second.failure));
-}
 
 // Ends one of the runs of --threads, and all that it started.
 void end_rerun(watch::Job& job, std::optional<Protection>& protection, WatchedRun& run) {
@@ -198,14 +188,16 @@ WatchedRun run_watched(const WatchOptions& options, watch::Outputs& outputs,
   WatchedRun run;
   run.recording = watcher.finish();
   run.recording.has_probe = profiler != nullptr;
-  if (options.gpu_steps) {
-    tell(unrecorded_text(*run.recording.script));
-  }
+  const bool goes_on = !options.threads && !job.wait(0);
   if (options.threads) {
     end_rerun(job, protection, run);
-  } else if (!job.wait(0)) {
-    // The command may go on for days.
-    const watch::Diagnosis diagnosis = diagnose(run.recording);
+  }
+  const watch::Diagnosis& diagnosis = run.diagnosis = diagnose(run.recording);
+  if (options.gpu_steps && !(diagnosis.script && diagnosis.script->steps)) {
+    tell('\n' + wrapped(no_steps_text(run.recording.script->recorded)));
+  }
+  if (goes_on) {
+    // It may do so for days.
     const std::string json = watch_json(run.recording, diagnosis, std::nullopt, {});
     tell('\n' + reporting::watch_text(json, diagnosis.script, Style::for_descriptor(STDERR_FILENO),
                                       options.verbose));
@@ -238,20 +230,20 @@ int watch_job(const WatchOptions& options, watch::Outputs& outputs,
   }
   for (const int limit : limits) {
     const std::string count = std::to_string(limit);
-    tell(fmt::format("funnel: running with {}\n", counted(limit, "thread")));
+    tell(fmt::format("funnel: running with {}\n", counted(limit, "inner thread")));
     run = run_watched(
         options, outputs, duration,
         {{"OMP_NUM_THREADS", count}, {"MKL_NUM_THREADS", count}, {"OPENBLAS_NUM_THREADS", count}});
     runs.push_back({limit, run.end, run.was_cut});
-    if (const watch::Diagnosis seen = diagnose(run.recording); telling_loop(seen) != nullptr) {
-      runs.back().steps_per_second = telling_loop(seen)->steps / telling_loop(seen)->seconds;
+    if (const Loop* loop = telling_loop(run.diagnosis)) {
+      runs.back().steps_per_second = loop->steps / loop->seconds;
     }
     if (run.end.status != 0 || run.interrupted) {
       break;
     }
   }
   const Style style = Style::for_descriptor(STDERR_FILENO);
-  const watch::Diagnosis diagnosis = diagnose(run.recording);
+  const watch::Diagnosis& diagnosis = run.diagnosis;
   const std::string json = watch_json(run.recording, diagnosis, run.end.status, runs);
   if (!run.reported) {
     tell('\n' + reporting::watch_text(json, diagnosis.script, style, options.verbose));
@@ -298,12 +290,7 @@ int watch_command(const WatchOptions& options) {
   if (options.json && !options.output) {
     tell("funnel: standard output is the command's, so JSON is written only with -o.\n");
   }
-  try {
-    return watch_job(options, outputs, duration);
-  } catch (const watch::NotStarted& failure) {
-    tell("funnel: " + printable(failure.message) + '\n');
-    return failure.status;
-  }
+  return watch_job(options, outputs, duration);
 }
 
 }  // namespace funnel

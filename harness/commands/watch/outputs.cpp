@@ -1,8 +1,8 @@
 #include "commands/watch/outputs.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
+#include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
@@ -53,15 +53,14 @@ Outputs::Outputs(const WatchOptions& options) {
 void Outputs::save(const std::string& json) {
   if (output_) {
     output_->save(json);
-    write_all(STDERR_FILENO, printable(fmt::format("\nSaved {}\n", output_->path().string())));
+    tell(printable(fmt::format("\nSaved {}\n", output_->path().string())));
   }
 }
 
 void Outputs::save_trace(const Recording& recording) {
   if (trace_) {
     trace_->save(trace_json(recording));
-    write_all(STDERR_FILENO,
-              printable(fmt::format("Saved {}, for ui.perfetto.dev\n", trace_->path().string())));
+    tell(printable(fmt::format("Saved {}, for ui.perfetto.dev\n", trace_->path().string())));
   }
 }
 

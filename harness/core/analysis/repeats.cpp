@@ -21,9 +21,10 @@ RequestRecord joined_requests(std::span<const Measurement> runs) {
     }
     all.counts.error = one.counts.error.empty() ? all.counts.error : one.counts.error;
     all.latencies.insert(all.latencies.end(), one.latencies.begin(), one.latencies.end());
-    for (const auto field : {&RequestRecord::worker_seconds, &RequestRecord::awaiting_seconds,
-                             &RequestRecord::paused_seconds, &RequestRecord::starved_share,
-                             &RequestRecord::cpu_share, &RequestRecord::late_share}) {
+    for (const auto field :
+         {&RequestRecord::worker_seconds, &RequestRecord::awaiting_seconds,
+          &RequestRecord::paused_seconds, &RequestRecord::starved_share, &RequestRecord::cpu_share,
+          &RequestRecord::late_share, &RequestRecord::other_cores}) {
       all.*field += one.*field / count;
     }
   }

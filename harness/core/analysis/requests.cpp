@@ -19,18 +19,39 @@ bool client_limits(const RequestRecord& record, double cores_used, double usable
          cores_used >= kFullShare * usable_cores;
 }
 
-std::string limit_of_load(const Measurement& measurement, double usable_cores) {
+// Then the client takes time from the server, which would be faster by itself.
+bool fill_cores_together(const Measurement& measurement, const Hardware& hardware) {
+  constexpr double kNotableClientShare = 0.15;
+  const Load& load = measurement.load;
+  const double others = measurement.requests->other_cores;
+  const double used = load.own_cores + others;
+  // Under a quota, the other CPUs' work says nothing.
+  const bool are_full = used >= kFullShare * (hardware.affinity_cpus - load.steal_cores) ||
+                        load.throttled_share >= 0.5;
+  return others > 0 && are_full &&
+         load.own_cores >= kNotableClientShare * std::min(used, hardware.usable_cores);
+}
+
+std::string limit_of_load(const Measurement& measurement, const Hardware& hardware) {
   const RequestRecord& record = *measurement.requests;
   if (record.paused_seconds >= 0.1 * record.worker_seconds) {
     return "back_off";
   }
-  if (record.rate == 0) {
-    return client_limits(record, measurement.load.own_cores, usable_cores) ? "client" : "server";
-  }
-  if (record.late_share < 0.1) {
+  if (record.rate > 0 && record.late_share < 0.1) {
     return "schedule";
   }
-  return record.awaiting_seconds >= 0.5 * record.worker_seconds ? "server" : "client";
+  if (record.rate > 0 ? record.awaiting_seconds < 0.5 * record.worker_seconds
+                      : client_limits(record, measurement.load.own_cores, hardware.usable_cores)) {
+    return "client";
+  }
+  return fill_cores_together(measurement, hardware) ? "cores" : "server";
+}
+
+std::string resource_of(const std::string& limit) {
+  if (limit == "cores") {
+    return "cpu";
+  }
+  return limit == "schedule" ? limit : "server";
 }
 
 Warning failures_warning(const RequestCounts& counts) {
@@ -53,7 +74,7 @@ void add_requests(const Measurement& measurement, const Hardware& hardware, Anal
     requests.p50 = latencies[count / 2];
     requests.p99 = latencies[count - 1 - (count / 100)];
   }
-  requests.limit = limit_of_load(measurement, hardware.usable_cores);
+  requests.limit = limit_of_load(measurement, hardware);
 
   // The stages alone say nothing of the server.
   analysis.predicted = 0;
@@ -61,7 +82,7 @@ void add_requests(const Measurement& measurement, const Hardware& hardware, Anal
     const double rate = analysis.measured.items_per_second;
     sender.items_per_second = rate;
     const Limit server{.kind = LimitKind::serial,
-                       .resource = requests.limit == "schedule" ? "schedule" : "server",
+                       .resource = resource_of(requests.limit),
                        .stages = {analysis.stages.size() - 1},
                        .items_per_second = rate};
     analysis.limits.insert(analysis.limits.begin(), server);

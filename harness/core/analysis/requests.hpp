@@ -17,7 +17,8 @@ struct RequestAnalysis : RequestCounts {
   // In seconds, from when a request was due. A timeout counts, and a quick refusal does not.
   double p50 = 0;
   double p99 = 0;
-  // What sets the throughput: "server", "client", "schedule" or "back_off".
+  // What sets the throughput: "server", "client", "schedule", "back_off", or the "cores" that
+  // client and server share.
   std::string limit;
 
   [[nodiscard]] double failed_share() const {

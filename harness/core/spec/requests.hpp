@@ -37,6 +37,8 @@ struct RequestRecord {
   double cpu_share = 0;
   // Of a schedule's requests, those that went out well after they were due.
   double late_share = 0;
+  // For a server on this machine: what all but the client used of the client's CPUs.
+  double other_cores = 0;
 };
 
 }  // namespace funnel

@@ -32,8 +32,7 @@ std::uint32_t thread_of_loop(const Trace& trace, Contexts& contexts) {
   return best == threads.end() ? 0 : best->first;
 }
 
-}  // namespace
-
+// In order, and with those that overlap joined.
 std::vector<TimeSpan> united(std::vector<TimeSpan> spans) {
   std::ranges::sort(spans, {}, &TimeSpan::start);
   std::vector<TimeSpan> joined;
@@ -45,6 +44,8 @@ std::vector<TimeSpan> united(std::vector<TimeSpan> spans) {
   }
   return joined;
 }
+
+}  // namespace
 
 double covered_seconds(std::vector<TimeSpan> spans) {
   double seconds = 0;

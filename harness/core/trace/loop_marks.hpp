@@ -15,15 +15,13 @@ struct TimeSpan {
   [[nodiscard]] double seconds() const { return end - start; }
 };
 
-// In order, and with those that overlap joined.
-std::vector<TimeSpan> united(std::vector<TimeSpan> spans);
 double covered_seconds(std::vector<TimeSpan> spans);
 
 struct LoopMarks {
   std::uint32_t thread = 0;
   // The start of each, and the end of the last.
   std::vector<double> steps;
-  // United.
+  // In order, and with those that overlap joined.
   std::vector<TimeSpan> loader_waits;
   double cpu_collective_seconds = 0;
 };

@@ -28,6 +28,7 @@ struct Situation {
   double usable_cores = 1;
   DatasetSummary dataset;
   const PrepareSource* source = nullptr;
+  ThreadsAre threads_are = ThreadsAre::threads;
 };
 
 // At least one for each id.

@@ -21,13 +21,14 @@ Needs needs_here(const Loader& loader, double rate, const Machine& machine) {
   return needs;
 }
 
-}  // namespace
-
+// Of one rank, if it never waited for data. The time between epochs counts.
 double fed_rate(const ScriptPoint& point, const Analysis& analysis) {
   const StageCost& last = analysis.stages.back();
   const double pauses = last.record.stage == kPauses ? 1 / last.items_per_second : 0;
   return 1 / (pauses + (1 / step_of(analysis).items_per_second)) / point.distinct_ranks;
 }
+
+}  // namespace
 
 Sizing sizing_of(const ScriptPoint& point, const Analysis& analysis, const Machine& machine,
                  const Layout& layout, const Outcome* best) {

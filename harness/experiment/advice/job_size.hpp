@@ -7,9 +7,6 @@
 
 namespace funnel::advise {
 
-// Of one rank, if it never waited for data. The time between epochs counts.
-double fed_rate(const ScriptPoint& point, const Analysis& analysis);
-
 // `best` may be null.
 Sizing sizing_of(const ScriptPoint& point, const Analysis& analysis, const Machine& machine,
                  const Layout& layout, const Outcome* best);

@@ -87,7 +87,13 @@ double JobTrials::deadline_for(const Outcome* outcome) const {
     return wall_seconds() + start_seconds_ + compile_seconds_left_ + (2 * turn_seconds_) +
            kGraceSeconds;
   }
-  return deadline_.value_or(ScriptStart::kNever) + kGraceSeconds;
+  if (deadline_) {
+    return *deadline_ + kGraceSeconds;
+  }
+  // The first order, for which a script that was started again must also reach its loop.
+  const double timeout = plan_->loop_timeout_seconds;
+  return wall_seconds() + (target_->has_begun() ? 0 : timeout) +
+         std::min(seconds_allowed(*plan_), timeout);
 }
 
 std::vector<Json> JobTrials::ask(Json order, Outcome* outcome) {
@@ -106,6 +112,12 @@ std::vector<Json> JobTrials::ask(Json order, Outcome* outcome) {
           "Compiling did not end within {:g} s, so the gain was not measured. A larger "
           "--max-seconds gives it longer.",
           seconds_to_compile(*plan_));
+    }
+    if (!deadline_ && replies.empty() && wall_seconds() >= deadline) {
+      has_failed_ = true;
+      result_->run_warnings.push_back(
+          {"rerun_failed",
+           "No fix was tried, since the loop that was measured gave no answer in time."});
     }
     if (script != nullptr && script->loop_began()) {
       deadline_ = deadline_.value_or(*script->loop_began() + seconds_allowed(*plan_));
@@ -139,7 +151,7 @@ std::vector<Json> JobTrials::ask(Json order, Outcome* outcome) {
 
 std::vector<Idea> JobTrials::ideas() {
   std::vector<Json> replies;
-  while (replies.empty() && running_script() != nullptr && has_time(0)) {
+  while (replies.empty() && has_time(0) && running_script() != nullptr) {
     replies = ask({{"kind", "propose"}}, nullptr);
   }
   if (replies.empty()) {
@@ -153,7 +165,7 @@ std::vector<Idea> JobTrials::ideas() {
       const std::string id = reason.at("id");
       if (refused.emplace(id, reason.at("message")).second && reason.at("is_fault")) {
         result_->run_warnings.push_back(
-            {"fix_refused", fmt::format("{} was not tried. {}", id, refused[id])});
+            {"fix_refused", fmt::format("A fix [{}] was not tried. {}", id, refused[id])});
       }
     }
   }

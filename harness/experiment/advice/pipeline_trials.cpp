@@ -82,6 +82,7 @@ Situation PipelineTrials::situation_of(const PointSpec& spec, const Analysis& an
   Situation situation{&spec,   &analysis,       {},
                       threads, threads_matter_, result_->machine.usable_cores};
   situation.dataset = result_->dataset;
+  situation.threads_are = threads_in(*result_);
   situation.source = &runner_.samples().source();
   for (const StageSpec& stage : spec.stages) {
     situation.descriptors.push_back(&*catalog_->backend(stage.stage, stage.backend).descriptor);

@@ -25,11 +25,13 @@ Idea with_threads(const char* id, int threads, const Situation& situation) {
   }
   const bool in_model = computes_in_model(*situation.analysis);
   Idea idea{.is_for_model = in_model};
-  idea.fix = {id,
-              fmt::format("Use {} in place of {}", counted(threads, "thread"), situation.threads),
-              "", fmt::format("--threads {}", threads),
-              in_model ? thread_limit_text(threads)
-                       : fmt::format("DataLoader(..., num_workers={})", threads)};
+  idea.fix = {
+      id,
+      fmt::format("Use {} in place of {}",
+                  params_text({{"threads", threads}}, situation.threads_are), situation.threads),
+      "", fmt::format("--threads {}", threads),
+      in_model ? thread_limit_text(threads)
+               : fmt::format("DataLoader(..., num_workers={})", threads)};
   idea.change.emplace().settings["threads"] = std::to_string(threads);
   return idea;
 }

@@ -48,6 +48,7 @@ Gate gate_of(std::span<const Comparison> comparisons, double percent) {
   Gate gate{.percent = percent};
   for (const Comparison& comparison : comparisons) {
     gate.points += comparison.points.size();
+    gate.threads_are = threads_in(comparison.other->first());
   }
   for (const Comparison& comparison : comparisons) {
     const std::string& label = comparison.other->label;

@@ -21,6 +21,7 @@ struct GateFinding {
 struct Gate {
   double percent = 0;
   std::size_t points = 0;
+  ThreadsAre threads_are = ThreadsAre::threads;
   std::vector<GateFinding> trips;
   // Points that may be past the threshold, for all that the runs show.
   std::vector<GateFinding> doubts;

@@ -32,7 +32,7 @@ void add_stragglers(const Side& side, std::vector<Warning>& caveats) {
         caveats.push_back(
             {"straggler", fmt::format("Rates, ratios and costs are of all ranks' total. In {}, at "
                                       "{}, {} would hold synchronous training to {:.0f}% of it.",
-                                      file.file, params_text(point.params),
+                                      file.file, point_text(point.params, file.result),
                                       rank_name(analysis.scaling->stragglers.front(), file.result),
                                       100 * analysis.bounded().items_per_second /
                                           analysis.measured.items_per_second)});

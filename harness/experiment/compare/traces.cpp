@@ -1,12 +1,14 @@
 #include "experiment/compare/traces.hpp"
 
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <filesystem>
 #include <set>
 
 #include "base/error.hpp"
+#include "base/files.hpp"
 #include "core/analysis/statistics.hpp"
 #include "targets/trace/trace_reader.hpp"
 #include "targets/trace/trace_text.hpp"
@@ -46,18 +48,26 @@ Throughput step_rate(const ExplainedTrace& trace) {
 
 }  // namespace
 
-bool are_traces(const std::vector<std::string>& arguments) {
-  const auto is_trace = [](const std::string& one) {
-    return is_trace_file(labelled_file(one).file);
-  };
-  if (std::ranges::none_of(arguments, is_trace)) {
+bool are_traces(const std::vector<std::string>& arguments, const std::vector<std::string>& prices) {
+  std::vector<std::string> others;
+  for (const std::string& argument : arguments) {
+    const std::string file = labelled_file(argument).file;
+    if (access(file.c_str(), R_OK) != 0) {
+      reject(fmt::format("cannot read {}: {}", file, errno_text()));
+    }
+    if (!is_trace_file(file)) {
+      others.push_back(argument);
+    }
+  }
+  if (others.size() == arguments.size()) {
     return false;
   }
-  for (const std::string& argument : arguments) {
-    if (std::error_code ignored;
-        !is_trace(argument) && std::filesystem::exists(labelled_file(argument).file, ignored)) {
-      reject(argument + " is no trace of PyTorch's profiler. Give only traces, or only results.");
-    }
+  if (!others.empty()) {
+    reject(others.front() +
+           " is no trace of PyTorch's profiler. Give only traces, or only results.");
+  }
+  if (!prices.empty()) {
+    reject("--price goes with results, and these are traces.");
   }
   return true;
 }

@@ -19,8 +19,9 @@ struct ExplainedTrace {
   StepAnalysis steps;
 };
 
-// Of arguments as load_results takes them. Rejects a mixture of traces and other files.
-bool are_traces(const std::vector<std::string>& arguments);
+// Of arguments as load_results takes them. Rejects a file that cannot be read, a mixture of traces
+// and other files, and prices for traces.
+bool are_traces(const std::vector<std::string>& arguments, const std::vector<std::string>& prices);
 std::vector<ExplainedTrace> explain_traces(const std::vector<std::string>& arguments);
 
 // A collective ends for all ranks together, so the one that comes last spends least time in it.

@@ -50,7 +50,7 @@ ServerProcess::ServerProcess(ServerStart start, const std::vector<std::string>& 
       start_.in_place ? "It really writes its files." : "What it writes is dropped."));
   process_.emplace(
       ScriptPlan{.command = start_.command, .in_place = start_.in_place, .leftovers = leftovers},
-      std::map<std::string, std::string>(), log());
+      std::map<std::string, std::string>(), folder_.path() / "server.log");
 }
 
 void ServerProcess::await_answer() {
@@ -67,7 +67,7 @@ void ServerProcess::wait_for_start(const std::string& last_failure) {
   throw_if_interrupted();
   throw_if_ended();
   if (wall_seconds() > deadline_) {
-    show_last_output(log(), "server");
+    process_->show_last_output("server", start_.config);
     throw Error(
         ErrorKind::failed,
         fmt::format("the server was not ready at {} within {:g} s. Check its port, or raise "
@@ -87,7 +87,7 @@ void ServerProcess::throw_if_ended() {
   }
   const std::optional<int> status = process_->exit_status();
   process_->end();
-  show_last_output(log(), "server");
+  process_->show_last_output("server", start_.config);
   throw Error(ErrorKind::failed,
               fmt::format("{}the server's command has ended{}{}", remote::kRunEnds,
                           status ? fmt::format(" with status {}", *status) : "",

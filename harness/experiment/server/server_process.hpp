@@ -15,6 +15,8 @@ struct ServerStart {
   std::string url;
   bool in_place = false;
   double timeout_seconds = 0;
+  // The run's, in JSON. The server may print the secrets that it is sent.
+  std::string config;
 };
 
 class ServerProcess {
@@ -38,7 +40,6 @@ class ServerProcess {
  private:
   bool is_running();
   void ask_to_stop();
-  [[nodiscard]] std::filesystem::path log() const { return folder_.path() / "server.log"; }
 
   ServerStart start_;
   double deadline_;

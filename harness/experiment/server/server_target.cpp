@@ -1,6 +1,7 @@
 #include "experiment/server/server_target.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/clock.hpp"
 #include "base/text.hpp"
@@ -112,6 +113,7 @@ Measurement ServerTarget::measure_watched(const Assignment& assignment, const Ti
   std::optional<ServerAnalysis>& seen = seen_[assignment.point];
   seen = recording ? analysis_of(std::move(*recording)) : std::nullopt;
   double& others = measurement.load.other_cores;
+  measurement.requests->other_cores = others;
   others = seen ? std::max(others - seen->cores, 0.0) : 0;
   return measurement;
 }
@@ -126,7 +128,8 @@ std::vector<Measurement> ServerTarget::measure(std::span<const Assignment> assig
     std::vector<Measurement> measurements = pipeline_->measure(assignments, show);
     // Its work cannot be told from that of other processes.
     if (is_on_this_machine(plan_->points[assignment.point].spec)) {
-      measurements.front().load.other_cores = 0;
+      Measurement& measurement = measurements.front();
+      measurement.requests->other_cores = std::exchange(measurement.load.other_cores, 0);
     }
     return measurements;
   }

@@ -68,7 +68,7 @@ ScriptStart& JobTarget::start(std::size_t index, const std::string& purpose) {
 }
 
 ScriptPoint JobTarget::measure_point(std::size_t index) {
-  const std::string settings = params_text(swept_params(plans_[index]));
+  const std::string settings = params_text(swept_params(plans_[index]), ThreadsAre::num_workers);
   const ScriptRun together =
       start(index, settings.empty() ? "the script as it is" : settings).measure();
   ScriptPoint point = script_point(together, together);

@@ -1,11 +1,10 @@
 #include "experiment/sweep/resuming.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 
-#include "base/files.hpp"
+#include "base/console.hpp"
 #include "base/progress.hpp"
 #include "base/text.hpp"
 #include "remote/run_state.hpp"
@@ -96,7 +95,7 @@ std::string change_since(const Result& stored, const Plan& plan, const Result& p
 std::optional<Result> resumable_result(const std::filesystem::path& file, const Plan& plan,
                                        const Result& planned, Target& target) {
   const auto say = [&file](const std::string& text) {
-    write_all(STDERR_FILENO, printable(fmt::format("{}: {}.\n", file.string(), text)));
+    tell(printable(fmt::format("{}: {}.\n", file.string(), text)));
   };
   if (std::error_code error;
       !std::filesystem::exists(file, error) || std::filesystem::is_empty(file, error)) {

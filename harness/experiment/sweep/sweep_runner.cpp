@@ -189,7 +189,8 @@ void SweepRunner::measure_point(std::size_t index, std::size_t run) {
   const std::string which_run =
       result_->repeat > 1 ? fmt::format("run {} of {}", run + 1, result_->repeat) : "";
   const std::string settings = params_text(
-      has_images(planned.spec) ? planned.params : telling_params(planned.params, *result_));
+      has_images(planned.spec) ? planned.params : telling_params(planned.params, *result_),
+      planned.spec.loads_server() ? ThreadsAre::in_flight : threads_in(*result_));
   progress_.start_step(
       (which_run.empty() ? "" : which_run + ", ") + (settings.empty() ? "as it is" : settings), 1);
   if (run > 0 && result_->points[index].failure) {
@@ -234,7 +235,7 @@ void SweepRunner::measure_again(const std::vector<std::size_t>& contenders) {
     result_->run_warnings.push_back(
         {"best_unconfirmed",
          fmt::format("Drift may have decided the best of the points close to {}: {}.",
-                     params_text(plan_->points[contenders.front()].params), cause)});
+                     point_text(plan_->points[contenders.front()].params, *result_), cause)});
   };
   progress_.start_step(fmt::format("{} close points again, interleaved", contenders.size()),
                        contenders.size());

@@ -135,6 +135,8 @@ class CommandCleaner {
  public:
   explicit CommandCleaner(Digests digests) : digests_(digests) {}
 
+  [[nodiscard]] const std::vector<std::string>& secrets() const { return secrets_; }
+
   std::string next(const std::string& word) {
     const std::string before = std::exchange(previous_, word);
     const bool is_secret = expects_secret_;
@@ -166,13 +168,17 @@ class CommandCleaner {
     return word.starts_with("--") && consists_of(word.substr(0, word.find('=')), is_lower, "_-");
   }
 
-  [[nodiscard]] std::string value(const std::string& text, bool is_secret) const {
-    return is_marker(text) || is_constant(text) || (!is_secret && is_harmless(text))
-               ? text
-               : marker_for(text, is_secret, digests_);
+  std::string value(const std::string& text, bool is_secret) {
+    if (is_marker(text) || is_constant(text) || (!is_secret && is_harmless(text))) {
+      return text;
+    }
+    if (is_secret || (looks_random(text) && !text.starts_with('/'))) {
+      secrets_.push_back(text);
+    }
+    return marker_for(text, is_secret, digests_);
   }
 
-  [[nodiscard]] std::string assignment(const std::string& text) const {
+  std::string assignment(const std::string& text) {
     const std::size_t equals = text.find('=');
     const std::string key = text.substr(0, equals);
     return equals != std::string::npos && is_key(key, text.substr(equals + 1))
@@ -180,7 +186,7 @@ class CommandCleaner {
                : value(text, false);
   }
 
-  [[nodiscard]] std::string long_option(const std::string& word) const {
+  std::string long_option(const std::string& word) {
     const std::string name = word.substr(0, word.find('='));
     if (!consists_of(name, is_alphanumeric, "._-") || looks_random(name)) {
       return value(word, false);
@@ -193,13 +199,14 @@ class CommandCleaner {
   }
 
   // Its value may follow without a space, as in -pPASSWORD. -lr and -OO are too short for that.
-  [[nodiscard]] std::string short_option(const std::string& word) const {
+  std::string short_option(const std::string& word) {
     const bool is_secret = word[1] == 'p' || names_secret(word.substr(0, word.find('=')));
     return word.size() <= 3 && !is_secret ? word
                                           : word.substr(0, 2) + value(word.substr(2), is_secret);
   }
 
   Digests digests_;
+  std::vector<std::string> secrets_;
   std::string previous_;
   bool expects_secret_ = false;
   bool in_python_options_ = false;
@@ -262,6 +269,14 @@ std::vector<std::string> harmless_command(std::vector<std::string> words, Digest
     word = is_program ? word : kept;
   }
   return words;
+}
+
+std::vector<std::string> secrets_in_command(const std::vector<std::string>& words) {
+  CommandCleaner cleaner(Digests::without);
+  for (const std::string& word : words) {
+    cleaner.next(word);
+  }
+  return cleaner.secrets();
 }
 
 Json harmless_setting(std::string_view name, Json value, std::vector<std::string>& secrets) {

@@ -19,6 +19,9 @@ bool names_secret(std::string_view name);
 // Keeps the program, files, option names and numbers.
 std::vector<std::string> harmless_command(std::vector<std::string> words, Digests digests);
 
+// Those of its values that are surely secrets.
+std::vector<std::string> secrets_in_command(const std::vector<std::string>& words);
+
 // A stage's parameter, without its secrets. Those that are surely such are added to `secrets`.
 Json harmless_setting(std::string_view name, Json value, std::vector<std::string>& secrets);
 

@@ -14,6 +14,7 @@
 #include <csignal>
 #include <ctime>
 
+#include "base/console.hpp"
 #include "base/error.hpp"
 #include "base/text.hpp"
 #include "results/file/json_file.hpp"
@@ -148,10 +149,9 @@ void ResultOutput::set_aside_unfinished() const {
       kept = fmt::format("{}.unfinished-{}", path().string(), copy);
     }
     replace_file(kept, read_file(path()).value_or(head));
-    write_all(STDERR_FILENO,
-              printable(fmt::format(
-                  "The unfinished sweep in {} is kept as {}, which --resume can continue.\n",
-                  path().string(), kept)));
+    tell(printable(
+        fmt::format("The unfinished sweep in {} is kept as {}, which --resume can continue.\n",
+                    path().string(), kept)));
   }
 }
 

@@ -12,6 +12,7 @@
 #include "base/url.hpp"
 #include "core/spec/descriptor.hpp"
 #include "results/file/harmless.hpp"
+#include "results/file/named_secrets.hpp"
 
 namespace funnel {
 
@@ -74,6 +75,19 @@ Words secrets_in_environment() {
   return secrets;
 }
 
+// The values of its $NAME and ${NAME}.
+Words variables_named_in(const std::string& text) {
+  Words values;
+  for (char** variable = environ; *variable != nullptr; ++variable) {
+    const std::string assignment = *variable;
+    const std::string name = assignment.substr(0, assignment.find('='));
+    if (mentions_any(text, {'$' + name, "${" + name + '}'})) {
+      values.push_back(assignment.substr(assignment.find('=') + 1));
+    }
+  }
+  return values;
+}
+
 // The stages' parameters, wherever a result has them.
 class SettingsCleaner {
  public:
@@ -130,6 +144,16 @@ class SettingsCleaner {
       std::ranges::copy(harmless_command({dashes + 1, words.end()}, Digests::with), dashes + 1);
     }
     return words;
+  }
+
+  // What a command may print: its own secrets, and those of the headers that it is sent.
+  void add_secrets_of(const Words& command) {
+    for (const std::string& secret : Words(secrets_)) {
+      // The token of "Bearer TOKEN".
+      secrets_.push_back(secret.substr(secret.rfind(' ') + 1));
+      std::ranges::copy(variables_named_in(secret), std::back_inserter(secrets_));
+    }
+    std::ranges::copy(secrets_in_command(command), std::back_inserter(secrets_));
   }
 
   // A plugin's message may repeat a secret of its parameters, or of the environment.
@@ -272,6 +296,18 @@ void remove_secrets_from_recording(Json& recording) {
     }
   });
   clean_texts(recording, {}, false);
+}
+
+std::string output_without_secrets(std::string output, const std::vector<std::string>& command,
+                                   const std::string& config) {
+  SettingsCleaner cleaner;
+  Json settings = Json::parse(config, nullptr, false);
+  cleaner.clean_config(settings);
+  cleaner.add_secrets_of(command);
+  for (const auto& [from, to] : cleaner.replacements()) {
+    output = replaced(std::move(output), from, to);
+  }
+  return without_named_secrets(without_secrets(std::move(output)));
 }
 
 std::string command_to_advise_on(const std::vector<std::string>& script) {

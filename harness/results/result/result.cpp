@@ -130,26 +130,8 @@ Params telling_params(Params params, const Result& result) {
   return params;
 }
 
-std::string params_text(const Params& params) {
-  std::vector<std::string> parts;
-  if (const auto size = params.find("image_size"); size != params.end()) {
-    parts.push_back("size " + to_text(size->second));
-  }
-  if (const auto batch = params.find("batch_size"); batch != params.end()) {
-    parts.push_back("batch " + to_text(batch->second));
-  }
-  if (const auto threads = params.find("threads"); threads != params.end()) {
-    const std::string count = to_text(threads->second);
-    parts.push_back(count + (count == "1" ? " thread" : " threads"));
-  }
-  for (const auto& [key, value] : params) {
-    if (key == kBenchmarkName) {
-      parts.push_back(to_text(value));
-    } else if (key != "image_size" && key != "batch_size" && key != "threads") {
-      parts.push_back(key + "=" + to_text(value));
-    }
-  }
-  return join(parts, ", ");
+std::string point_text(const Params& params, const Result& result) {
+  return params_text(telling_params(params, result), threads_in(result));
 }
 
 }  // namespace funnel

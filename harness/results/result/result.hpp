@@ -12,6 +12,7 @@
 #include "core/analysis/ranking.hpp"
 #include "core/spec/notes.hpp"
 #include "results/result/advice.hpp"
+#include "results/result/params_text.hpp"
 #include "results/result/rank.hpp"
 #include "system/machine/machine.hpp"
 #include "system/machine/storage.hpp"
@@ -137,7 +138,7 @@ std::string dataset_item(const Result& result);
 Params without_unused_size(Params params, const Analysis& analysis);
 Params telling_params(Params params, const Result& result);
 
-// "batch 64, 2 threads, size 224, decode.scaled=true", for the keys given.
-std::string params_text(const Params& params);
+// The telling ones, in the result's own terms: "batch 64, num_workers=2".
+std::string point_text(const Params& params, const Result& result);
 
 }  // namespace funnel

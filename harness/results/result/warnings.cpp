@@ -44,8 +44,8 @@ std::optional<Warning> drift_warning(const Result& result) {
           kSpeedDrifted,
           fmt::format("The machine itself ran {:.0f}% faster during {} than during {}, so a "
                       "difference between points may be drift. --repeat 5 evens it out.",
-                      (drift - 1) * 100, params_text(telling_params(fastest->params, result)),
-                      params_text(telling_params(slowest->params, result)))};
+                      (drift - 1) * 100, point_text(fastest->params, result),
+                      point_text(slowest->params, result))};
     }
   }
   return std::nullopt;
@@ -87,8 +87,7 @@ std::vector<Warning> warnings_of(const Result& result) {
     }
   }
   for (const auto& [id, raised] : by_id) {
-    const std::string first =
-        params_text(telling_params(result.points[raised.first_point].params, result));
+    const std::string first = point_text(result.points[raised.first_point].params, result);
     std::string where;
     if (result.points.size() > 1) {
       where = raised.points.size() == 1

@@ -54,10 +54,6 @@ void add_throttling(const fs::path& cgroup, LoadCounters& load) {
   const std::string stat = text_of(cgroup / "cpu.stat");
   load.periods = number_of(stat, "nr_periods").value_or(0);
   load.throttled_periods = number_of(stat, "nr_throttled").value_or(0);
-  const auto v2_microseconds = number_of(stat, "throttled_usec");
-  const auto v1_nanoseconds = number_of(stat, "throttled_time");
-  load.throttled_seconds = v2_microseconds ? static_cast<double>(*v2_microseconds) / 1e6
-                                           : static_cast<double>(v1_nanoseconds.value_or(0)) / 1e9;
 }
 
 LoadCounters read_load(const fs::path& root) {

@@ -13,7 +13,6 @@ struct LoadCounters {
   double steal_seconds = 0;
   double busy_seconds = 0;
   // Of the cgroup with the tightest quota; zero without a quota.
-  double throttled_seconds = 0;
   std::uint64_t throttled_periods = 0;
   std::uint64_t periods = 0;
 };

@@ -80,14 +80,14 @@ Section advice_answer(const Result& result, const Costs& costs) {
   const std::string remedy = remedy_text(point, result);
   // Elsewhere the trials say more than the remedy does.
   const bool needs_remedy = analysis.script || analysis.bottleneck.resource == "network";
-  Section verdict = verdict_section(result, advice.point, costs);
-  verdict.add(sentences({proof_text(result), costly_items_text(advice), sustained_text(advice),
-                         needs_remedy ? remedy : "", units_text(analysis)}));
-  if (analysis.script) {
-    verdict.add(recorded_steps_section(*analysis.script));
-  }
+  const Section reasons{
+      "Why",
+      {sentences({needs_remedy ? remedy : "", proof_text(result), costly_items_text(advice),
+                  sustained_text(advice), units_text(analysis)})}};
   return group(
-      {verdict, fixes_section(result), sizing_section(result),
+      {verdict_section(result, advice.point, costs), fixes_section(result), reasons,
+       analysis.script ? recorded_steps_section(*analysis.script) : Section{},
+       sizing_section(result),
        page_only("The evidence", rest_of_sweep(result, costs, needs_remedy ? "" : remedy))});
 }
 

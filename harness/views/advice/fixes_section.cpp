@@ -49,15 +49,14 @@ void add_how(const Fix& fix, Section& section) {
 
 void add_combination(const Combination& combination, const Analysis& baseline, Section& section) {
   const Gain& gain = combination.gain;
-  std::vector<std::string> ids;
-  std::ranges::transform(combination.steps, std::back_inserter(ids), &Fix::id);
-  const std::string start = ids.size() == 1 ? fmt::format("With {}, the rate goes", ids.front())
-                                            : fmt::format("The best combination is {}: {},",
-                                                          listed(ids), gain_text(gain));
+  const bool is_single = combination.steps.size() == 1;
+  const std::string start =
+      is_single ? fmt::format("With the best fix [{}], the rate goes", combination.steps.front().id)
+                : fmt::format("The best combination, below, gives {},", gain_text(gain));
   const std::string next =
       gain.next_stage.empty() ? "" : " Then " + next_text(gain, baseline) + " is slowest.";
   section.add(Paragraph{fmt::format("{} {}.{}", start, rates_text(gain, baseline), next), 2});
-  if (ids.size() == 1) {
+  if (is_single) {
     return;
   }
   for (const Fix& step : combination.steps) {

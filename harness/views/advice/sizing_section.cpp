@@ -23,7 +23,8 @@ std::string rent_text(const Sizing& sizing, const Analysis& analysis) {
                   rate_text(*sizing.gpu_items_per_second), unit, sizing.now->summary);
   if (const std::optional<Needs>& after = sizing.after_fixes) {
     const bool faster = after->gpu_items_per_second > 1.05 * *sizing.gpu_items_per_second;
-    text += fmt::format(" After {}{}: {}.", listed(sizing.fix_ids),
+    text += fmt::format(" After the fix{} [{}]{}: {}.", sizing.fix_ids.size() > 1 ? "es" : "",
+                        join(sizing.fix_ids, ", "),
                         faster ? fmt::format(", with the GPU at {} {}",
                                              rate_text(after->gpu_items_per_second), unit)
                                : "",
@@ -100,7 +101,7 @@ std::string epoch_text(const Sizing& sizing) {
                      sizing.emulated ? ", with the GPU emulated," : "", listed(parts));
 }
 
-std::string threads_text(const Advice& advice) {
+std::string threads_text(const Advice& advice, ThreadsAre kind) {
   const Sizing& sizing = advice.sizing;
   if (!sizing.threads_enough || more_readers_help(advice)) {
     return "";
@@ -115,10 +116,10 @@ std::string threads_text(const Advice& advice) {
   std::ranges::reverse(lower);
   const int enough = *sizing.threads_enough;
   return fmt::format(
-      "On this machine, the fewest threads tried that reach 95% of the best rate: {}{}.{} To hold "
+      "On this machine, the fewest {} tried that reach 95% of the best rate: {}{}.{} To hold "
       "a job to that: "
       "{}.",
-      enough,
+      threads_noun(sizing.threads_are_inner ? ThreadsAre::inner : kind), enough,
       !sizing.thread_steps.empty() && enough == sizing.thread_steps.back().threads
           ? ", the most that were tried, so more may do better"
           : "",
@@ -139,7 +140,7 @@ Section sizing_section(const Result& result) {
                   needs_table(sizing)}),
            group({Paragraph{cluster_text(sizing)}}), ranking_section(result),
            Paragraph{epoch_text(sizing)}, Paragraph{cache_text(analysis, result)},
-           Paragraph{threads_text(advice)}}};
+           Paragraph{threads_text(advice, threads_in(result))}}};
 }
 
 }  // namespace funnel::reporting

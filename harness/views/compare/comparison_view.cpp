@@ -8,10 +8,12 @@
 #include "base/text.hpp"
 #include "base/units.hpp"
 #include "experiment/compare/differences.hpp"
+#include "results/result/knee.hpp"
 #include "results/result/warnings.hpp"
 #include "views/compare/contest.hpp"
 #include "views/sweep/phrases.hpp"
 #include "views/sweep/summary.hpp"
+#include "views/sweep/verdict.hpp"
 
 namespace funnel::reporting {
 
@@ -77,13 +79,17 @@ std::string match_remark(const Match& match) {
   return remark;
 }
 
+std::string match_text(const Match& match, const Comparison& comparison) {
+  return params_text(without_unused_size(match.base->params, match.base->typical()),
+                     threads_in(comparison.other->first()));
+}
+
 Table matches_table(const Comparison& comparison) {
   Table table{{"point", "ratio", "95% interval", "verdict", "cause", ""}, "lrllll"};
   table.terminal_columns = 5;
   for (const Match& match : comparison.points) {
     table.rows.push_back(
-        {params_text(without_unused_size(match.base->params, match.base->typical())),
-         factor_text(match.ratio.value), range_text(match.interval),
+        {match_text(match, comparison), factor_text(match.ratio.value), range_text(match.interval),
          to_text(match.verdict) + match.emulation_mark(),
          match.is_down_to_ranks() ? "the ranks"
                                   : match.cause + (match.cause_is_capacity ? "'s cores" : ""),
@@ -100,8 +106,7 @@ Table latencies_table(const Comparison& comparison) {
     const std::optional<RequestAnalysis>& after = match.other->typical().requests;
     if (before && after) {
       table.rows.push_back(
-          {params_text(without_unused_size(match.base->params, match.base->typical())),
-           span_text(before->p50) + " → " + span_text(after->p50),
+          {match_text(match, comparison), span_text(before->p50) + " → " + span_text(after->p50),
            span_text(before->p99) + " → " + span_text(after->p99),
            before->failed + after->failed == 0 ? ""
                                                : percent_text(before->failed_share()) + " → " +
@@ -143,7 +148,7 @@ std::string method_text(const Comparison& comparison) {
 
 List points_left_out(const Comparison& comparison) {
   const auto point_of = [](const LeftOut& one) {
-    return params_text(telling_params(one.point->params, one.side->first()));
+    return point_text(one.point->params, one.side->first());
   };
   List list;
   for (const LeftOut& one : comparison.failed) {
@@ -160,16 +165,49 @@ List points_left_out(const Comparison& comparison) {
 }
 
 Section ratios_section(const Side& base, const Comparison& comparison) {
-  const Side& other = *comparison.other;
-  Section section = best_ratios(base, other, comparison.best);
+  Section section = best_ratios(base, *comparison.other, comparison.best);
   section.add(Paragraph{join(comparison.changes, " "), 2});
   section.add(Paragraph{comparison.points.empty() ? "No point was measured in both." : "", 2});
-  section.add(Section{
-      .heading = fmt::format("{} against {}, point by point", other.label, base.label),
+  return section;
+}
+
+Section point_by_point(const Side& base, const Comparison& comparison) {
+  return {
+      .heading = fmt::format("{} against {}, point by point", comparison.other->label, base.label),
       .blocks = {matches_table(comparison), group({latencies_table(comparison)}),
                  group({Paragraph{method_text(comparison), 2}}), points_left_out(comparison)},
-      .folded = !base.first().plain_benchmarks});
-  return section;
+      .folded = !base.first().plain_benchmarks};
+}
+
+// Its advice, if it has any, or else what would widen its lowest best point.
+std::string fix_for(const Subject& subject) {
+  const Result& result = subject.result;
+  if (result.advice && result.advice->combination) {
+    std::vector<std::string> actions;
+    std::ranges::transform(result.advice->combination->steps, std::back_inserter(actions),
+                           &Fix::action);
+    return fmt::format("{}: {}.", join(actions, "; "), gain_text(result.advice->combination->gain));
+  }
+  return subject.best.empty() || loads_server(result)
+             ? ""
+             : remedy_text(result.points[lowest_rate_among(subject.best, result)], result);
+}
+
+// Sides with the same fix share a line.
+List fixes_list(std::span<const Subject> subjects) {
+  std::vector<std::pair<std::string, std::vector<std::string>>> fixes;
+  for (const Subject& subject : subjects) {
+    if (const std::string fix = fix_for(subject); !fix.empty()) {
+      auto known = std::ranges::find(fixes, fix, [](auto& one) { return one.first; });
+      known = known == fixes.end() ? fixes.insert(known, {fix, {}}) : known;
+      known->second.push_back(subject.side->label);
+    }
+  }
+  List list{"What to change:"};
+  for (const auto& [fix, labels] : fixes) {
+    list.items.push_back(listed(labels) + ": " + fix);
+  }
+  return list;
 }
 
 Section caveat_notices(const Outcome& outcome) {
@@ -196,11 +234,11 @@ Notice emulation_notice(std::span<const Side> sides) {
   return {title, title.empty() ? "" : std::string(trim(join(reasons, "") + " " + kEmulationText))};
 }
 
-List gate_findings(const std::vector<GateFinding>& findings) {
+List gate_findings(const std::vector<GateFinding>& findings, ThreadsAre kind) {
   List list;
   for (const GateFinding& finding : findings) {
-    list.items.push_back(fmt::format("{}: {} at {}: {}", finding.reason, finding.label,
-                                     params_text(finding.params), finding.detail));
+    list.items.push_back(fmt::format("{}: {}{}: {}", finding.reason, finding.label,
+                                     at_text(finding.params, kind), finding.detail));
   }
   return list;
 }
@@ -210,10 +248,11 @@ Section gate_section(const Gate& gate) {
       fmt::format("for {}, it is unclear whether {:g}% was lost. More runs would tell.",
                   counted(static_cast<double>(gate.doubts.size()), "point"), gate.percent);
   const char* failed = gate.trips.empty() ? "failed: no point could be compared." : "failed:";
-  return group({Notice{"Warning", gate.doubts.empty() ? "" : doubt}, gate_findings(gate.doubts),
+  return group({Notice{"Warning", gate.doubts.empty() ? "" : doubt},
+                gate_findings(gate.doubts, gate.threads_are),
                 Headline{fmt::format("--fail-if-slower {:g} {}", gate.percent,
                                      gate.passed() ? "passed." : failed)},
-                gate_findings(gate.trips)});
+                gate_findings(gate.trips, gate.threads_are)});
 }
 
 }  // namespace
@@ -240,13 +279,17 @@ Section comparison_answer(const Outcome& outcome) {
     answer.blocks.insert(answer.blocks.begin(),
                          page_only("", {Headline{"No two results measured the same workload."}}));
   }
+  for (const Comparison& comparison : outcome.comparisons) {
+    answer.add(ratios_section(base, comparison));
+  }
+  answer.add(page_only("", {fixes_list(subjects)}));
   const List differences = machine_differences(outcome.sides);
   answer.add(
       group({differences, Paragraph{differences.items.empty()
                                         ? "The files show no difference between the machines."
                                         : ""}}));
   for (const Comparison& comparison : outcome.comparisons) {
-    answer.add(ratios_section(base, comparison));
+    answer.add(point_by_point(base, comparison));
   }
   answer.add(pictures);
   return answer;

@@ -10,6 +10,7 @@
 #include "views/document/bar_chart.hpp"
 #include "views/sweep/figures.hpp"
 #include "views/sweep/phrases.hpp"
+#include "views/sweep/ranks.hpp"
 #include "views/sweep/server.hpp"
 
 namespace funnel::reporting {
@@ -58,7 +59,7 @@ std::string best_line(const Standing& entry) {
   return fmt::format(
              "{}: {} {}{}{} at {}{}.{}", entry.side->label, rate_text(rate.items_per_second),
              analysis.unit(), rate.margin ? " ±" + percent_text(std::max(*rate.margin, 0.001)) : "",
-             analysis.emulation_mark(), point_text(settings, analysis),
+             analysis.emulation_mark(), params_text(settings, threads_in(entry.side->first())),
              runs > 1 ? fmt::format(", over {} runs", runs) : "",
              analysis.is_explained() ? " Slowest stage: " + slowest_text(analysis) + "." : "") +
          (analysis.requests ? " Latency: " + latency_text(*analysis.requests) + "." : "");
@@ -79,7 +80,8 @@ Figure best_rates_figure(std::span<const Entrant> entrants) {
                           .low = measured.low,
                           .high = measured.high});
     numbers.rows.push_back({entrant.standing.side->label, measured_text(analysis),
-                            interval_text(measured), settings_text(*entrant.point), slowest});
+                            interval_text(measured),
+                            settings_text(*entrant.point, entrant.subject->result), slowest});
   }
   numbers.drop_empty_columns();
   return {.title = "Each at its best",
@@ -142,7 +144,8 @@ void add_costs(std::span<const Entrant> entrants, Section& section) {
 
 // Its numbers are in each side's own section.
 void add_scaling(std::span<const Entrant> entrants, Section& section) {
-  LineChart chart{.x_title = "threads", .y_title = common_unit(entrants), .ticks_at_samples = true};
+  const std::string threads = threads_title(threads_in(entrants.front().subject->result));
+  LineChart chart{.x_title = threads, .y_title = common_unit(entrants), .ticks_at_samples = true};
   for (const Entrant& entrant : entrants) {
     Series series = threads_series(*entrant.point, entrant.subject->result);
     series.name = entrant.standing.side->label;
@@ -153,7 +156,7 @@ void add_scaling(std::span<const Entrant> entrants, Section& section) {
   }
   if (std::ranges::any_of(chart.series, [](const Series& one) { return one.samples.size() > 1; })) {
     section.add(
-        Figure{.title = "Throughput against threads",
+        Figure{.title = "Throughput against " + threads,
                .key = "Each at its best point's other settings. Whiskers are 95% intervals.",
                .draw = chart});
   }
@@ -183,9 +186,12 @@ Gallery funnels_of(std::span<const Entrant> entrants) {
   }
   Gallery gallery{.title = "The funnels, on one scale"};
   for (const Entrant& entrant : explained) {
-    Figure& figure = gallery.figures.emplace_back(funnel_figure(*entrant.point, scale));
+    Figure& figure =
+        gallery.figures.emplace_back(funnel_figure(*entrant.point, entrant.subject->result, scale));
     figure.title = entrant.standing.side->label;
-    gallery.key = std::exchange(figure.key, "") + " " + std::exchange(figure.caption, "");
+    figure.caption = trim(explained_rank_text(entrant.analysis(), entrant.subject->result) + " " +
+                          funnel_mismatch_text(entrant.analysis()));
+    gallery.key = std::exchange(figure.key, "") + " " + funnel_times_text(entrant.analysis());
   }
   return gallery;
 }

@@ -114,7 +114,8 @@ std::string as_html(const Gallery& gallery) {
   std::string pictures;
   for (const Figure& figure : gallery.figures) {
     pictures += "<div>" + element("b", "", figure.title) +
-                inline_picture(figure, kNarrowCanvas, "small") + "</div>";
+                inline_picture(figure, kNarrowCanvas, "small") + element("p", "", figure.caption) +
+                "</div>";
   }
   return pictures.empty()
              ? ""

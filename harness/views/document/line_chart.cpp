@@ -49,6 +49,7 @@ Plot plot_for(const LineChart& chart, const Canvas& canvas, double top) {
   if (chart.level && chart.level->y < 2 * highest) {
     highest = std::max(highest, chart.level->y * 1.1);
   }
+  highest = chart.y_is_percent ? std::min(highest, 100.0) : highest;
   Plot plot{.x = chart.ticks_at_samples ? Scale::through(across)
                                         : Scale::from_zero(highest_of(chart, &Sample::x), 5),
             .y = Scale::from_zero(highest, 5),

@@ -39,6 +39,8 @@ struct Level {
 struct LineChart {
   std::string x_title;
   std::string y_title;
+  // Then y ends at 100 or below.
+  bool y_is_percent = false;
   // Otherwise x runs from zero, with round ticks.
   bool ticks_at_samples = false;
   // Beside each one's last sample, where there is room, as well as in the legend.

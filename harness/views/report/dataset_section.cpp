@@ -107,7 +107,7 @@ void add_costliest(const Result& result, Section& section) {
   section.add(Paragraph{fmt::format(
       "Timed one by one: {} of {}, through the stages before the batch{}. The median takes {}.{}",
       whole_text(times.items), counted(static_cast<double>(dataset.info->items), "file"),
-      has_point ? at_text(telling_params(result.points[dataset.timed_point].params, result)) : "",
+      has_point ? at_text(result.points[dataset.timed_point].params, result) : "",
       span_text(times.median_seconds),
       is_part ? " They are the largest and a random draw, so a small file that is costly may be "
                 "missed."

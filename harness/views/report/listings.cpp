@@ -65,18 +65,19 @@ Section points_section(const Subject& subject) {
               "lrrrrll"};
   for (const PointResult& point : result.points) {
     if (!point.analysis) {
-      table.rows.push_back({params_text(telling_params(point.params, subject.result)), "",
-                            absence_text(point), "", "", "", ""});
+      table.rows.push_back(
+          {point_text(point.params, result), "", absence_text(point), "", "", "", ""});
       continue;
     }
     const Analysis& analysis = *point.analysis;
     std::vector<std::string> warnings;
-    std::ranges::transform(analysis.warnings, std::back_inserter(warnings), &Warning::id);
-    table.rows.push_back({params_text(telling_params(point.params, subject.result)),
+    std::ranges::transform(analysis.warnings, std::back_inserter(warnings), first_sentence,
+                           &Warning::message);
+    table.rows.push_back({point_text(point.params, result),
                           plain ? span_text(1 / analysis.measured.items_per_second) : "",
                           measured_text(analysis), interval_text(analysis.measured),
                           predicted_text(analysis), slowest_if_known(analysis),
-                          join(warnings, ", ")});
+                          join(warnings, " ")});
   }
   table.drop_empty_columns();
   return {.heading = fmt::format("Every {} ({})", plain ? "benchmark" : "point",

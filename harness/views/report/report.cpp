@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "experiment/compare/differences.hpp"
 #include "views/advice/advice_view.hpp"
 #include "views/compare/comparison_view.hpp"
 #include "views/report/sections.hpp"
@@ -50,25 +52,31 @@ void add_substitutions(std::span<const Subject> subjects, Section& document) {
 
 // The problems stand after the answer, which must not be read without knowing of them.
 void add_pointer_to_problems(std::span<const Subject> subjects, Section& document) {
+  constexpr std::size_t kMostTold = 2;
+  const bool several = subjects.size() > 1;
   double failed = 0;
-  std::vector<std::string> ids;
+  std::set<std::string> ids;
+  std::vector<std::string> parts;
   for (const Subject& subject : subjects) {
     failed += static_cast<double>(subject.failed_points());
     for (const Warning& warning : subject.warnings) {
-      if (!is_substitution(warning) && std::ranges::count(ids, warning.id) == 0) {
-        ids.push_back(warning.id);
+      // A comparison has begun with what disturbed its runs.
+      const bool is_said = is_substitution(warning) || (several && is_disturbance(warning));
+      if (!is_said && ids.insert(warning.id).second && ids.size() <= kMostTold) {
+        parts.push_back((several ? "In " + subject.side->label + ": " : "") +
+                        first_sentence(warning.message));
       }
     }
   }
-  std::vector<std::string> parts;
   if (failed > 0) {
-    parts.push_back(counted(failed, "point") + " failed.");
-  }
-  if (!ids.empty()) {
-    parts.push_back(fmt::format("Warning{}: {}.", ids.size() > 1 ? "s" : "", join(ids, ", ")));
+    parts.insert(parts.begin(), counted(failed, "point") + " failed.");
   }
   if (!parts.empty()) {
-    document.add(Notice{"Read with care", join(parts, " ") + " Details are below."});
+    const auto more = static_cast<double>(ids.size()) - kMostTold;
+    document.add(
+        Notice{"Read with care",
+               fmt::format("{} Details{} are below.", join(parts, " "),
+                           more > 0 ? ", and " + counted(more, "more warning") + "," : "")});
   }
 }
 
@@ -133,10 +141,9 @@ Figure lone_funnel(const Side& side) {
            ": there is no funnel to draw without a measured point and its limits. An .html or .md "
            "report shows what the file has.");
   }
-  Figure figure = funnel_figure(*point);
+  Figure figure = funnel_figure(*point, subject.result);
   figure.title = verdict_text(*point->analysis);
-  figure.key.insert(
-      0, fmt::format("{}{}. ", side.label, at_text(telling_params(point->params, subject.result))));
+  figure.key.insert(0, fmt::format("{}{}. ", side.label, at_text(point->params, subject.result)));
   // The picture travels without the page, which says all this.
   const Analysis& analysis = *point->analysis;
   figure.caption += analysis.emulated() ? " The GPU is emulated." : "";

@@ -79,7 +79,8 @@ Table loops_table(const std::vector<Loop>& loops) {
 }
 
 LineChart loop_chart(const Loop& loop) {
-  LineChart chart{.x_title = "seconds since the first batch", .y_title = "% of the time"};
+  LineChart chart{
+      .x_title = "seconds since the first batch", .y_title = "% of the time", .y_is_percent = true};
   for (const auto& [name, share] : kLoopShares) {
     std::vector<TimedValue> values;
     double start = 0;

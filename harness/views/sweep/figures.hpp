@@ -18,9 +18,12 @@ struct FunnelScale {
   void include(const Analysis& analysis);
 };
 
-// These two are for a point whose analysis is explained.
-Figure funnel_figure(const PointResult& point, FunnelScale scale = {});
+// These are for a point whose analysis is explained.
+Figure funnel_figure(const PointResult& point, const Result& result, FunnelScale scale = {});
 Figure time_figure(const PointResult& point);
+// The parts of the funnel's caption: what its times are, and why a limit is not what they give.
+std::string funnel_times_text(const Analysis& analysis);
+std::string funnel_mismatch_text(const Analysis& analysis);
 
 // The points that differ from this one only in their threads.
 Series threads_series(const PointResult& point, const Result& result);

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 #include <utility>
 
@@ -15,7 +16,7 @@ namespace funnel::reporting {
 
 namespace {
 
-// "2 cores", "emulated GPU".
+// "2 cores", "emulated GPU". It has the number that the stages' times are shared among.
 std::string limit_label(const Limit& limit, const Analysis& analysis) {
   if (limit.kind == LimitKind::cores) {
     return counted(limit.capacity, "core");
@@ -23,14 +24,22 @@ std::string limit_label(const Limit& limit, const Analysis& analysis) {
   if (limit.kind == LimitKind::serial && limit.resource == "network") {
     return "bandwidth";
   }
-  if (analysis.script && limit.resource != "gpu") {
-    return analysis.stages[limit.stages.back()].record.batch ? "main process"
-                                                             : counted(limit.capacity, "worker");
+  if (analysis.script && analysis.stages[limit.stages.back()].record.batch) {
+    return (limit.resource == "gpu" ? resource_label(limit) : "main process") +
+           (limit.capacity > 1 ? fmt::format(" × {:g}", limit.capacity) : "");
   }
-  const bool workers_bound_it = limit.resource != "gpu" && limit.resource != "pcie";
-  return limit.kind == LimitKind::lane && workers_bound_it
-             ? counted(limit.threads(analysis.stages), "thread")
-             : resource_label(limit);
+  if (limit.kind != LimitKind::lane || limit.resource == "gpu" || limit.resource == "pcie") {
+    return resource_label(limit) +
+           (limit.capacity > 1 ? fmt::format(" × {:g}", limit.capacity) : "");
+  }
+  const StageRecord& largest = analysis.stages[limit.largest_user(analysis.stages)].record;
+  if (largest.inner_threads == 1) {
+    return counted(limit.capacity, analysis.script ? "worker" : "thread");
+  }
+  return largest.source ? fmt::format("{}, num_workers={}", counted(limit.capacity, "loader"),
+                                      largest.inner_threads)
+                        : fmt::format("{} with {} inner threads", counted(limit.capacity, "worker"),
+                                      largest.inner_threads);
 }
 
 // A limit is no lower than a rate that was reached, whatever its stages took alone.
@@ -125,6 +134,43 @@ Table limits_table(const Analysis& analysis, bool brief) {
 
 }  // namespace
 
+std::string funnel_times_text(const Analysis& analysis) {
+  return fmt::format("Times are what one {} takes of the limit, with all workers busy.",
+                     analysis.item());
+}
+
+std::string funnel_mismatch_text(const Analysis& analysis) {
+  // Less than this is lost in the rounding of the figures.
+  constexpr double kNotable = 1.02;
+  std::vector<std::string> raised;
+  std::vector<std::string> lowered;
+  for (const Limit* limit : limits_to_show(analysis)) {
+    const double by_times = limit->capacity / limit->total_demand(analysis.stages);
+    if (!std::isnormal(by_times)) {
+      continue;
+    }
+    const std::string text = fmt::format("{} {} ({})", rate_text(by_times), analysis.unit(),
+                                         limit_label(*limit, analysis));
+    const double shown = rate_to_show(*limit, analysis);
+    if (shown > kNotable * by_times && shown > limit->items_per_second) {
+      raised.push_back(text);
+    } else if (kNotable * shown < by_times && limit->efficiency < 1) {
+      lowered.push_back(text);
+    }
+  }
+  if (!raised.empty()) {
+    return fmt::format(
+        "The stage times give only {}. The stages ran faster together than alone, so the measured "
+        "rate is shown in {} place.",
+        listed(raised), raised.size() > 1 ? "their" : "its");
+  }
+  return lowered.empty() ? ""
+                         : fmt::format(
+                               "The stage times give {}. The limit is lower, since the workers "
+                               "also queue for the cores.",
+                               listed(lowered));
+}
+
 void FunnelScale::include(const Analysis& analysis) {
   // Limits far wider than the neck are cut off, or the neck would be a hair.
   constexpr double kFarthest = 10;
@@ -138,7 +184,7 @@ void FunnelScale::include(const Analysis& analysis) {
   }
 }
 
-Figure funnel_figure(const PointResult& point, FunnelScale scale) {
+Figure funnel_figure(const PointResult& point, const Result& result, FunnelScale scale) {
   const Analysis& analysis = *point.analysis;
   scale.include(analysis);
   const bool is_paced = &analysis.bounded() != &analysis.measured;
@@ -154,16 +200,16 @@ Figure funnel_figure(const PointResult& point, FunnelScale scale) {
                          {name, rate_to_show(*limit, analysis),
                           with_small_ones_joined(segments_of(*limit, analysis))});
   }
-  const std::string at = point_text(without_unused_size(point.params, analysis), analysis);
-  return {.title = "The funnel" + (at.empty() ? "" : " at " + at),
-          .caption = fmt::format("Times are what one {} takes of the limit, with all workers busy.",
-                                 analysis.item()),
+  const std::string mismatch = funnel_mismatch_text(analysis);
+  return {.title = "The funnel" +
+                   at_text(without_unused_size(point.params, analysis), threads_in(result)),
+          .caption = funnel_times_text(analysis) + (mismatch.empty() ? "" : " " + mismatch),
           .key =
               "Each limit is as wide as the rate that it allows, and is divided among the stages "
               "that share it.",
           .draw = picture,
           .numbers = limits_table(analysis, false),
-          .brief = {limits_table(analysis, true)}};
+          .brief = {limits_table(analysis, true), Paragraph{mismatch, 2}}};
 }
 
 }  // namespace funnel::reporting

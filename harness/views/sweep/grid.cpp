@@ -47,7 +47,7 @@ class Grid {
     if (label.empty() && row.settings.contains("threads")) {
       label["threads"] = row.settings.at("threads");
     }
-    Cells cells{params_text(label)};
+    Cells cells{params_text(label, threads_in(*result_))};
     std::vector<std::string> slowest;
     for (const int batch_size : batch_sizes) {
       const auto found = row.points.find(batch_size);
@@ -156,9 +156,8 @@ Blocks grid_tables(const Result& result) {
                      counted(static_cast<double>(rows.size() - kMostRows), "row")));
   }
   if (grid.stars_a_slower_point()) {
-    note(
-        "Rates within 3% count as equal, so the best is the one of those with the fewest threads "
-        "and the smallest batch.");
+    note("Rates within 3% count as equal, so the best is the one of those with the fewest " +
+         threads_noun(threads_in(result)) + " and the smallest batch.");
   }
   if (grid.batch_size_is_irrelevant(rows)) {
     note(first_best.emulated()

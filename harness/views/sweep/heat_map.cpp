@@ -159,7 +159,8 @@ Grouping grouping_of(const Result& result) {
 std::string heat_title(const Grouping& grouping, const Result& result) {
   const Params varied = distinguishing(grouping.rows.front().first, result);
   if (varied.size() == 1 && (varied.contains("image_size") || varied.contains("threads"))) {
-    return varied.contains("threads") ? "Batch size by threads" : "Batch size by image size";
+    return varied.contains("threads") ? "Batch size by " + threads_title(threads_in(result))
+                                      : "Batch size by image size";
   }
   return grouping.by_workload ? "Batch size by workload" : "Batch size by settings";
 }
@@ -193,7 +194,7 @@ Figure heat_map(const Result& result, const std::string& unit) {
   }
   for (auto& [params, points] : grouping.rows) {
     const Params own = distinguishing(params, result);
-    HeatRow row{params_text(own.empty() ? params : own)};
+    HeatRow row{params_text(own.empty() ? params : own, threads_in(result))};
     numbers.rows.push_back({row.name});
     for (const int batch_size : batch_sizes) {
       const HeatCell& cell = row.cells.emplace_back(cell_of(points[batch_size], result));

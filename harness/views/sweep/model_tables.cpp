@@ -122,7 +122,8 @@ Section device_rates_table(const Result& result) {
         if (record.resource == FUNNEL_RESOURCE_CPU) {
           at["threads"] = point.axis("threads");
         }
-        table.rows[row] = {label, speed_text(stage), record.backend, params_text(at)};
+        table.rows[row] = {label, speed_text(stage), record.backend,
+                           params_text(at, threads_in(result))};
       }
     }
   }
@@ -136,7 +137,7 @@ Section latency_table(const Result& result) {
          point.analysis ? point.analysis->stages : std::vector<StageCost>()) {
       if (const std::optional<Latency>& latency = stage.record.latency) {
         table.head[1] = point.analysis->unit();
-        table.rows.push_back({params_text(distinguishing(point.params, result)),
+        table.rows.push_back({params_text(distinguishing(point.params, result), threads_in(result)),
                               rate_text(rate_of(point)), span_text(latency->median),
                               span_text(latency->p99),
                               with_commas(static_cast<double>(latency->batches))});

@@ -72,17 +72,10 @@ std::string speed_text(const StageCost& stage) {
   return gigabytes ? fmt::format("{:.3g} GB/s", *gigabytes) : "";
 }
 
-std::string point_text(Params params, const Analysis& analysis) {
-  if (auto threads = params.extract("threads")) {
-    params[analysis.script ? "num_workers" : "threads"] = threads.mapped();
-  }
-  return params_text(params);
-}
-
-std::string settings_text(const PointResult& point) {
+std::string settings_text(const PointResult& point, const Result& result) {
   Params settings = point.params;
   std::erase_if(settings, [&](const auto& param) { return point.workload.contains(param.first); });
-  return point_text(settings, *point.analysis);
+  return params_text(settings, threads_in(result));
 }
 
 std::string slowest_stage(const Analysis& analysis) {
@@ -107,8 +100,18 @@ std::string absence_text(const PointResult& point) {
   return point.failure->out_of_memory ? "out of memory" : "failed";
 }
 
-std::string at_text(const Params& params) {
-  return params.empty() ? "" : " at " + params_text(params);
+std::string at_text(const Params& params, ThreadsAre kind) {
+  return params.empty() ? "" : " at " + params_text(params, kind);
+}
+
+std::string at_text(const Params& params, const Result& result) {
+  return at_text(telling_params(params, result), threads_in(result));
+}
+
+std::string first_sentence(const std::string& text) {
+  std::string sentence = text.substr(0, std::min(text.find(". "), text.find('\n')));
+  sentence.erase(sentence.find_last_not_of(".:") + 1);
+  return sentence.empty() ? "" : sentence + '.';
 }
 
 double longest_stage(const Analysis& analysis) {

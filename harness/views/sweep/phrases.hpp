@@ -33,14 +33,16 @@ std::string stage_name(const StageCost& stage);
 std::string speed_text(const StageCost& stage);
 // For a point without figures: "failed", "out of memory" or "not run".
 std::string absence_text(const PointResult& point);
-// "batch 64, 2 threads"; for a script, "batch 64, num_workers=2".
-std::string point_text(Params params, const Analysis& analysis);
-// The same, of the settings in which a workload's points differ. For a measured point.
-std::string settings_text(const PointResult& point);
+// The settings in which a workload's points differ: "batch 64, 2 threads".
+std::string settings_text(const PointResult& point, const Result& result);
 // A point's settings without those that all the points share.
 Params distinguishing(const Params& params, const Result& result);
 // " at size 224", or nothing.
-std::string at_text(const Params& params);
+std::string at_text(const Params& params, ThreadsAre kind = ThreadsAre::threads);
+// The same for a point's telling parameters.
+std::string at_text(const Params& params, const Result& result);
+// What stands for a warning where there is no room for all of it.
+std::string first_sentence(const std::string& text);
 // The time of the stage that takes longest.
 double longest_stage(const Analysis& analysis);
 

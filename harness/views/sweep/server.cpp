@@ -28,17 +28,23 @@ std::string other_settings(const PointResult& point, const Result& result) {
 }
 
 // What limits a server shows best when it has more work than it can do. If it had, it does not
-// matter that the client could not keep up a still heavier load.
+// matter that the client could not keep up a still heavier load. But if the two filled the cores,
+// a load that stayed just short of that does not show the server's limit.
 const Analysis& most_telling(const Result& result, const std::vector<std::size_t>& curve,
                              std::size_t knee) {
   const Analysis* heaviest = &*result.points[knee].analysis;
   const Analysis* overloaded = nullptr;
+  const Analysis* crowded = heaviest->requests->limit == "cores" ? heaviest : nullptr;
   for (auto later = std::ranges::find(curve, knee) + 1; later != curve.end(); ++later) {
     if (const Analysis& one = *result.points[*later].analysis;
         one.requests->failed_share() < 0.01) {
       heaviest = &one;
       overloaded = one.requests->limit == "server" ? &one : overloaded;
+      crowded = one.requests->limit == "cores" ? &one : crowded;
     }
+  }
+  if (crowded != nullptr) {
+    return *crowded;
   }
   return overloaded != nullptr ? *overloaded : *heaviest;
 }
@@ -124,6 +130,10 @@ std::string limit_text(const Analysis& analysis) {
     return fmt::format("Funnel's own client is the limit, in {}. The server may be faster.",
                        analysis.bottleneck.stage);
   }
+  if (requests.limit == "cores") {
+    return "The limit is this machine: Funnel's client and the server together fill its cores. The "
+           "server alone may be faster, so send the load from another machine.";
+  }
   if (requests.limit == "back_off") {
     return "Funnel backed off from failed requests for much of the time, and that sets the rate.";
   }
@@ -145,13 +155,15 @@ Section watched_section(const Analysis& analysis, const Result& result) {
        fmt::format("The server used {:.1f} of {}, and Funnel's client {:.1f}.", server.cores,
                    counted(result.machine.usable_cores, "core"),
                    analysis.measured.cpu_seconds_per_item * analysis.measured.items_per_second)}};
-  const ScriptAnalysis inside = server.inside.value_or(ScriptAnalysis());
-  std::ranges::transform(inside.findings, std::back_inserter(lines.items), &Warning::message);
   return group({lines});
 }
 
-List advice_list(const Result& result, std::size_t knee) {
-  List list{"Advice:"};
+List advice_list(const Result& result, std::size_t knee, const Analysis& telling) {
+  List list{"What to change:"};
+  if (telling.server && telling.server->inside) {
+    std::ranges::transform(telling.server->inside->findings, std::back_inserter(list.items),
+                           &Warning::message);
+  }
   if (!result.advice || result.advice->point != knee) {
     return list;
   }
@@ -227,7 +239,7 @@ Section knee_section(const Result& result, std::size_t knee, const Costs& costs)
                                 knee_text(result.points[knee], result)},
                        figures, Paragraph{heavier_loads_text(result, curve, knee)},
                        Headline{limit_text(telling)}}),
-                watched_section(telling, result), group({advice_list(result, knee)}),
+                group({advice_list(result, knee, telling)}), watched_section(telling, result),
                 group({latency_figure(result, knee)}),
                 has_functions ? script_figures(*telling.server->inside) : Section{}});
 }

@@ -42,7 +42,7 @@ Section memory_notices(const Result& result) {
       continue;
     }
     const std::string line =
-        fmt::format("Memory ran out{}. {}", settings.empty() ? "" : " at " + params_text(settings),
+        fmt::format("Memory ran out{}. {}", at_text(settings),
                     largest ? fmt::format("The largest batch that fitted is {}.", *largest)
                             : "No batch that was tried fitted: try a smaller one.");
     if (said.insert(line).second) {
@@ -66,9 +66,9 @@ Section workload_section(const Result& result, std::size_t index, const Costs& c
                          bool tells_cache) {
   const PointResult& point = result.points[index];
   Section verdict = verdict_section(result, index, costs);
+  verdict.add(Paragraph{remedy_text(point, result)});
   verdict.add(Paragraph{units_text(*point.analysis)});
   verdict.add(sentences(remarks_on_rate(point, result)));
-  verdict.add(Paragraph{remedy_text(point, result)});
   if (point.analysis->script) {
     verdict.add(recorded_steps_section(*point.analysis->script));
   }
@@ -107,7 +107,7 @@ Section workloads_table(const Result& result, const std::vector<std::size_t>& be
     table.rows.push_back(
         {params_text(distinguishing(point.workload, result)), measured_text(*point.analysis),
          slowest_if_known(*point.analysis), interval_text(point.analysis->measured),
-         settings_text(point),
+         settings_text(point, result),
          cost.empty() ? "" : cost.front().value + point.analysis->emulation_mark()});
   }
   table.drop_empty_columns();
@@ -154,7 +154,7 @@ Section evidence_section(const PointResult& point, const Result& result) {
   const Analysis& analysis = *point.analysis;
   const bool explained = analysis.is_explained();
   return group({ranks_figure(analysis, result), Paragraph{explained_rank_text(analysis, result), 2},
-                explained ? funnel_figure(point) : Figure{}, threads_figure(point, result),
+                explained ? funnel_figure(point, result) : Figure{}, threads_figure(point, result),
                 explained ? time_figure(point) : Figure{}, what_ran(analysis),
                 analysis.script ? script_figures(*analysis.script) : Section{}});
 }
@@ -193,10 +193,9 @@ Section problem_notices(const Result& result, const std::vector<Warning>& warnin
   Section section;
   for (const auto& [message, points] : failures) {
     const auto others = static_cast<double>(points.size() - 1);
-    section.add(Notice{
-        fmt::format("Failed{}{}{}", whose, at_text(telling_params(points.front()->params, result)),
-                    others == 0 ? "" : " and " + counted(others, "other point")),
-        message.empty() ? "The file gives no cause." : message, true});
+    section.add(Notice{fmt::format("Failed{}{}{}", whose, at_text(points.front()->params, result),
+                                   others == 0 ? "" : " and " + counted(others, "other point")),
+                       message.empty() ? "The file gives no cause." : message, true});
   }
   for (const Warning& warning : warnings) {
     section.add(Notice{fmt::format("Warning{} ({})", whose, warning.id), warning.message});

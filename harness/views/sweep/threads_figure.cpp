@@ -98,11 +98,12 @@ Figure threads_figure(const PointResult& best, const Result& result) {
           : "";
   peaks.resize(std::min(peaks.size(), kMostCurves));
 
-  LineChart chart{.x_title = "threads",
+  const std::string threads = threads_title(threads_in(result));
+  LineChart chart{.x_title = threads,
                   .y_title = analysis.unit(),
                   .ticks_at_samples = true,
                   .level = gpu_level(analysis)};
-  Table numbers{{"settings", "threads", analysis.unit(), "95% interval", "predicted", "slowest"},
+  Table numbers{{"settings", threads, analysis.unit(), "95% interval", "predicted", "slowest"},
                 "lrrrrl"};
   for (const PointResult* peak : peaks) {
     const std::string name = curve_name(*peak, result);
@@ -120,7 +121,7 @@ Figure threads_figure(const PointResult& best, const Result& result) {
     chart.series.insert(chart.series.begin() + 1, std::move(predicted));
   }
   numbers.drop_empty_columns();
-  return {.title = "Throughput against threads",
+  return {.title = "Throughput against " + threads,
           .caption = "The prediction is from the stages alone." + left_out,
           .key = "Whiskers are 95% intervals.",
           .draw = chart,

@@ -63,9 +63,9 @@ std::string fed_text(const Analysis& analysis) {
                            resource_label(gpu));
 }
 
-std::string cpu_remedy(const Analysis& analysis, double usable_cores) {
+std::string cpu_remedy(const Analysis& analysis, double usable_cores, const std::string& threads) {
   if (std::ranges::count(analysis.warnings, "unsharded_stream", &Warning::id) > 0) {
-    return "More threads will not help until the stream is split between the workers.";
+    return "More workers will not help until the stream is split between them.";
   }
   const Limit& tightest = analysis.limits.front();
   const std::string& stage = analysis.bottleneck.stage;
@@ -77,16 +77,16 @@ std::string cpu_remedy(const Analysis& analysis, double usable_cores) {
   // By the prediction, since a machine that is busy with other work leaves the cores idle too.
   const double busy = analysis.predicted * cores->total_demand(analysis.stages);
   if (busy >= 0.93 * usable_cores) {
-    return fmt::format("More threads will not help: make {} cheaper, or add cores.", stage);
+    return fmt::format("More {} will not help: make {} cheaper, or add cores.", threads, stage);
   }
   if (tightest.kind == LimitKind::lane && tightest.threads(analysis.stages) >= usable_cores &&
       tightest.capacity < usable_cores) {
-    return fmt::format("{} has a thread for every core, and keeps {:.1f} of them busy.", stage,
-                       busy);
+    return fmt::format("{} has {} for all the cores, and keeps {:.1f} of them busy.", stage,
+                       threads, busy);
   }
   return fmt::format("{}: the pipeline keeps {:.1f} of {} busy.",
-                     tightest.kind == LimitKind::lane ? "Give " + stage + " more threads"
-                                                      : "More threads may help a little",
+                     tightest.kind == LimitKind::lane ? "Give " + stage + " more " + threads
+                                                      : "More " + threads + " may help a little",
                      busy, counted(usable_cores, "core"));
 }
 
@@ -116,7 +116,7 @@ std::string doubt_text(const PointResult& best, const Result& result) {
         std::ranges::count(rival.analysis->warnings, kSlowFirstTouch, &Warning::id) > 0) {
       return fmt::format("This run cannot tell that from {} {} at {}.",
                          rate_text(rival.analysis->measured.items_per_second),
-                         best.analysis->unit(), settings_text(rival));
+                         best.analysis->unit(), settings_text(rival, result));
     }
   }
   return "";
@@ -138,7 +138,7 @@ KeyFigure rate_figure(const PointResult& point, const Result& result) {
   const Throughput& measured = analysis.measured;
   const auto rivals = std::ranges::count(result.points, point.workload, &PointResult::workload);
   const char* name = rivals > 1 ? "Best" : "Measured";
-  const std::string settings = settings_text(point);
+  const std::string settings = settings_text(point, result);
   const std::string at = settings.empty() ? "" : " at " + settings;
   const std::string rate = rate_text(measured.items_per_second) + " " + analysis.unit();
   return {
@@ -211,6 +211,7 @@ std::string remedy_text(const PointResult& best, const Result& result) {
   }
   const Limit& tightest = analysis.limits.front();
   const std::string& stage = analysis.bottleneck.stage;
+  const std::string threads = threads_noun(threads_in(result));
   const bool on_device = tightest.resource == "gpu" || tightest.resource == "pcie";
   if (analysis.scaling && analysis.scaling->efficiency &&
       analysis.scaling->efficiency->cause == "storage") {
@@ -227,13 +228,13 @@ std::string remedy_text(const PointResult& best, const Result& result) {
         stage, tightest.capacity * 2 / analysis.rank_count());
   }
   if (tightest.kind == LimitKind::lane && !on_device && has_tried_more_workers(best, result)) {
-    return fmt::format("More threads for {} were tried, and gained nothing.", stage);
+    return fmt::format("More {} for {} were tried, and gained nothing.", threads, stage);
   }
   if (tightest.resource == "cpu") {
     const std::size_t rank = analysis.scaling ? analysis.scaling->explained_rank : 0;
     return analysis.scaling && rank < result.ranks.size() && analysis.ranks[rank].is_explained()
-               ? cpu_remedy(analysis.ranks[rank], result.ranks[rank].cores)
-               : cpu_remedy(analysis, result.machine.usable_cores);
+               ? cpu_remedy(analysis.ranks[rank], result.ranks[rank].cores, threads)
+               : cpu_remedy(analysis, result.machine.usable_cores, threads);
   }
   if (on_device && takes_turns_with_copies(analysis)) {
     return "The copies and the model take turns: overlap them, from pinned memory.";

@@ -211,6 +211,9 @@ Section causes_section(const StepAnalysis& steps, std::size_t most) {
     return group({timeline, page_only("", {shares_table("operator", steps.operators)})});
   }
   timeline.brief = cause_lines(steps, most);
+  if (!timeline.brief.empty()) {
+    timeline.brief.insert(timeline.brief.begin(), Paragraph{"Where the GPU's time is lost:"});
+  }
   Table causes{{"the GPU is idle", "of the time", "gain at most"}, "lrr"};
   for (const IdleCause& cause : steps.gpu->causes) {
     causes.rows.push_back(
@@ -262,25 +265,31 @@ std::string step_headline(const StepAnalysis& steps) {
   return fmt::format("The GPU computes {} of the time. {}", percent_text(gpu.compute), reason);
 }
 
-Section step_answer(const StepAnalysis& steps, std::size_t most) {
+Section step_remedies(const StepAnalysis& steps, std::size_t most) {
+  List list{"What to change:"};
+  for (const Remedy& remedy : steps.gpu ? steps.gpu->remedies : std::vector<Remedy>()) {
+    if (list.items.size() < most) {
+      list.items.push_back(remedy_line(remedy, steps));
+    }
+  }
+  return group({list});
+}
+
+Section step_evidence(const StepAnalysis& steps, std::size_t most) {
   if (!steps.gpu) {
     return group({Paragraph{operators_text(steps)}, causes_section(steps, most),
                   sentences({extent_text(steps), overhead_text(steps)})});
   }
-  const GpuTime& gpu = *steps.gpu;
-  List remedies{"What to change:"};
-  for (const Remedy& remedy : std::span(gpu.remedies).first(std::min(gpu.remedies.size(), most))) {
-    remedies.items.push_back(remedy_line(remedy, steps));
-  }
-  return group({causes_section(steps, most), group({remedies}), Paragraph{extent_text(steps)},
-                Paragraph{libraries_text(gpu)}, Paragraph{overhead_text(steps)},
+  return group({causes_section(steps, most), Paragraph{extent_text(steps)},
+                Paragraph{libraries_text(*steps.gpu)}, Paragraph{overhead_text(steps)},
                 kernel_details(steps)});
 }
 
 Section step_section(const StepAnalysis& steps, std::size_t most) {
   Section section{"Inside the step", {Paragraph{step_headline(steps)}}};
   if (steps.gpu) {
-    section.add(step_answer(steps, most));
+    section.add(step_remedies(steps, most));
+    section.add(step_evidence(steps, most));
   } else {
     section.add(Paragraph{operators_text(steps)});
     section.add(page_only(

@@ -10,9 +10,10 @@ namespace funnel::reporting {
 
 // What holds the step back, in a sentence or two.
 std::string step_headline(const StepAnalysis& steps);
-// All that follows it. A terminal gets only `most` causes.
-Section step_answer(const StepAnalysis& steps, std::size_t most = 6);
-// Both, as a part of a job's verdict.
+// What to change, and then all the rest. A terminal gets only `most` causes.
+Section step_remedies(const StepAnalysis& steps, std::size_t most = 6);
+Section step_evidence(const StepAnalysis& steps, std::size_t most = 6);
+// All three, as a part of a job's verdict.
 Section step_section(const StepAnalysis& steps, std::size_t most);
 
 // "waiting for data", for one of kGpuUseNames or kStepPartNames.

@@ -41,7 +41,7 @@ Section one_trace(const ExplainedTrace& trace) {
                 Notice{"", trace.steps.gpu ? ""
                                            : "The trace has no GPU events. If the job used a GPU, "
                                              "record with ProfilerActivity.CUDA too."},
-                step_answer(trace.steps)});
+                step_remedies(trace.steps), step_evidence(trace.steps)});
 }
 
 Section ranks_answer(std::span<const ExplainedTrace> traces, const LastRank& last) {
@@ -49,7 +49,7 @@ Section ranks_answer(std::span<const ExplainedTrace> traces, const LastRank& las
   const int rank = slowest.rank.value_or(0);
   const std::string wait = percent_text(last.others_wait);
   const bool has_all = std::cmp_less_equal(slowest.world_size.value_or(0), traces.size());
-  Section answer = group(
+  return group(
       {Headline{last.others_wait >= kClearLead
                     ? fmt::format("The other ranks wait for rank {}: they spend {} more of their "
                                   "time in collectives.",
@@ -61,11 +61,9 @@ Section ranks_answer(std::span<const ExplainedTrace> traces, const LastRank& las
                      ? ""
                      : fmt::format("These are {} of {} ranks, so they may all wait for another.",
                                    traces.size(), slowest.world_size.value_or(0))},
-       group({traces_table(traces, true)})});
-  Section own = group({Headline{fmt::format("Rank {}: {}", rank, step_headline(slowest.steps))},
-                       step_answer(slowest.steps)});
-  answer.add(own);
-  return answer;
+       Headline{fmt::format("Rank {}: {}", rank, step_headline(slowest.steps))},
+       step_remedies(slowest.steps), group({traces_table(traces, true)}),
+       step_evidence(slowest.steps)});
 }
 
 std::string ratio_text(const ExplainedTrace& base, const ExplainedTrace& other,

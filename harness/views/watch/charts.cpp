@@ -48,7 +48,8 @@ void add_chart(const Field& root, const std::string& title, const std::string& u
                const std::optional<Level>& level = {}) {
   const Field timeline = root["timeline"];
   const Field steady = root["steady"];
-  LineChart chart{.x_title = "seconds", .y_title = unit, .level = level};
+  LineChart chart{
+      .x_title = "seconds", .y_title = unit, .y_is_percent = unit == "%", .level = level};
   Table numbers{{"", "steady state, " + unit}, "lr"};
   bool any = false;
   for (const Track& track : tracks) {

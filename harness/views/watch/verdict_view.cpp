@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <filesystem>
 #include <set>
+#include <span>
 
 #include "base/json.hpp"
 #include "base/text.hpp"
@@ -163,19 +164,15 @@ std::string where_to_start(const Field& root, const ScriptAnalysis& script) {
                            place_text(script.functions.front().place));
 }
 
-void add_findings(const Field& findings, std::size_t most, Section& section) {
-  std::vector<std::string> left_out;
-  std::size_t seen = 0;
-  for (const Field& finding : findings.elements()) {
-    if (seen++ < most) {
-      section.add(Notice{"Finding (" + finding["id"].text() + ")", finding["message"].text()});
-    } else {
-      left_out.push_back(finding["id"].text());
-    }
+void add_findings(const Field& list, std::size_t most, Section& section) {
+  const std::vector<Field> findings = list.elements();
+  for (const Field& finding : std::span(findings).first(std::min(findings.size(), most))) {
+    section.add(Notice{"Finding (" + finding["id"].text() + ")", finding["message"].text()});
   }
-  if (!left_out.empty()) {
-    section.add(
-        Paragraph{"Also found, and explained by --verbose: " + listed(left_out) + ".", 0, 2});
+  if (findings.size() > most) {
+    section.add(Paragraph{
+        fmt::format("--verbose shows {}.",
+                    counted(static_cast<double>(findings.size() - most), "more finding"))});
   }
 }
 
@@ -187,13 +184,14 @@ Section job_answer(const Field& root, const std::optional<ScriptAnalysis>& scrip
   Section answer = group({Headline{root["summary"].required().text()},
                           Paragraph{"GPU: " + judgement_text(gpu), 0, 2}});
   add_findings(root["findings"], detail.findings, answer);
+  answer.add(Paragraph{script ? where_to_start(root, *script) : ""});
+  if (const std::string next = root["next_command"].text(); !next.empty()) {
+    answer.add(Paragraph{"To find what would speed up its input:"});
+    answer.add(Code{"", next});
+  }
   if (script) {
     answer.add(recorded_steps_section(*script, detail.functions));
     answer.add(script_figures(*script, detail.functions));
-    answer.add(Paragraph{where_to_start(root, *script)});
-  }
-  if (const std::string next = root["next_command"].text(); !next.empty()) {
-    answer.add(group({Paragraph{"To find what would speed up its input:"}, Code{"", next}}));
   }
   // A server's figures before and after are the answer that it was asked for.
   if (detail.has_evidence || root["before_traffic"].is_set()) {
@@ -223,7 +221,7 @@ Section thread_runs_section(const Field& list) {
     const double speed = by_steps ? run["steps_per_second"].number() : per_second(1, run);
     return run["exit_status"].number() == 0 ? speed : 0;
   };
-  Table table{{"threads", "wall time", "CPU time", "cores used", "speed-up"}, "rrrrr"};
+  Table table{{"inner threads", "wall time", "CPU time", "cores used", "speed-up"}, "rrrrr"};
   std::vector<std::pair<double, int>> timed;
   for (const Field& run : runs) {
     const int threads = run["threads"].whole<int>();
@@ -247,11 +245,15 @@ Section thread_runs_section(const Field& list) {
   if (timed.size() > 1) {
     const double best = std::ranges::max(timed).first;
     std::erase_if(timed, [best](const auto& run) { return run.first < 0.95 * best; });
-    section.add(Paragraph{fmt::format(
-        "The fewest threads within 5% of the fastest run: OMP_NUM_THREADS={0} MKL_NUM_THREADS={0} "
-        "OPENBLAS_NUM_THREADS={0}. Each ran once, and the first may have filled the page cache, so "
-        "small differences may be chance.",
-        std::ranges::min(timed, {}, [](const auto& run) { return run.second; }).second)});
+    section.blocks.insert(section.blocks.begin(),
+                          Paragraph{fmt::format("The fewest inner threads within 5% of the fastest "
+                                                "run: OMP_NUM_THREADS={0} MKL_NUM_THREADS={0} "
+                                                "OPENBLAS_NUM_THREADS={0}. Each ran once, and the "
+                                                "first may have filled the page cache, so "
+                                                "small differences may be chance.",
+                                                std::ranges::min(timed, {}, [](const auto& run) {
+                                                  return run.second;
+                                                }).second)});
   }
   return group({section, Paragraph{"Of the last run:"}});
 }

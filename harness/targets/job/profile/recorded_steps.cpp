@@ -1,5 +1,7 @@
 #include "targets/job/profile/recorded_steps.hpp"
 
+#include <algorithm>
+
 #include "base/error.hpp"
 #include "base/files.hpp"
 #include "base/json.hpp"
@@ -33,6 +35,17 @@ std::map<int, RecordedSteps> recorded_steps_in(const std::filesystem::path& fold
     }
   }
   return by_rank;
+}
+
+std::string no_steps_text(const std::map<int, RecordedSteps>& recorded) {
+  const auto failed = std::ranges::find_if(recorded, [](auto& one) { return !one.second.trace; });
+  if (!recorded.empty() && failed == recorded.end()) {
+    return "Steps were recorded, but they have no GPU work and next to no PyTorch operators. Their "
+           "time goes to other code.";
+  }
+  return "No steps were recorded. " +
+         (recorded.empty() ? "That takes a PyTorch loop on the main thread, and 14 of its steps."
+                           : failed->second.failure);
 }
 
 }  // namespace funnel

@@ -1,1 +1,1 @@
-funnel_add_library(script COLD funnel_profile)
+funnel_add_library(script COLD funnel_profile funnel_result_file)

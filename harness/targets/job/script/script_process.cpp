@@ -14,12 +14,14 @@
 #include <thread>
 
 #include "base/clock.hpp"
-#include "base/error.hpp"
+#include "base/console.hpp"
 #include "base/files.hpp"
 #include "base/subprocess.hpp"
 #include "base/text.hpp"
+#include "results/file/secrets.hpp"
 #include "system/machine/descendants.hpp"
 #include "targets/job/profile/deadline.hpp"
+#include "targets/job/profile/start_command.hpp"
 
 namespace funnel {
 
@@ -49,50 +51,25 @@ bool cleans_up(int pid) {
 
 }  // namespace
 
-std::string show_last_output(const std::filesystem::path& log, const std::string& whose) {
-  constexpr std::streamoff kMostBytes = 4000;
-  constexpr std::ptrdiff_t kMostLines = 12;
-  std::ifstream file(log, std::ios::ate);
-  file.seekg(std::max<std::streamoff>(file.tellg() - kMostBytes, 0));
-  std::string text;
-  std::getline(file, text, '\0');
-  std::vector<std::string> lines = split(replaced(text, "\r", "\n"), '\n');
-  std::erase(lines, "");
-  lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), kMostLines));
-  text = join(lines, "\n");
-  if (!lines.empty()) {
-    write_all(STDERR_FILENO, printable("The " + whose + "'s output ends with:\n" + text + '\n'));
-  }
-  return text;
-}
-
 ScriptProcess::ScriptProcess(const ScriptPlan& plan,
                              const std::map<std::string, std::string>& variables,
-                             const std::filesystem::path& log) {
+                             const std::filesystem::path& log)
+    : command_(plan.command), log_(log) {
   for (const auto& [pid, stat] : descendants()) {
     earlier_children_.insert(pid);
   }
   // A process that outlives its parent stays a descendant.
   prctl(PR_SET_CHILD_SUBREAPER, 1);
-  signal(SIGCHLD, SIG_DFL);
   const FileDescriptor input(open("/dev/null", O_RDONLY | O_CLOEXEC));
   const FileDescriptor output(open(log.c_str(), O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600));
-  const SpawnOptions options{.environment = environment_with(variables),
-                             .redirections = {{input.get(), STDIN_FILENO},
+  const SpawnOptions options{.redirections = {{input.get(), STDIN_FILENO},
                                               {output.get(), STDOUT_FILENO},
                                               {output.get(), STDERR_FILENO}},
                              .new_session = true};
   if (!plan.in_place) {
     protection_.emplace(log.parent_path(), plan.leftovers);
   }
-  const std::optional<pid_t> pid = protection_
-                                       ? protection_->spawn(plan.command, variables, options)
-                                       : spawn(plan.command, options);
-  if (!pid) {
-    const std::string cause = errno_text();
-    reject(fmt::format("cannot run {}: {}", plan.command.front(), cause));
-  }
-  pid_ = *pid;
+  pid_ = start_command(plan.command, variables, options, protection_ ? &*protection_ : nullptr);
 }
 
 ScriptProcess::~ScriptProcess() {
@@ -107,6 +84,28 @@ std::optional<int> ScriptProcess::exit_status() {
     status_ = ended == pid_ ? exit_status_of(status) : status_;
   }
   return status_;
+}
+
+std::string ScriptProcess::show_last_output(const std::string& whose,
+                                            const std::string& config) const {
+  constexpr std::streamoff kBytesRead = 64'000;
+  constexpr std::size_t kMostBytes = 4000;
+  constexpr std::ptrdiff_t kMostLines = 12;
+  std::ifstream file(log_, std::ios::ate);
+  file.seekg(std::max<std::streamoff>(file.tellg() - kBytesRead, 0));
+  std::string text;
+  std::getline(file, text, '\0');
+  // Before it is cut, since half a secret would not be recognised.
+  text = output_without_secrets(std::move(text), command_, config);
+  text.erase(0, text.size() - std::min(text.size(), kMostBytes));
+  std::vector<std::string> lines = split(replaced(text, "\r", "\n"), '\n');
+  std::erase(lines, "");
+  lines.erase(lines.begin(), lines.end() - std::min(std::ssize(lines), kMostLines));
+  text = join(lines, "\n");
+  if (!lines.empty()) {
+    tell(printable("The " + whose + "'s output ends with:\n" + text + '\n'));
+  }
+  return text;
 }
 
 std::vector<int> ScriptProcess::pids() const {
@@ -151,9 +150,8 @@ void ScriptProcess::await_files() const {
       break;
     }
     if (wall_seconds() - start > kSilentSeconds && !std::exchange(has_told, true)) {
-      write_all(STDERR_FILENO,
-                printable(fmt::format("Waiting up to {:.0f} min for the script to finish {}\n",
-                                      kMostSeconds / 60, *file)));
+      tell(printable(fmt::format("Waiting up to {:.0f} min for the script to finish {}\n",
+                                 kMostSeconds / 60, *file)));
     }
     std::this_thread::sleep_for(std::chrono::milliseconds(100));
   }

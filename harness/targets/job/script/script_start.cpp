@@ -95,7 +95,7 @@ bool ScriptStart::await_replies(double deadline) {
 void ScriptStart::give_up() {
   is_stopped_ = true;
   process_.end();
-  show_last_output(control_.log());
+  process_.show_last_output();
   throw NoLoop(fmt::format(
       "Stopped after {:g} s without a batch. {} If it only needs longer, raise --loop-timeout.",
       plan_.loop_timeout_seconds,
@@ -109,7 +109,7 @@ void ScriptStart::throw_if_it_failed() {
     return;
   }
   const bool has_raised = refusal.empty() || refusal.ends_with("with this setting.");
-  const std::string output = has_raised ? show_last_output(control_.log()) : "";
+  const std::string output = has_raised ? process_.show_last_output() : "";
   const std::string text =
       refusal.empty() ? fmt::format("The script ended with status {}.", status_.value_or(0))
                       : refusal;
@@ -159,7 +159,7 @@ std::map<int, RecordedSteps> ScriptStart::record_steps() {
   }
   std::map<int, RecordedSteps> recorded = recorded_steps_in(control_.folder());
   if (!recorded.empty() && !recorded.begin()->second.trace) {
-    tell_user("No steps were recorded. " + recorded.begin()->second.failure);
+    tell_user(no_steps_text(recorded));
   }
   return recorded;
 }
@@ -168,7 +168,7 @@ std::vector<Json> ScriptStart::ask(const Json& order, double deadline) {
   control_.give(order);
   std::vector<Json> replies = await_replies(deadline) ? control_.replies() : std::vector<Json>{};
   if (std::ranges::any_of(replies, [](const Json& reply) { return reply.contains("error"); })) {
-    show_last_output(control_.log());
+    process_.show_last_output();
   }
   return replies;
 }

@@ -4,12 +4,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cmath>
 
 #include "base/clock.hpp"
-#include "base/files.hpp"
 #include "base/subprocess.hpp"
+#include "targets/job/profile/start_command.hpp"
 
 namespace funnel::watch {
 
@@ -23,8 +22,6 @@ double seconds_in(const timeval& time) {
 
 Job::Job(const std::vector<std::string>& command,
          const std::map<std::string, std::string>& variables, Protection* protection) {
-  // With SIGCHLD ignored, the kernel would discard the job's exit status.
-  signal(SIGCHLD, SIG_DFL);
   sigemptyset(&held_);
   for (const int number :
        {SIGCHLD, SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM, SIGWINCH, SIGCONT}) {
@@ -34,18 +31,12 @@ Job::Job(const std::vector<std::string>& command,
 
   witness_.emplace();
   started_ = wall_seconds();
-  const SpawnOptions options{.environment = environment_with(variables),
-                             .signal_mask = &former_mask_};
-  const std::optional<pid_t> pid = protection == nullptr
-                                       ? spawn(command, options)
-                                       : protection->spawn(command, variables, options);
-  if (!pid) {
-    const int status = errno == ENOENT ? 127 : 126;
-    const std::string cause = errno_text();
+  try {
+    pid_ = start_command(command, variables, {.signal_mask = &former_mask_}, protection);
+  } catch (const Error&) {
     pthread_sigmask(SIG_SETMASK, &former_mask_, nullptr);
-    throw NotStarted{status, "cannot run " + command.front() + ": " + cause};
+    throw;
   }
-  pid_ = *pid;
 }
 
 Job::~Job() {

@@ -20,17 +20,10 @@ struct JobEnd {
   double cpu_seconds = 0;
 };
 
-// Thrown if the command does not start.
-struct NotStarted {
-  // 127 if it was not found, and otherwise 126.
-  int status;
-  std::string message;
-};
-
 // While it exists, signals to Funnel are held for wait() to pass on.
 class Job {
  public:
-  // Without a protection, it really writes its files.
+  // As start_command.
   Job(const std::vector<std::string>& command, const std::map<std::string, std::string>& variables,
       Protection* protection);
   ~Job();

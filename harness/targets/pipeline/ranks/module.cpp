@@ -8,8 +8,8 @@
 #include <cstdlib>
 #include <future>
 
+#include "base/console.hpp"
 #include "base/error.hpp"
-#include "base/files.hpp"
 
 namespace funnel {
 
@@ -27,10 +27,10 @@ Transport* start_or_give_up(TransportEntry entry, const Launch& launch) {
   std::promise<void> started;
   const auto watchdog = std::async(std::launch::async, [&, done = started.get_future()] {
     if (done.wait_for(kLongestStart) == std::future_status::timeout) {
-      write_all(STDERR_FILENO,
-                fmt::format("funnel: {}: not all ranks started within {} minutes. If this is the "
-                            "only one, set FUNNEL_MPI=off.\n",
-                            who_am_i(launch), kLongestStart.count()));
+      tell(
+          fmt::format("funnel: {}: not all ranks started within {} minutes. If this is the "
+                      "only one, set FUNNEL_MPI=off.\n",
+                      who_am_i(launch), kLongestStart.count()));
       std::_Exit(1);
     }
   });
@@ -68,8 +68,7 @@ std::unique_ptr<Transport> start_mpi(const Launch& launch, const std::filesystem
   if (const Variables variables = own_variables();
       launch.launcher == std::string_view("Slurm") && launch.rank == 0 &&
       !variables.contains("PMIX_RANK") && !variables.contains("PMI_FD")) {
-    write_all(STDERR_FILENO,
-              "funnel: srun offers no PMI here. If MPI fails to start, use srun --mpi=pmix.\n");
+    tell("funnel: srun offers no PMI here. If MPI fails to start, use srun --mpi=pmix.\n");
   }
   std::unique_ptr<Transport> transport(
       start_or_give_up(reinterpret_cast<TransportEntry>(entry), launch));

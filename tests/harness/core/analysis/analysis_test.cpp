@@ -342,6 +342,22 @@ TEST(Warnings, NoticeOtherLoadAndTooFewRounds) {
               ElementsAre("busy_machine", "few_rounds"));
 }
 
+TEST(Requests, AServerIsNotBlamedForCoresThatItsClientHelpsToFill) {
+  const auto limit_with = [](const Load& load, double server_cores, const Hardware& hardware) {
+    Measurement measurement = measurement_of({{"request", 0.1, 1, 8}}, 5000);
+    measurement.load = load;
+    measurement.requests = {
+        .worker_seconds = 8, .awaiting_seconds = 7, .other_cores = server_cores};
+    return analyse(measurement, hardware).requests->limit;
+  };
+  EXPECT_EQ(limit_with({.own_cores = 0.7}, 1.2, kTwoCores), "cores");
+  EXPECT_EQ(limit_with({.own_cores = 0.3}, 1, kTwoCores), "server");
+  EXPECT_EQ(limit_with({.own_cores = 0.05}, 1.9, kTwoCores), "server");
+  // Under a quota of two cores, with neighbours.
+  EXPECT_EQ(limit_with({.own_cores = 0.7}, 9, {2, 64}), "server");
+  EXPECT_EQ(limit_with({.throttled_share = 0.9, .own_cores = 0.7}, 9, {2, 64}), "cores");
+}
+
 TEST(Ranking, PrefersFewWorkersThenSmallBatchesAmongTheFastest) {
   const std::vector<Candidate> points{{0, 960, 2, 2, 64},
                                       {1, 975, 4, 4, 256},

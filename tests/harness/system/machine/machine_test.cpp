@@ -235,16 +235,14 @@ TEST_F(Load, TakesThrottlingFromTheCgroupWithTheTightestQuota) {
   const LoadCounters load = read_load(root());
   EXPECT_EQ(load.periods, 90);
   EXPECT_EQ(load.throttled_periods, 40);
-  EXPECT_EQ(load.throttled_seconds, 2.5);
 }
 
-TEST_F(Load, ReadsV1ThrottlingInNanoseconds) {
+TEST_F(Load, ReadsV1Throttling) {
   join_v1("/job");
   set_v1_quota("job", "50000");
   write_cgroup("cpu,cpuacct/job/cpu.stat",
                "nr_periods 9\nnr_throttled 4\nthrottled_time 1500000000\n");
   EXPECT_EQ(read_load(root()).throttled_periods, 4);
-  EXPECT_EQ(read_load(root()).throttled_seconds, 1.5);
 }
 
 TEST_F(Load, CountsOutOfMemoryKillsOfTheCgroupElseOfTheMachine) {

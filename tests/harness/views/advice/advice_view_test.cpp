@@ -82,7 +82,7 @@ TEST(AdviceView, SaysThatAScriptsStepWasEmulated) {
   result.points[0].analysis->stages[0].record.emulated = true;
   result.advice->combination = Combination{{fix}, *fix.gain};
   result.advice->sizing = {.gpu_items_per_second = 900, .now = Needs{.summary = "rent 4 vCPUs"}};
-  EXPECT_THAT(flat(result), HasSubstr("With good, the rate goes from 200 to 220 "));
+  EXPECT_THAT(flat(result), HasSubstr("With the best fix [good], the rate goes from 200 to 220 "));
   EXPECT_THAT(flat(result), HasSubstr("/s, with the step emulated. "));
   EXPECT_THAT(flat(result), HasSubstr("To keep the emulated step (900 "));
   EXPECT_THAT(flat(result), Not(HasSubstr("is slowest")));
@@ -98,6 +98,16 @@ TEST(AdviceView, PutsTheFixesBetweenTheVerdictAndTheEvidence) {
   EXPECT_LT(page.find("Slowest stage"), page.find("x = 1"));
   EXPECT_LT(page.find("x = 1"), page.find("The funnel"));
   EXPECT_THAT(page, HasSubstr("The funnel"));
+}
+
+TEST(AdviceView, PutsTheFixesBeforeTheFindingsAndTheRecordedSteps) {
+  Result result = advised({fix_with("good", "helps", 1.3)});
+  result.points[0].analysis->script->findings = {{"slow", "It is slow."}};
+  result.points[0].analysis->script->steps.emplace();
+  const std::string text = printed(result);
+  EXPECT_LT(text.find("x = 1"), text.find("It is slow."));
+  EXPECT_LT(text.find("It is slow."), text.find("In a step"));
+  EXPECT_THAT(text, HasSubstr("In a step"));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include "views/document/document.hpp"
+#include "views/document/line_chart.hpp"
 
 namespace funnel::reporting {
 namespace {
@@ -27,6 +28,16 @@ TEST(Text, LetsNoNameStartALine) {
   EXPECT_EQ(
       text_of(group({Headline{name}, List{"", {name}}, Table{{"x"}, "l", {{name}}}}), Style(false)),
       "a b?\n  a b?\n  x\n  a b?\n");
+}
+
+TEST(LineChart, EndsAShareAt100) {
+  const auto drawn = [](bool is_percent) {
+    const LineChart chart{.y_is_percent = is_percent, .series = {{.samples = {{{1}, {99}}}}}};
+    return svg_of({.draw = chart});
+  };
+  EXPECT_THAT(drawn(false), HasSubstr(">125<"));
+  EXPECT_THAT(drawn(true), Not(HasSubstr(">125<")));
+  EXPECT_THAT(drawn(true), HasSubstr(">100<"));
 }
 
 TEST(Markdown, KeepsCodeInsideItsFence) {

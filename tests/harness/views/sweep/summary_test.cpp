@@ -56,8 +56,8 @@ Model: an emulated A100. --model-rate sets yours.
 
 Slowest stage: decode (CPU). The emulated GPU would wait 56% of the time.
 Best: 405 img/s ±0.1% at batch 64, 4 threads.
-Predicted from the stages alone: 411 (+1.5%).
 More threads will not help: make decode cheaper, or add cores.
+Predicted from the stages alone: 411 (+1.5%).
 
   limit         img/s                stage      per image
   4 cores         411  █████▍        disk_read   0.230 ms   2%
@@ -120,6 +120,41 @@ TEST(Summary, DrawsNoLimitBelowTheMeasuredRate) {
   const std::string text = summary(result, kPlain);
   EXPECT_THAT(text, testing::ContainsRegex("emulated GPU +115 "));
   EXPECT_THAT(text, HasSubstr("Predicted from the stages alone: 100"));
+  EXPECT_THAT(text, HasSubstr("The stage times give only 100 img/s (emulated GPU). The stages"));
+}
+
+TEST(Summary, SaysWhyALimitIsBelowWhatItsTimesGive) {
+  Result result = empty_result();
+  add_point(result, 4, 64, 300);
+  Limit& cores = result.points[0].analysis->limits.front();
+  cores.efficiency = 0.75;
+  cores.items_per_second *= cores.efficiency;
+  EXPECT_THAT(summary(result, kPlain),
+              HasSubstr("The stage times give 411 img/s (4 cores). The limit is lower"));
+}
+
+TEST(Summary, NamesWhatTheThreadsAre) {
+  const auto text_for = [](const Timing& stage, const auto& change) {
+    Result result = empty_result();
+    Measurement measurement = measurement_of({stage}, 100, 4);
+    change(measurement.stages.front());
+    result.points.push_back({.params = {{"batch_size", 8}, {"threads", 2}}});
+    record(result, 0, {&measurement, 1});
+    return summary(result, kPlain);
+  };
+  const std::string loader = text_for({"loader", 10}, [](StageRecord& stage) {
+    stage.source = true;
+    stage.inner_threads = 2;
+  });
+  EXPECT_THAT(loader, HasSubstr("at batch 8, num_workers=2."));
+  EXPECT_THAT(loader, Not(HasSubstr("thread")));
+  const std::string model = text_for({"model", 10}, [](StageRecord& stage) {
+    stage.batch = true;
+    stage.inner_threads = 2;
+  });
+  EXPECT_THAT(model, HasSubstr("at batch 8, 2 inner threads."));
+  EXPECT_THAT(model, HasSubstr("Give model more inner threads"));
+  EXPECT_EQ(params_text({{"threads", 1}}, ThreadsAre::in_flight), "1 request in flight");
 }
 
 TEST(Summary, DoesNotCallAGpuFedThatWasSeenToWait) {
