@@ -80,7 +80,7 @@ def test_a_failure_to_record_does_not_reach_the_job(funnel):
 
 
 def test_watch_says_so_if_the_steps_have_no_operators(funnel):
-    loop = "import time\nfor batch in loader:\n    time.sleep(0.02)\n"
+    loop = "import time\ndel optimizer\nfor batch in loader:\n    time.sleep(0.02)\n"
     seen, _, verdict = watched(funnel, loop, batches=20)
     assert seen["step_time"] is None
     assert "next to no PyTorch operators" in verdict

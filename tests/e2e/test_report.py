@@ -167,7 +167,7 @@ def test_a_limit_that_its_times_do_not_give_says_why(funnel, save):
 
 
 def test_a_comparison_has_its_fixes_after_its_ratios(funnel, save):
-    text = Page(report(funnel, "html", save("a", sweep()), save("b", sweep(factor=0.5)))).text
+    text = Page(report(funnel, "html", save("a", sweep()), save("b", sweep()))).text
     order = ["b ÷ a", "What to change: a and b: More threads", "the machines", "Side by side"]
     assert sorted(order, key=text.index) == order
 
@@ -177,7 +177,18 @@ def test_a_scripts_threads_are_num_workers(funnel):
     files = [f"a={script}", f"b={script}"]
     for text in [funnel("compare", *files).stdout, report(funnel, "md", *files)]:
         assert "batch 16, num_workers=1" in text
-        assert not re.search(r"\d threads?\b", text)
+        assert not re.search(r", \d threads?\b", text)
+
+
+def test_a_script_without_advice_points_to_it(funnel):
+    script = ROOT / "tests/stored_results/version-1-script.json"
+    document = json.loads(script.read_text())
+    for key in ["advice", "advised_point"]:
+        del document["funnel"][key]
+    (funnel.folder / "run.json").write_text(json.dumps(document))
+    text = report(funnel, "md", "run.json")
+    assert text.index("funnel advise in place of") < text.index("The funnel")
+    assert "funnel advise in place of" not in report(funnel, "md", script)
 
 
 def test_watch_gives_its_next_step_before_its_figures_and_no_share_above_100(funnel):

@@ -165,7 +165,7 @@ std::vector<Idea> JobTrials::ideas() {
       const std::string id = reason.at("id");
       if (refused.emplace(id, reason.at("message")).second && reason.at("is_fault")) {
         result_->run_warnings.push_back(
-            {"fix_refused", fmt::format("A fix [{}] was not tried. {}", id, refused[id])});
+            {"fix_refused", fmt::format("A fix [{}] was not tried: {}", id, refused[id])});
       }
     }
   }

@@ -19,9 +19,10 @@ bool is_on_this_machine(const PointSpec& point) {
          mentions_any(to_text(params.at("url")), {"://127.", "://localhost", "://[::1]"});
 }
 
-bool is_about_training(const Warning& finding) {
+// Those about training, and the busy machine, which would blame Funnel's own client.
+bool misleads_on_a_server(const Warning& finding) {
   constexpr std::array kIds{"slow_thread", "too_few_workers", "single_thread", "all_cores_normal",
-                            "cores_full",  "loader_waits",    "idle"};
+                            "cores_full",  "loader_waits",    "idle",          "busy_machine"};
   return std::ranges::count(kIds, finding.id) > 0;
 }
 
@@ -40,7 +41,7 @@ std::optional<ServerAnalysis> analysis_of(watch::Recording recording) {
       .summary = diagnosis.summary,
       .cores = steady.cores.or_zero(),
       .inside = diagnosis.script.value_or(ScriptAnalysis())};
-  std::erase_if(diagnosis.findings, is_about_training);
+  std::erase_if(diagnosis.findings, misleads_on_a_server);
   server.inside->findings = diagnosis.findings;
   explain_server(*recording.script,
                  gpu.busy_is_own ? std::optional(gpu.busy_percent.value_or(0) / 100) : std::nullopt,

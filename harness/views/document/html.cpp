@@ -40,7 +40,8 @@ std::string as_html(const List& list) {
   for (const std::string& item : list.items) {
     items += element("li", "", item);
   }
-  return items.empty() ? "" : element("p", "", list.title) + "<ul>" + items + "</ul>";
+  const std::string title = list.title.empty() ? "" : "<p>" + element("b", "", list.title) + "</p>";
+  return items.empty() ? "" : title + "<ul>" + items + "</ul>";
 }
 
 std::string as_html(const KeyFigures& figures) {

@@ -46,6 +46,7 @@ details.section{margin-top:1rem}
 summary{cursor:pointer}
 summary>*{display:inline;font-size:1.05rem}
 .headline{font-size:1.5rem;font-weight:700;line-height:1.25;margin:1.2rem 0 .9rem}
+.headline~.headline{font-size:1.2rem}
 section .headline,details .headline{font-size:1.2rem;margin-top:.6rem}
 .notice{padding:.5rem .75rem;border-left:4px solid;font-size:.9rem;white-space:pre-line}
 dl{display:grid;grid-template-columns:repeat(auto-fit,minmax(150px,1fr));gap:8px;margin:.9rem 0}

@@ -125,7 +125,7 @@ Figure functions_figure(const ScriptAnalysis& script, std::size_t most) {
        std::span(script.functions).first(std::min(script.functions.size(), most))) {
     costliest.items.push_back(function_line(function, is_by_cpu(script)));
   }
-  Figure figure{.title = "Where the time goes",
+  Figure figure{.title = "The time by function",
                 .key =
                     "Each of your functions is as wide as its time, under its caller and above the "
                     "library that it calls.",

@@ -140,8 +140,7 @@ std::string funnel_times_text(const Analysis& analysis) {
 }
 
 std::string funnel_mismatch_text(const Analysis& analysis) {
-  // Less than this is lost in the rounding of the figures.
-  constexpr double kNotable = 1.02;
+  constexpr double kNotable = 1 + kSameRate;
   std::vector<std::string> raised;
   std::vector<std::string> lowered;
   for (const Limit* limit : limits_to_show(analysis)) {

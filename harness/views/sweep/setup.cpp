@@ -87,7 +87,9 @@ std::string model_text(const Result& result, const std::vector<std::size_t>& bes
   std::vector<std::string> sentences = said(result, best, [](const StageRecord& stage) {
     return stage.batch ? stage.fact(FUNNEL_FACT_CAVEAT) : "";
   });
-  sentences.insert(sentences.begin(), fmt::format("Model: {}.", join(models, "; ")));
+  sentences.insert(sentences.begin(),
+                   fmt::format("{}: {}.", result.method == kScriptMethod ? "Step" : "Model",
+                               join(models, "; ")));
   const bool emulated = std::ranges::any_of(
       best, [&](std::size_t point) { return result.points[point].analysis->emulated(); });
   if (emulated && std::ranges::none_of(result.command, [](const std::string& word) {

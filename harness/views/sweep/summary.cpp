@@ -67,6 +67,9 @@ Section workload_section(const Result& result, std::size_t index, const Costs& c
   const PointResult& point = result.points[index];
   Section verdict = verdict_section(result, index, costs);
   verdict.add(Paragraph{remedy_text(point, result)});
+  if (point.analysis->script && !result.advice) {
+    verdict.add(Paragraph{"To try fixes on it, use funnel advise in place of funnel run."});
+  }
   verdict.add(Paragraph{units_text(*point.analysis)});
   verdict.add(sentences(remarks_on_rate(point, result)));
   if (point.analysis->script) {

@@ -208,7 +208,8 @@ Table shares_table(const std::string& title, std::span<const NamedShare> shares)
 Section causes_section(const StepAnalysis& steps, std::size_t most) {
   Figure timeline = step_timeline(steps);
   if (!steps.gpu) {
-    return group({timeline, page_only("", {shares_table("operator", steps.operators)})});
+    return group(
+        {timeline, details("The operators' time", {shares_table("operator", steps.operators)})});
   }
   timeline.brief = cause_lines(steps, most);
   if (!timeline.brief.empty()) {
@@ -277,8 +278,9 @@ Section step_remedies(const StepAnalysis& steps, std::size_t most) {
 
 Section step_evidence(const StepAnalysis& steps, std::size_t most) {
   if (!steps.gpu) {
-    return group({Paragraph{operators_text(steps)}, causes_section(steps, most),
-                  sentences({extent_text(steps), overhead_text(steps)})});
+    return group({Paragraph{operators_text(steps)},
+                  sentences({extent_text(steps), overhead_text(steps)}),
+                  causes_section(steps, most)});
   }
   return group({causes_section(steps, most), Paragraph{extent_text(steps)},
                 Paragraph{libraries_text(*steps.gpu)}, Paragraph{overhead_text(steps)},
@@ -293,7 +295,7 @@ Section step_section(const StepAnalysis& steps, std::size_t most) {
   } else {
     section.add(Paragraph{operators_text(steps)});
     section.add(page_only(
-        "", {causes_section(steps, most), sentences({extent_text(steps), overhead_text(steps)})}));
+        "", {sentences({extent_text(steps), overhead_text(steps)}), causes_section(steps, most)}));
   }
   return section;
 }

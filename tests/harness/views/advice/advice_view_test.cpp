@@ -15,6 +15,7 @@ using testing::Not;
 // Of one stage, as for a script without a loader.
 Result advised(std::vector<Fix> fixes) {
   Result result{
+      .method = kScriptMethod,
       .command = {"funnel", "advise", "--max-seconds", "2", "--", "job.py", "--max-seconds=1"},
       .config = R"({"measure": {"max_seconds": 2}})",
       .machine = {.affinity_cpus = 4, .usable_cores = 4},
