@@ -140,7 +140,7 @@ def test_a_script_that_fails_stores_none(funnel):
     code = f"import sys; print(sys.argv, '{WORD}'); sys.exit(3)"
     arguments = ["-o", funnel.output, "--json", "--", sys.executable, "-c", code, *EVERY_WORD]
     done = funnel("run", *arguments, status=1)
-    assert WORD in done.stderr
+    assert "<hidden>" in done.stderr.partition("output ends with:")[2]
     assert TOKEN not in done.stderr
     assert_clean(done.stdout, funnel.output.read_text(), *reports_of(funnel, funnel.output))
     assert "status 3" in funnel.result()["points"][0]["error"]

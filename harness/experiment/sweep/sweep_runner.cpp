@@ -30,6 +30,16 @@ std::string outcome_text(const PointResult& point) {
          (point.analysis->rate_is_emulated() ? " (emulated)" : "");
 }
 
+// The result cannot tell that before its first point.
+ThreadsAre threads_at(const PointSpec& spec, const Result& result) {
+  if (spec.loads_server()) {
+    return ThreadsAre::in_flight;
+  }
+  const bool is_cpu_model = !spec.stages.empty() && spec.stages.front().is_batch() &&
+                            spec.stages.front().traits.resource == FUNNEL_RESOURCE_CPU;
+  return is_cpu_model ? ThreadsAre::inner : threads_in(result);
+}
+
 PointFailure failure_of(const Error& error) {
   return {error.attributed(), error.stage(), error.kind() == ErrorKind::out_of_memory};
 }
@@ -190,7 +200,7 @@ void SweepRunner::measure_point(std::size_t index, std::size_t run) {
       result_->repeat > 1 ? fmt::format("run {} of {}", run + 1, result_->repeat) : "";
   const std::string settings = params_text(
       has_images(planned.spec) ? planned.params : telling_params(planned.params, *result_),
-      planned.spec.loads_server() ? ThreadsAre::in_flight : threads_in(*result_));
+      threads_at(planned.spec, *result_));
   progress_.start_step(
       (which_run.empty() ? "" : which_run + ", ") + (settings.empty() ? "as it is" : settings), 1);
   if (run > 0 && result_->points[index].failure) {

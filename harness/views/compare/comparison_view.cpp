@@ -188,9 +188,12 @@ std::string fix_for(const Subject& subject) {
                            &Fix::action);
     return fmt::format("{}: {}.", join(actions, "; "), gain_text(result.advice->combination->gain));
   }
-  return subject.best.empty() || loads_server(result)
-             ? ""
-             : remedy_text(result.points[lowest_rate_among(subject.best, result)], result);
+  if (subject.best.empty() || loads_server(result)) {
+    return "";
+  }
+  const PointResult& point = result.points[lowest_rate_among(subject.best, result)];
+  const std::string remedy = remedy_text(point, result);
+  return remedy.empty() ? part_text(*point.analysis) : remedy;
 }
 
 // Sides with the same fix share a line.

@@ -24,22 +24,20 @@ std::string limit_label(const Limit& limit, const Analysis& analysis) {
   if (limit.kind == LimitKind::serial && limit.resource == "network") {
     return "bandwidth";
   }
+  const std::string times = limit.capacity > 1 ? fmt::format(" × {:g}", limit.capacity) : "";
   if (analysis.script && analysis.stages[limit.stages.back()].record.batch) {
-    return (limit.resource == "gpu" ? resource_label(limit) : "main process") +
-           (limit.capacity > 1 ? fmt::format(" × {:g}", limit.capacity) : "");
+    return (limit.resource == "gpu" ? resource_label(limit) : "main process") + times;
   }
   if (limit.kind != LimitKind::lane || limit.resource == "gpu" || limit.resource == "pcie") {
-    return resource_label(limit) +
-           (limit.capacity > 1 ? fmt::format(" × {:g}", limit.capacity) : "");
+    return resource_label(limit) + times;
   }
   const StageRecord& largest = analysis.stages[limit.largest_user(analysis.stages)].record;
   if (largest.inner_threads == 1) {
     return counted(limit.capacity, analysis.script ? "worker" : "thread");
   }
-  return largest.source ? fmt::format("{}, num_workers={}", counted(limit.capacity, "loader"),
-                                      largest.inner_threads)
-                        : fmt::format("{} with {} inner threads", counted(limit.capacity, "worker"),
-                                      largest.inner_threads);
+  return params_text({{"threads", largest.inner_threads}},
+                     largest.source ? ThreadsAre::num_workers : ThreadsAre::inner) +
+         times;
 }
 
 // A limit is no lower than a rate that was reached, whatever its stages took alone.

@@ -257,9 +257,13 @@ std::string remedy_text(const PointResult& best, const Result& result) {
   if (tightest.kind == LimitKind::serial) {
     return "More readers only wait longer: use faster storage or smaller files.";
   }
+  // A DataLoader is one worker of Funnel's, with workers of its own.
+  const double workers = threads_in(result) == ThreadsAre::num_workers
+                             ? tightest.threads(analysis.stages)
+                             : tightest.capacity;
   return fmt::format(
       "{} mostly waits, so try more workers for it, as with --set {}.threads={:.0f}.", stage, stage,
-      tightest.capacity * 2 / analysis.rank_count());
+      workers * 2 / analysis.rank_count());
 }
 
 std::string cache_text(const Analysis& analysis, const Result& result) {

@@ -148,6 +148,11 @@ TEST(Summary, NamesWhatTheThreadsAre) {
   });
   EXPECT_THAT(loader, HasSubstr("at batch 8, num_workers=2."));
   EXPECT_THAT(loader, Not(HasSubstr("thread")));
+  const std::string waiting = text_for({"loader", 1, 9}, [](StageRecord& stage) {
+    stage.source = true;
+    stage.inner_threads = 2;
+  });
+  EXPECT_THAT(waiting, HasSubstr("loader.threads=4"));
   const std::string model = text_for({"model", 10}, [](StageRecord& stage) {
     stage.batch = true;
     stage.inner_threads = 2;
