@@ -67,7 +67,7 @@ ScriptProcess::ScriptProcess(const ScriptPlan& plan,
                                               {output.get(), STDERR_FILENO}},
                              .new_session = true};
   if (!plan.in_place) {
-    protection_.emplace(log.parent_path(), plan.leftovers);
+    protection_.emplace(plan.allow_network, log.parent_path(), plan.leftovers);
   }
   pid_ = start_command(plan.command, variables, options, protection_ ? &*protection_ : nullptr);
 }
