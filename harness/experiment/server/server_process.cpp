@@ -52,7 +52,7 @@ ServerProcess::ServerProcess(ServerStart start, const std::vector<std::string>& 
                               .in_place = start_.in_place,
                               .allow_network = start_.allow_network,
                               .leftovers = leftovers},
-                   std::map<std::string, std::string>(), log());
+                   std::map<std::string, std::string>(), folder_.path() / "server.log");
 }
 
 void ServerProcess::await_answer() {
@@ -69,7 +69,7 @@ void ServerProcess::wait_for_start(const std::string& last_failure) {
   throw_if_interrupted();
   throw_if_ended();
   if (wall_seconds() > deadline_) {
-    show_last_output(log(), "server");
+    process_->show_last_output("server", start_.config);
     throw Error(
         ErrorKind::failed,
         fmt::format("the server was not ready at {} within {:g} s. Check its port, or raise "
@@ -89,7 +89,7 @@ void ServerProcess::throw_if_ended() {
   }
   const std::optional<int> status = process_->exit_status();
   process_->end();
-  show_last_output(log(), "server");
+  process_->show_last_output("server", start_.config);
   throw Error(ErrorKind::failed,
               fmt::format("{}the server's command has ended{}{}", remote::kRunEnds,
                           status ? fmt::format(" with status {}", *status) : "",

@@ -16,6 +16,8 @@ struct ServerStart {
   bool in_place = false;
   bool allow_network = false;
   double timeout_seconds = 0;
+  // The run's, in JSON. The server may print the secrets that it is sent.
+  std::string config;
 };
 
 class ServerProcess {
@@ -39,7 +41,6 @@ class ServerProcess {
  private:
   bool is_running();
   void ask_to_stop();
-  [[nodiscard]] std::filesystem::path log() const { return folder_.path() / "server.log"; }
 
   ServerStart start_;
   double deadline_;

@@ -79,7 +79,8 @@ Table loops_table(const std::vector<Loop>& loops) {
 }
 
 LineChart loop_chart(const Loop& loop) {
-  LineChart chart{.x_title = "seconds since the first batch", .y_title = "% of the time"};
+  LineChart chart{
+      .x_title = "seconds since the first batch", .y_title = "% of the time", .y_is_percent = true};
   for (const auto& [name, share] : kLoopShares) {
     std::vector<TimedValue> values;
     double start = 0;
@@ -124,7 +125,7 @@ Figure functions_figure(const ScriptAnalysis& script, std::size_t most) {
        std::span(script.functions).first(std::min(script.functions.size(), most))) {
     costliest.items.push_back(function_line(function, is_by_cpu(script)));
   }
-  Figure figure{.title = "Where the time goes",
+  Figure figure{.title = "The time by function",
                 .key =
                     "Each of your functions is as wide as its time, under its caller and above the "
                     "library that it calls.",
