@@ -96,7 +96,7 @@ void add_sweep_options(CLI::App& run, RunOptions& options) {
   run.add_flag("--json", options.json, "Print the result instead of the summary");
   run.footer(
       "With no target, the default pipeline runs on synthetic photos.\n"
-      "With -- COMMAND..., your own PyTorch script is the pipeline. What it writes is dropped.\n"
+      "With -- COMMAND..., your own script is the pipeline. What it writes is dropped.\n"
       "With --endpoint, COMMAND starts the server, and --threads are the requests in flight.");
 }
 
