@@ -205,11 +205,12 @@ for method in ("GET", "PUT"):
         (".s.PGSQL.5432", [], True),
         ("mysqld.sock", [], True),
         ("redis-server.sock", [], True),
+        ("docker.sock", [], True),
         ("redis.sock", ["--allow-network"], False),
         ("driver.sock", [], False),
     ],
 )
-def test_a_databases_unix_socket_is_a_server_too(funnel, start, outside, name, flags, is_stopped):
+def test_a_well_known_unix_socket_is_a_server_too(funnel, start, outside, name, flags, is_stopped):
     code = f"""
 import os, socket
 os.mkdir("own")

@@ -83,9 +83,10 @@ void Connections::check(StoppedCall& call, const std::string& address) {
   }
 }
 
-void refuse_database_socket(const StoppedCall& call, const std::string& path) {
-  for (const char* pattern : {".s.PGSQL.*", "mysql*.sock", "mariadb*.sock", "redis*.sock",
-                              "valkey*.sock", "mongodb*.sock"}) {
+void refuse_known_socket(const StoppedCall& call, const std::string& path) {
+  for (const char* pattern :
+       {".s.PGSQL.*", "mysql*.sock", "mariadb*.sock", "redis*.sock", "valkey*.sock",
+        "mongodb*.sock", "docker.sock", "podman.sock", "containerd.sock"}) {
     if (fnmatch(pattern, &path[path.rfind('/') + 1], 0) == 0 && !is_network_allowed()) {
       refuse_connection(call, path);
     }

@@ -23,6 +23,6 @@ class Connections {
 };
 
 // For a Unix socket that the job did not make. Most serve the system or a driver, and stay open.
-void refuse_database_socket(const StoppedCall& call, const std::string& path);
+void refuse_known_socket(const StoppedCall& call, const std::string& path);
 
 }  // namespace funnel::protect

@@ -245,7 +245,7 @@ void Redirector::use_socket(StoppedCall& call, const FileCall& kind) {
   const bool is_new = kind.action == Action::bind && node.place != Place::outside;
   require(is_new != node.exists(), is_new ? EADDRINUSE : ENOENT);
   if (kind.action == Action::connect && view_.stores.without_store(node.real) == node.real) {
-    refuse_database_socket(call, path);
+    refuse_known_socket(call, path);
   }
   std::string real = is_new ? changes_.place_for_new(node) : node.real;
   if (!is_new && (!lookup.is_diverted || real == path)) {
