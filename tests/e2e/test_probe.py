@@ -178,16 +178,17 @@ def test_what_a_signals_handler_raises_reaches_the_job(funnel):
         sys.path.insert(0, sys.argv[1])
         import funnel_bench
         def expire(*_):
+            fired.append(True)
             raise TimeoutError
         signal.signal(signal.SIGALRM, expire)
         funnel_bench.step()
         caught = 0
         for _ in range(100):
+            fired = []
             try:
                 signal.setitimer(signal.ITIMER_REAL, 0.003)
-                while signal.getitimer(signal.ITIMER_REAL)[0]:
+                while not fired:
                     funnel_bench.step()
-                signal.pthread_sigmask(signal.SIG_BLOCK, [])
             except TimeoutError:
                 caught += 1
         print(caught)
