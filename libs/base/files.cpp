@@ -125,16 +125,32 @@ bool is_draft_of(const fs::path& file, const fs::path& target) {
          process.string().find_first_not_of(".0123456789") == std::string::npos;
 }
 
-void replace_file(const fs::path& path, std::string_view content) {
-  const fs::path target = link_target(path);
-  const fs::path temporary = temporary_beside(target);
-  const FileDescriptor file = create(temporary);
-  if (!file || !write_all(file.get(), content) || fsync(file.get()) != 0 ||
-      rename(temporary.c_str(), target.c_str()) != 0) {
+Draft::Draft(fs::path path, std::string_view content)
+    : path_(std::move(path)),
+      target_(link_target(path_)),
+      temporary_(temporary_beside(target_)),
+      file_(create(temporary_)) {
+  check(file_ && write_all(file_.get(), content));
+}
+
+Draft::~Draft() { unlink(temporary_.c_str()); }
+
+void Draft::sync() const { check(fsync(file_.get()) == 0); }
+
+void Draft::publish() const { check(rename(temporary_.c_str(), target_.c_str()) == 0); }
+
+void Draft::check(bool has_worked) const {
+  if (!has_worked) {
     const std::string cause = errno_text();
-    unlink(temporary.c_str());
-    throw Error(ErrorKind::failed, fmt::format("cannot write {}: {}", path.string(), cause));
+    unlink(temporary_.c_str());
+    throw Error(ErrorKind::failed, fmt::format("cannot write {}: {}", path_.string(), cause));
   }
+}
+
+void replace_file(const fs::path& path, std::string_view content) {
+  const Draft draft(path, content);
+  draft.sync();
+  draft.publish();
 }
 
 void require_writable(const fs::path& path) {

@@ -53,7 +53,28 @@ bool write_all(int fd, std::string_view content);
 // With "~" expanded.
 std::filesystem::path absolute_from(const std::filesystem::path& base, const std::string& path);
 
-// A reader, or a crash, sees the old content or the new, never a part. A link is followed.
+// A file's next content, under a hidden name beside it until it is published. A link is followed.
+class Draft {
+ public:
+  Draft(std::filesystem::path path, std::string_view content);
+  ~Draft();
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+
+  // So that it outlasts a power cut. On a busy disk this takes seconds.
+  void sync() const;
+  void publish() const;
+
+ private:
+  void check(bool has_worked) const;
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;
+  std::filesystem::path temporary_;
+  FileDescriptor file_;
+};
+
+// A reader, or a crash, sees the old content or the new, never a part.
 // For a path that the user named, use OutputFile.
 void replace_file(const std::filesystem::path& path, std::string_view content);
 

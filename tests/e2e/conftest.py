@@ -118,6 +118,13 @@ class Funnel:
         self.last = self("run", config, "-o", self.output, *arguments, status=status)
         return self.result()
 
+    def preload(self, code):
+        """Puts these C functions in the place of the C library's."""
+        self.env["LD_PRELOAD"] = str(self.folder / "preloaded.so")
+        command = ["cc", "-shared", "-fPIC", "-o", self.env["LD_PRELOAD"], "-xc", "-"]
+        headers = "".join(f"#include <{name}.h>\n" for name in ("fcntl", "stdio", "unistd"))
+        subprocess.run(command, input=headers + code, text=True, check=True)
+
     def result(self):
         return json.loads(self.output.read_text())["funnel"]
 

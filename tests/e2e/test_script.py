@@ -379,6 +379,20 @@ def test_stored_advice_on_a_script_opens_whole(funnel):
         assert part in page
 
 
+def test_a_short_script_does_not_end_unmeasured_while_the_disk_is_slow(funnel):
+    funnel.preload("""int rename(const char* from, const char* to) {
+        return usleep(700000) || renameat(AT_FDCWD, from, AT_FDCWD, to);
+    }""")
+    code = """
+        import time, funnel_bench
+        for _ in range(60):
+            funnel_bench.step()
+            time.sleep(0.005)
+    """
+    result = run(funnel, "--in-place", *plain_script(funnel, code))
+    assert result["points"][0]["status"] == "ok"
+
+
 def test_advice_gives_up_on_a_script_that_never_returns_to_its_loop(funnel):
     code = """
         import os, time, funnel_bench

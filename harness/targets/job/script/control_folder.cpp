@@ -40,7 +40,8 @@ std::vector<std::filesystem::path> ControlFolder::entries(std::string_view prefi
 }
 
 void ControlFolder::give(const Json& order) {
-  replace_file(folder_ / fmt::format("order-{}", orders_++), dump(order));
+  // Not synced: the job is held meanwhile, and the trials' time would run out on a busy disk.
+  Draft(folder_ / fmt::format("order-{}", orders_++), dump(order)).publish();
 }
 
 bool ControlFolder::has_all_replies() const {

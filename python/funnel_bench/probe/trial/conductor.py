@@ -157,7 +157,9 @@ class Conductor:
             order = None if self.task else CONTROL.order(self.number)
             if order and not self.start(run, order):
                 return
-            if not order and not self.is_held:
+            # A short script could otherwise end before the first order has been written.
+            awaits_first = self.number == 0 and not self.task
+            if not (order or self.is_held or awaits_first):
                 self.next_poll = time.monotonic() + POLL_SECONDS
                 return
             time.sleep(0 if order else POLL_SECONDS / 4)
