@@ -57,17 +57,27 @@ bool OutputFile::was_taken() const {
 }
 
 void OutputFile::save(std::string_view content) {
-  if (was_taken()) {
+  while (!try_to_save(content)) {
     const fs::path taken = std::exchange(path_, free_name_beside(path_));
     write_all(STDERR_FILENO,
               printable(fmt::format("Something else wrote {} meanwhile, so Funnel saves to {}.\n",
                                     taken.string(), path_.string())));
   }
+  known_.emplace(content);
+}
+
+bool OutputFile::try_to_save(std::string_view content) const {
   // A job may clear its output folder.
   std::error_code ignored;
   fs::create_directories(link_target(path_).parent_path(), ignored);
-  replace_file(path_, content);
-  known_.emplace(content);
+  const Draft draft(path_, content);
+  draft.sync();
+  // Only now, since the job may have written it during that wait.
+  if (was_taken()) {
+    return false;
+  }
+  draft.publish();
+  return true;
 }
 
 }  // namespace funnel

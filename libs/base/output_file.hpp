@@ -39,6 +39,7 @@ class OutputFile {
   };
 
   [[nodiscard]] bool was_taken() const;
+  [[nodiscard]] bool try_to_save(std::string_view content) const;
 
   std::filesystem::path path_;
   // What was found there, or last saved.

@@ -126,6 +126,13 @@ def test_what_the_job_wrote_meanwhile_is_kept(funnel, duration):
     assert "wrote out.json meanwhile, so Funnel saves to out-3.json" in done.stderr
 
 
+def test_what_was_written_while_funnel_waited_for_the_disk_is_kept(funnel):
+    funnel.preload('int fsync(int _) { return write(creat("out.json", 0600), "mine", 4) - 4; }')
+    funnel("watch", "-o", "out.json", "--", "true")
+    assert funnel.output.read_text() == "mine"
+    assert json.loads((funnel.folder / "out-2.json").read_text())["exit_status"] == 0
+
+
 def test_what_a_stage_wrote_meanwhile_is_kept(funnel, python):
     entry = python("def f(batch):\n    Path('out.json').write_text('mine')", role="model")
     done = funnel("run", funnel.config([entry], {"batch_size": [2, 4]}), "-o", "out.json")
