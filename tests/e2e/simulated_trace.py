@@ -40,12 +40,12 @@ class Job:
         with self.span("user_annotation", "enumerate(DataLoader)#_Iter.__next__"):
             self.work(micros)
 
-    def launch(self, micros, name="gemm", stream=7, after=None, category="kernel"):
+    def launch(self, micros, name="gemm", stream=7, after=None, category="kernel", gpu=0):
         """`after` is a stream whose work so far this one waits for."""
         link = len(self.events) + 1
         start = max(self.now + 8, *(self.streams.get(one, 0) + 1 for one in (stream, after)))
         self.streams[stream] = start + micros
-        self.event(category, name, start, start + micros, 0, stream, correlation=link)
+        self.event(category, name, start, start + micros, gpu, stream, correlation=link)
         with self.span("cpu_op", "aten::mm"):
             with self.span("cuda_runtime", "cudaLaunchKernel", correlation=link):
                 self.work(5)

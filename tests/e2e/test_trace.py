@@ -121,6 +121,20 @@ def test_each_share_leaves_out_what_those_before_it_cover(funnel):
     assert shares == pytest.approx(expected, abs=0.01)
 
 
+@pytest.mark.parametrize(
+    ("after", "busy", "said"),
+    [((8, 7), [0.25, 0.75], "wait for each other"), ((None, None), [1, 1], "is the limit")],
+)
+def test_gpus_that_take_turns_are_not_called_busy(funnel, after, busy, said):
+    def body(job):
+        job.launch(10_000 * busy[0], stream=7, after=after[0])
+        job.launch(10_000 * busy[1], stream=8, after=after[1], gpu=1)
+
+    job = run(body)
+    assert gpu_time(funnel, job)["busy_shares"] == pytest.approx(busy, abs=0.01)
+    assert said in flat(funnel("report", "trace.json").stdout)
+
+
 def test_a_small_copy_that_does_not_block_is_no_synchronisation(funnel):
     def body(job):
         job.load(20_000)

@@ -204,8 +204,24 @@ class Analyser {
     gpu.kernels = costliest(kernels, all);
   }
 
+  [[nodiscard]] std::vector<double> busy_shares() const {
+    std::map<std::uint16_t, std::vector<TimeSpan>> by_device;
+    for (const GpuWork& work : timeline_.gpu) {
+      by_device[work.device].push_back({std::clamp(work.start, window_.start, window_.end),
+                                        std::clamp(work.end, window_.start, window_.end)});
+    }
+    std::vector<double> shares;
+    shares.reserve(by_device.size());
+    for (auto& [device, spans] : by_device) {
+      shares.push_back(covered_seconds(std::move(spans)) / window_.seconds());
+    }
+    return shares;
+  }
+
   void add_gpu_time(const TimeSpan& typical) {
-    GpuTime& gpu = analysis_.gpu.emplace(GpuTime{trace_->device, trace_->devices});
+    GpuTime& gpu = analysis_.gpu.emplace(GpuTime{trace_->device});
+    gpu.busy_shares = busy_shares();
+    gpu.devices = static_cast<int>(gpu.busy_shares.size());
     std::vector<GpuStretch> stretches = gpu_stretches(timeline_);
     gpu.timeline = gpu_spans(stretches, typical);
     std::erase_if(stretches,

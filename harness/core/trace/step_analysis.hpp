@@ -79,6 +79,8 @@ struct GpuTime {
   std::vector<NamedShare> kernels;
   // Of a typical step. The names are kGpuUseNames.
   std::vector<NamedSpan> timeline;
+  // The share of the time that each GPU works, by their numbers. Those above count any GPU's work.
+  std::vector<double> busy_shares;
 
   // "gpu", "communication", "copies", "data" or "host".
   [[nodiscard]] std::string bound() const;

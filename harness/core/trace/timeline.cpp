@@ -38,7 +38,8 @@ class Launched {
                        .end = event.end,
                        .name = event.name,
                        .stream = event.stream,
-                       .kind = kind->second});
+                       .kind = kind->second,
+                       .device = event.device});
     }
     for (const HostEvent& call : trace.host) {
       for (GpuWork& work : by(call)) {

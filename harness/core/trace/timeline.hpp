@@ -60,6 +60,7 @@ struct GpuWork {
   std::uint32_t stream = 0;
   // From compute to copies.
   GpuUse kind = GpuUse::compute;
+  std::uint16_t device = 0;
 };
 
 struct Timeline {

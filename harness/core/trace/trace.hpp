@@ -37,6 +37,7 @@ struct GpuEvent {
   std::uint32_t stream = 0;
   // Or a memset.
   bool is_copy = false;
+  std::uint16_t device = 0;
 };
 
 struct Trace {
@@ -44,8 +45,7 @@ struct Trace {
   // By their starts, the outer one first.
   std::vector<HostEvent> host;
   std::vector<GpuEvent> gpu;
-  // The GPUs that did any of that work, and the name of the first.
-  int devices = 0;
+  // The name of the first GPU that did any of that work.
   std::string device;
   std::optional<int> rank;
   std::optional<int> world_size;

@@ -46,6 +46,7 @@ void gpu_time_keys(Keys& keys, GpuTime& gpu) {
   });
   keys("device", gpu.device, kNullIfEmpty);
   keys("devices", gpu.devices);
+  keys("busy_shares", gpu.busy_shares);
   keys("kernels_per_step", gpu.kernels_per_step);
   keys("median_kernel_seconds", gpu.median_kernel_seconds);
   keys.nested("libraries", gpu.libraries, [](Keys& own, KernelGroup& group) {

@@ -77,9 +77,8 @@ void TraceBuilder::add(const RawEvent& event) {
   const std::uint32_t thread =
       threads_.try_emplace({event.process, event.thread}, threads_.size()).first->second;
   if (!kind) {
-    trace_.gpu.push_back(
-        {start, end, event.correlation, id_of(event.name), thread, is_copy == true});
-    devices_.insert(event.process);
+    trace_.gpu.push_back({start, end, event.correlation, id_of(event.name), thread, is_copy == true,
+                          static_cast<std::uint16_t>(event.process)});
     return;
   }
   // Each has an object's address in its name, and says no more than the operator that it calls.
@@ -98,9 +97,8 @@ Trace TraceBuilder::finish() && {
     return std::tuple(one.start, other.end, HostEventKind{one.kind}) <
            std::tuple(other.start, one.end, HostEventKind{other.kind});
   });
-  trace_.devices = static_cast<int>(devices_.size());
-  if (!devices_.empty()) {
-    trace_.device = device_names_[*devices_.begin()];
+  if (!trace_.gpu.empty()) {
+    trace_.device = device_names_[trace_.gpu.front().device];
   }
   return std::move(trace_);
 }

@@ -5,7 +5,6 @@
 #include <deque>
 #include <map>
 #include <optional>
-#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -48,7 +47,6 @@ class TraceBuilder {
   std::unordered_map<std::string_view, NameId> ids_{{"", 0}};
   std::map<std::pair<std::int64_t, std::int64_t>, std::uint32_t> threads_;
   std::map<std::int64_t, std::string> device_names_;
-  std::set<std::int64_t> devices_;
 };
 
 }  // namespace funnel

@@ -177,10 +177,10 @@ std::string extent_text(const StepAnalysis& steps) {
   text += fmt::format(". It has {}, half of them under {}.",
                       counted(std::round(gpu.kernels_per_step), "kernel"),
                       span_text(gpu.median_kernel_seconds));
-  return text + (gpu.devices > 1 ? fmt::format(" Its {} GPUs count as one, which is idle when they "
-                                               "all are.",
-                                               gpu.devices)
-                                 : "");
+  if (gpu.devices > 1) {
+    text += fmt::format(" Time counts as lost only when all {} GPUs are idle.", gpu.devices);
+  }
+  return text;
 }
 
 std::string overhead_text(const StepAnalysis& steps) {
@@ -263,7 +263,18 @@ std::string step_headline(const StepAnalysis& steps) {
                                         : (most_lost == gpu.copies ? "It waits for copies."
                                                                    : "It waits for communication.");
   }
-  return fmt::format("The GPU computes {} of the time. {}", percent_text(gpu.compute), reason);
+  if (gpu.busy_shares.size() < 2) {
+    return fmt::format("The GPU computes {} of the time. {}", percent_text(gpu.compute), reason);
+  }
+  const auto [least, most] = std::ranges::minmax(gpu.busy_shares);
+  const double any_works = gpu.compute + gpu.communication + gpu.copies;
+  if (any_works - least > std::max(most_lost, kStarvedShare)) {
+    reason = "The GPUs wait for each other.";
+  }
+  return fmt::format(
+      "Some GPU computes {} of the time. {} Of the {}, the busiest works {} of the time, and the "
+      "idlest {}.",
+      percent_text(gpu.compute), reason, gpu.devices, percent_text(most), percent_text(least));
 }
 
 Section step_remedies(const StepAnalysis& steps, std::size_t most) {

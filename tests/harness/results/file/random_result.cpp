@@ -214,7 +214,7 @@ class Inventor {
                       figure(), figure(), figure(),
                       figure(), {cause},  {{text(), figure(), maybe(figure()), text()}},
                       figure(), figure(), {{{text(), text(), maybe(flag())}, figure()}},
-                      {share},  {span}};
+                      {share},  {span},   {figure(), figure()}};
     return {whole(), figure(), maybe(figure()), {figure(), figure(), figure(), figure(), figure()},
             {share}, {span},   maybe(gpu)};
   }
