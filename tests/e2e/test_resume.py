@@ -165,6 +165,7 @@ EDITED = {
     "package/deeper.py": "",
     "weights.pt": "1",
     "given.onnx": "1",
+    "epoch-3.pt": "1",
 }
 
 
@@ -177,6 +178,9 @@ def test_an_edit_of_a_python_stage_is_refused(funnel, python, role):
         import at_the_top
         WEIGHTS = (Path(__file__).parent / "weights.pt").read_text()
         RESULT = "out.json"
+        def load(epoch):
+            Path(f"copy-{epoch}.pt").write_text(Path(f"epoch-{epoch}.pt").read_text())
+        load(3)
         def f(x, file):
             from package import later
             return x
@@ -191,6 +195,7 @@ def test_an_edit_of_a_python_stage_is_refused(funnel, python, role):
         assert f"{name} has changed" in refusal(funnel, "config.json")
         file.write_text(before)
     (funnel.folder / "unused.py").write_text("# edited")
+    (funnel.folder / "copy-3.pt").unlink()
     resume(funnel, "config.json")
 
 
@@ -307,7 +312,7 @@ def test_a_second_run_may_not_write_the_same_file(funnel):
 
 def run_to_the_gate(funnel):
     """Its second point is about to time out, and the first is saved."""
-    process = funnel.start("run", gated(funnel, timeout=2), "-o", funnel.output)
+    process = funnel.start("run", gated(funnel, timeout=4), "-o", funnel.output)
     eventually((funnel.folder / "pids").exists)
     (funnel.folder / "gate").unlink()
     return process

@@ -65,7 +65,8 @@ class Server:
             self.role = roles.Model(step, request)
             return {"facts": {"library": versions(), "interpreter": sys.executable, **step.facts}}
         file = Path(os.fsdecode(bytes.fromhex(request["file"])))
-        self.role = roles.ROLES[request["role"]](loading.load(file, request["name"]), request)
+        with sources.opened_files() as opened:
+            self.role = roles.ROLES[request["role"]](loading.load(file, request["name"]), request)
         gives_batches = isinstance(self.role, roles.Dataset) and self.role.gives_batches
         if not gives_batches:
             parts.time_composes()
@@ -81,7 +82,7 @@ class Server:
                 "library": versions(),
                 "interpreter": sys.executable,
                 "source_sha256": hashlib.sha256(file.read_bytes()).hexdigest(),
-                **sources.file_facts(file, request["arguments"]),
+                **sources.file_facts(file, request["arguments"], opened),
             },
             # Neither CUDA nor OpenMP's pool survives a fork.
             "can_fork": is_forkable and request["threads"] == 1 and gpu.running_driver() is None,

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import ast
+import builtins
+import io
 import os
 import sys
 import sysconfig
+import time
 from collections.abc import Iterator
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +22,8 @@ ENDINGS = (
 )
 # The list has to fit in one packet.
 MOST_BYTES = 40_000
+# A dataset may open a file of labels for each item.
+MOST_OPENED = 32
 INSTALLED = (
     Path(sysconfig.get_path("stdlib")),
     Path(sysconfig.get_path("platstdlib")),
@@ -79,10 +84,36 @@ def loaded_files() -> Iterator[Path]:
                         yield from named_files(value, [Path.cwd()])
 
 
-def file_facts(main: Path, arguments: dict[str, Any]) -> dict[str, str]:
+@contextmanager
+def opened_files() -> Iterator[set[Path]]:
+    """For names that are computed. An audit hook could not be removed, and would slow the stage."""
+    opened: set[Path] = set()
+    began, original = time.time(), builtins.open
+
+    def noting(file: Any, *arguments: Any, **keys: Any) -> Any:
+        if len(opened) < MOST_OPENED and builtins.open is noting:
+            opened.update(filter(is_users, named_files(file, [Path.cwd()])))
+        return original(file, *arguments, **keys)
+
+    builtins.open = io.open = noting
+    try:
+        yield opened
+    finally:
+        # The stage may have put in one of its own.
+        for module in (builtins, io):
+            if module.open is noting:
+                vars(module)["open"] = original
+    # What the stage has just made, it would make again.
+    for path in list(opened):
+        if os.path.isfile(path) and path.stat().st_ctime > began - 0.02:  # noqa: PTH113
+            opened.remove(path)
+
+
+def file_facts(main: Path, arguments: dict[str, Any], opened: set[Path]) -> dict[str, str]:
     """The harness fills in the digest of each."""
     search_path = [path for path in map(Path, sys.path) if is_users(path)]
     queue = [main, *named_files(arguments, [Path.cwd(), main.parent]), *loaded_files()]
+    queue += sorted(opened)
     facts: dict[str, str] = {}
     room = MOST_BYTES
     for found in queue:
