@@ -105,6 +105,16 @@ def test_pythons_clients_read_and_log_in_but_write_only_to_the_job(start, outsid
     assert "secret" not in said
 
 
+@pytest.mark.parametrize(
+    ("method", "path"), [("PUT", "/bucket/token"), ("DELETE", "/paths-info/a")]
+)
+def test_a_write_is_not_taken_for_a_question_by_its_path(start, outside, method, path):
+    code = f"{URLLIB}send('POST', url + '/oauth/token'); send('{method}', url + '{path}')"
+    _, said = start([sys.executable], code, outside, status=STOPPED)
+    assert f"about to send a {method} request" in said
+    assert outside.changes == ["/oauth/token"]
+
+
 def test_the_flag_lets_requests_go_and_still_protects_files(funnel, start, outside):
     code = URLLIB + "send('POST', url + '/search'); open('written', 'w')"
     start(["env", "-i", sys.executable], code, outside, ["--allow-network"])

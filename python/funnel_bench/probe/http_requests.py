@@ -53,8 +53,11 @@ def is_outside_the_job(host: str, port: int) -> bool:
     return False
 
 
-def only_asks(host: str, target: str) -> bool:
+def only_asks(method: str, host: str, target: str) -> bool:
     path, _, query = target.partition("?")
+    if method != "POST":
+        # An EC2 instance's credentials.
+        return method == "PUT" and path.endswith("/latest/api/token")
     is_aws_login = host.startswith("sts.") and host.endswith(".amazonaws.com")
     is_s3_select = "select-type=2" in query.split("&")
     return is_aws_login or is_s3_select or path.endswith(ASKING_ENDINGS) or "/paths-info/" in path
@@ -62,7 +65,7 @@ def only_asks(host: str, target: str) -> bool:
 
 def check(method: str, host: str, target: str, server: tuple[str, int]) -> None:
     """The server is the one that gets the request first: the host, or a proxy."""
-    if method.upper() in READING_METHODS or only_asks(host, target):
+    if method.upper() in READING_METHODS or only_asks(method.upper(), host, target):
         return
     if is_outside_the_job(*server):
         program = os.path.basename(sys.executable)  # noqa: PTH119
