@@ -74,3 +74,9 @@ install_packages() {
     say "Trying with what is here."
   fi
 }
+
+# from_conda_forge create|install FOLDER ARGUMENT...
+from_conda_forge() {
+  micromamba "$1" --yes --quiet --prefix "$2" --override-channels --channel conda-forge \
+    "${@:3}" >&2
+}

@@ -16,12 +16,6 @@ OPENCV_PACKAGE='libopencv=4.13.*=headless*'
 # Their code is compiled into the programs and plugins.
 COMPILED_IN=(cli11 nlohmann_json rapidjson xxhash libboost-headers libarchive libstb-dev)
 
-# from_conda_forge create|install FOLDER ARGUMENT...
-from_conda_forge() {
-  CONDA_OVERRIDE_GLIBC=2.28 micromamba "$1" --yes --quiet --prefix "$2" --override-channels \
-    --channel conda-forge "${@:3}" >&2
-}
-
 # Keeps each package's licence in licences/NAME/, since micromamba's own cache may be cleared.
 keep_conda_licences() {
   local record package unpacked
@@ -88,6 +82,7 @@ provide_toolchain() {
   fi
   say "Installing a compiler and libraries for glibc 2.28 into $TOOLCHAIN"
   rm -rf -- "$TOOLCHAIN"
+  local -x CONDA_OVERRIDE_GLIBC=2.28
   from_conda_forge create "$TOOLCHAIN" "${TOOLCHAIN_PACKAGES[@]}" &&
     from_conda_forge install "$TOOLCHAIN" --no-deps "$OPENCV_PACKAGE" &&
     adapt_libraries && keep_conda_licences && add_debian_packages &&
