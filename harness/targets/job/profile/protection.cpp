@@ -39,9 +39,19 @@ std::optional<Message> next_message(const FileDescriptor& socket) {
 
 }  // namespace
 
+void Protection::set_variables(std::map<std::string, std::string>& variables) const {
+  // For the guard against uploads, which comes with the probe.
+  variables["PYTHONPATH"] = python_path_with_probe();
+  variables[kAllowNetworkVariable] = allow_network_ ? "1" : "";
+  if (!allow_network_) {
+    // The Hub then downloads through Python, and not from native code.
+    variables["HF_HUB_DISABLE_XET"] = "1";
+    variables["HF_HUB_ENABLE_HF_TRANSFER"] = "0";
+  }
+}
+
 std::optional<pid_t> Protection::spawn(const std::vector<std::string>& command,
-                                       std::map<std::string, std::string> variables,
-                                       SpawnOptions options) {
+                                       const SpawnOptions& options) {
   std::array<int, 2> ends{};
   if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends.data()) != 0) {
     throw_errno("socketpair");
@@ -57,15 +67,6 @@ std::optional<pid_t> Protection::spawn(const std::vector<std::string>& command,
   words.insert(words.end(), leftovers_.begin(), leftovers_.end());
   words.emplace_back("--");
   words.insert(words.end(), command.begin(), command.end());
-  // For the guard against uploads, which comes with the probe.
-  variables["PYTHONPATH"] = python_path_with_probe();
-  variables[kAllowNetworkVariable] = allow_network_ ? "1" : "";
-  if (!allow_network_) {
-    // The Hub then downloads through Python, and not from native code.
-    variables["HF_HUB_DISABLE_XET"] = "1";
-    variables["HF_HUB_ENABLE_HF_TRANSFER"] = "0";
-  }
-  options.environment = environment_with(variables);
   const std::optional<pid_t> pid = funnel::spawn(words, options);
   if (!pid) {
     cannot_protect(program + " does not start. It is built only for x86-64");

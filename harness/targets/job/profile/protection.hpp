@@ -33,9 +33,10 @@ class Protection {
   Protection(const Protection&) = delete;
   Protection& operator=(const Protection&) = delete;
 
-  // As funnel::spawn, with these variables added. Throws Unprotected.
-  std::optional<pid_t> spawn(const std::vector<std::string>& command,
-                             std::map<std::string, std::string> variables, SpawnOptions options);
+  // Those that the command's environment must have.
+  void set_variables(std::map<std::string, std::string>& variables) const;
+  // As funnel::spawn. Throws Unprotected.
+  std::optional<pid_t> spawn(const std::vector<std::string>& command, const SpawnOptions& options);
   // Kills what is left of the command, and drops what it wrote.
   void end();
   // After end(): throws Unprotected if the command was killed for what it was about to do.

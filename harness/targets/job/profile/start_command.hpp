@@ -24,7 +24,7 @@ class NotStarted : public Error {
 // With these variables added. Without a protection, it really writes its files. Throws NotStarted
 // or Unprotected.
 pid_t start_command(const std::vector<std::string>& command,
-                    const std::map<std::string, std::string>& variables, SpawnOptions options,
+                    std::map<std::string, std::string> variables, SpawnOptions options,
                     Protection* protection);
 
 }  // namespace funnel
