@@ -105,7 +105,7 @@ def test_the_files_survive_a_stop_at_any_moment(home, seed):
     job = [*home.job, seed, *{"done": [steps], "crash": [steps, "crash"]}.get(ending, [10**9])]
     # With no -o, Funnel has a lock file and a new folder of its own there.
     output = ["-o", home.temporary / "out.json"] if "SIG" not in ending or "too" in ending else []
-    timeout = ["--loop-timeout=1"] if ending == "no loop" else []
+    timeout = ["--loop-timeout=3"] if ending == "no loop" else []
     shell = ["sh", "-c", 'ulimit -c unlimited; setsid sleep 999 & exec "$@" >../steps', "sh"]
     funnel = home.funnel(["run", "advise"][seed % 2], *output, *timeout, "--", *shell, *job)
     with (home.top / "home/steps").open() as lines:

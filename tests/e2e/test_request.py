@@ -258,9 +258,10 @@ def test_a_schedule_does_not_wait_for_replies(server, load):
         return (200 if enough.wait(20) else 500,)
 
     server.reply = reply
+    began = time.monotonic()
     point = load("--set=request.rate=100", threads=None, seconds=1)
     assert point["requests"]["failed"] == 0
-    assert len(server.posts) <= 100 * (server.posts[-1].time - server.posts[0].time + 0.5)
+    assert len(server.posts) <= 100 * (server.posts[-1].time - began)
 
 
 def test_a_stall_shows_in_the_latency_of_all_that_fell_due(server, load):

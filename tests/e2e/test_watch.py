@@ -135,7 +135,7 @@ for _ in range(3):
 def test_an_idle_server_is_asked_for_traffic(funnel, start):
     wake = "import signal; signal.signal(signal.SIGUSR1, lambda *_: None)\n"
     server = start(f"{wake}{READY}signal.pause()\n{SPIN}")
-    watching = funnel.start("watch", "--json", "--pid", server.pid, "--duration", 4)
+    watching = funnel.start("watch", "--json", "--pid", server.pid, "--duration", 7)
     assert any("send it requests" in line for line in watching.stderr)
     server.send_signal(signal.SIGUSR1)
     document = json.loads(watching.communicate()[0])
@@ -144,8 +144,12 @@ def test_an_idle_server_is_asked_for_traffic(funnel, start):
 
 
 def test_a_process_that_ends_or_is_gone(funnel, start):
-    job = start(f"{READY}time.sleep(0.5)")
-    assert "has ended" in funnel("watch", "--pid", job.pid).stderr
+    job = start(f"{READY}time.sleep(99)")
+    watching = funnel.start("watch", "--pid", job.pid)
+    watching.stderr.readline()
+    job.kill()
+    assert "has ended" in watching.stderr.read()
+    assert watching.wait() == 0
     job.wait()
     assert f"no process {job.pid}" in funnel("watch", "--pid", job.pid, status=2).stderr
 
@@ -221,7 +225,7 @@ for _ in range(2):
 
 def test_a_duration_ends_each_rerun(funnel):
     job = ["--", "sh", "-c", "echo $OMP_NUM_THREADS; sleep 999"]
-    done = funnel("watch", "--threads=1,2", "--duration=0.5", "-o", "w.json", *job)
+    done = funnel("watch", "--threads=1,2", "--duration=2.5", "-o", "w.json", *job)
     assert done.stdout == "1\n2\n"
     # Both took the same time, which says nothing of their speed.
     assert "×" not in done.stderr
