@@ -15,6 +15,8 @@ constexpr double kClearLead = 1.12;
 constexpr double kWorthSettling = 1.15;
 // Of a recommended gain: how far above it its interval may reach.
 constexpr double kPreciseEnough = 1.1;
+// A real step can gain this much more than its stand-in, since its threads suffer on full cores.
+constexpr double kRehearsalError = 1.6;
 
 bool beats(const Outcome& later, const Outcome& earlier) {
   if (!later.gain || !earlier.gain || later.helps() != earlier.helps()) {
@@ -155,7 +157,8 @@ class Advisor {
     if (&outcome == leader) {
       return outcome.is_provisional || gain.high > kPreciseEnough * gain.measured;
     }
-    const bool is_close = leader == nullptr || gain.measured * kClearLead > leader->gain->measured;
+    const bool is_close =
+        leader == nullptr || gain.measured * kRehearsalError > leader->gain->measured;
     const bool matters = outcome.steps.size() == 1 && (is_close || !only_rivals);
     return is_rival(outcome, leader) ||
            (matters && outcome.is_provisional && gain.measured > kWorthSettling);
