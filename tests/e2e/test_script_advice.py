@@ -5,7 +5,7 @@ import json
 import pytest
 from conftest import PYTORCH, needs_pytorch
 from pictures import picture
-from test_probe import write
+from test_probe import plainly, write
 from test_schemas import validator
 from test_script import run, script
 
@@ -154,6 +154,24 @@ def test_photos_get_funnels_decoder_and_a_smaller_copy(funnel, notes):
     assert fixes["pre_resize"]["verdict"] != "failed"
     assert set(notes("native")) == {False, True}
     assert [path.name for path in (funnel.folder / "photos").iterdir()] == ["all"]
+
+
+def test_grains_sample_is_seen_whole_before_it_is_prepared(funnel):
+    write(funnel, "plan", '{"loop": ""}')
+    funnel.env |= {"FUNNEL_PROBE_TRIAL": ".", "PYTHONPATH": str(funnel.source / "python")}
+    code = """
+        import grain, itertools, json
+        from funnel_bench.probe.trial.sources.grain import source_of
+        shuffled = grain.MapDataset.source(range(5000)).shuffle(seed=0)
+        source = source_of(shuffled.to_iter_dataset(grain.ReadOptions(0, 0)))
+        print(json.dumps([list(itertools.islice(source.start({"pre_resize": 0}, 0), count))
+                          for count in (72, 1000)]))
+    """
+    write(funnel, "job.py", code)
+    listed, tried = json.loads(plainly(funnel, PYTORCH, "job.py").stdout)
+    assert set(listed) == set(tried)
+    assert len(set(tried)) == 64
+    assert tried[:72] == listed
 
 
 def test_a_hand_written_get_batch_is_the_loader_and_a_failed_rerun_is_told(funnel, notes):

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import itertools
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from ... import fixes
@@ -24,12 +26,18 @@ class Sample:
 
     def __init__(self, records: Any) -> None:
         self.records, self.indexes = records, sample_indexes(len(records))
+        # The first places that are read get a record each. Shuffled ones would leave some out, and
+        # a fix that prepares the sample would not learn of those.
+        self.first: dict[int, int] = {}
+        self.count = itertools.count()
 
     def __len__(self) -> int:
         return len(self.records)
 
     def __getitem__(self, index: int) -> Any:
-        return self.records[self.indexes[index % len(self.indexes)]]
+        if len(self.first) < len(self.indexes) and index not in self.first:
+            self.first[index] = next(self.count)
+        return self.records[self.indexes[self.first.get(index, index) % len(self.indexes)]]
 
 
 def on_sample(dataset: Any) -> Any:
@@ -48,9 +56,12 @@ class GrainSource(Source):
         super().__init__({"dataset": "a Grain dataset"})
         self.dataset = dataset
 
+    @cached_property
+    def sample(self) -> Any:
+        return on_sample(self.dataset)
+
     def start(self, settings: Settings, place: int) -> Iterator[Any]:
-        is_sample = fixes.needs_sample(settings)
-        batches: Iterable[Any] = on_sample(self.dataset) if is_sample else self.dataset
+        batches: Iterable[Any] = self.sample if fixes.needs_sample(settings) else self.dataset
         return iter(batches)
 
     def new_feed(self) -> Feed:
