@@ -84,7 +84,7 @@ def test_it_tries_several_sizes_threads_and_every_kind_of_input(funnel):
     }
 
 
-@pytest.mark.parametrize("habit", ["random", "padded", "cache"])
+@pytest.mark.parametrize("habit", ["random", "padded", "cache", "slow_scratch"])
 def test_what_only_looks_like_a_fault_passes(funnel, habit):
     report = check(funnel, "sloppy.sample.so", "--set", f"sloppy.how={habit}", "--image-size=61")
     assert statuses(report) == ALL_PASSED

@@ -4,10 +4,12 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <cstdlib>
 #include <deque>
 #include <random>
 #include <string>
+#include <thread>
 #include <vector>
 
 #include "funnel/plugin.hpp"
@@ -86,12 +88,18 @@ class Sloppy {
       log_.emplace_back();
     } else if (how_ == "cache" && cache_.size() < 100) {
       cache_.emplace_back(1000, 'x');
+    } else if (how_ == "slow_scratch") {
+      // malloc keeps a freed block of each new size.
+      lost_ = std::malloc(1024 - (16 * (calls_++ % 64)));
+      std::free(lost_);
+      std::this_thread::sleep_for(std::chrono::milliseconds(60));
     }
   }
 
   std::string how_;
   std::minstd_rand dice_;
-  void* lost_ = nullptr;
+  std::size_t calls_ = 0;
+  void* volatile lost_ = nullptr;
   std::vector<std::array<char, 64>> log_;
   std::deque<std::string> cache_;
 };

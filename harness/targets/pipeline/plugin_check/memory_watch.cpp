@@ -3,6 +3,7 @@
 #include <malloc.h>
 
 #include <algorithm>
+#include <array>
 #include <cstdlib>
 #include <span>
 #include <string>
@@ -50,6 +51,20 @@ std::optional<Leak> steady_growth(std::span<const MemoryReading> readings,
 }
 
 }  // namespace
+
+void fill_malloc_cache() {
+  constexpr std::size_t kLargestKept = 1032;
+  // More than it keeps, since some come a size too large.
+  std::array<void* volatile, 64> blocks{};
+  for (std::size_t bytes = 24; bytes <= kLargestKept; bytes += 16) {
+    for (void* volatile& block : blocks) {
+      block = ::operator new(bytes);
+    }
+    for (void* block : blocks) {
+      ::operator delete(block);
+    }
+  }
+}
 
 MemoryReading read_own_memory(std::uint64_t calls) {
   return {static_cast<double>(calls), heap_bytes(), resident_bytes()};

@@ -19,6 +19,10 @@ struct MemoryReading {
   double resident_bytes = 0;
 };
 
+// malloc keeps some freed blocks of each small size for the thread, and counts them as in use. Full
+// before every reading, that cache cannot pass for growth.
+void fill_malloc_cache();
+
 MemoryReading read_own_memory(std::uint64_t calls);
 
 class MemoryWatch {

@@ -39,6 +39,8 @@ std::optional<Leak> find_leak(StageRunner& runner, const Examiners& examiners,
   MemoryWatch watch;
   const auto take_reading = [&] {
     const std::uint64_t calls = merged(examiners).calls;
+    runner.on_all_workers([](Worker& /*worker*/) { fill_malloc_cache(); });
+    fill_malloc_cache();
     watch.add(read_own_memory(calls));
   };
   take_reading();
