@@ -102,6 +102,8 @@ class Funnel:
 
     def config(self, pipeline, sweep=None, timeout=60, **keys):
         """Writes a config whose points take a moment each."""
+        # Beside another test, OpenMP's threads would spin for longer than that.
+        self.env["OMP_WAIT_POLICY"] = "passive"
         path = self.folder / "config.json"
         config = {
             "pipeline": pipeline,
