@@ -20,8 +20,8 @@ END
     cp --recursive -- "$ROOT/python/funnel_bench" "$stage/python" &&
     "$WHEEL_VENV/bin/pip" wheel --quiet --disable-pip-version-check --no-build-isolation --no-deps \
       --wheel-dir "$stage" "$stage" >&2 || return
-  # It finds nothing to add, but checks the tag by its own rules.
-  "$WHEEL_VENV/bin/auditwheel" repair --only-plat --wheel-dir "$2" \
+  # It finds nothing to add, but checks the tag by its own rules. It needs patchelf even so.
+  PATH=$TOOLCHAIN/bin:$PATH "$WHEEL_VENV/bin/auditwheel" repair --only-plat --wheel-dir "$2" \
     --plat "manylinux_${NEWEST_VERSION[GLIBC]/./_}_x86_64" --exclude 'libcu[db]*' \
     --exclude 'libnvjpeg.*' --exclude 'libmpi.*' "$stage"/*.whl >&2 || return
   rm -rf -- "$stage"
